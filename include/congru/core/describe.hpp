@@ -1,0 +1,259 @@
+// Derives the run-time description of a C++ type.
+#pragma once
+
+#include <congru/core/bytes.hpp>
+#include <congru/core/roles.hpp>
+#include <congru/core/string.hpp>
+#include <variant>
+
+namespace congru::detail {
+
+template <class T, int depth = 0>
+FieldType describe();
+
+template <class Class, class Result>
+Class declaring_class(Result (Class::*)() const);
+
+/// Has a declaration line of its own, not just an inherited one.
+template <class T>
+concept Declared = std::is_same_v<decltype(declaring_class(&T::congru_fields)), T>;
+
+struct AnyField {
+  template <class T>
+  operator T() const;
+};
+
+// Brace elision reaches the fields of base classes, and trailing fields keep their defaults.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-braces"
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#pragma GCC diagnostic ignored "-Wconversion"
+
+template <class T, class... Args>
+concept NodeOf = requires(Args&&... args) { T{Node{}, std::forward<Args>(args)...}; };
+
+template <class T, class... Args>
+T construct_node(Args&&... args) {
+  return T{Node{}, std::forward<Args>(args)...};
+}
+
+template <class T, std::size_t... i>
+constexpr bool takes_fields(std::index_sequence<i...> /*count*/) {
+  if constexpr (std::is_base_of_v<Node, T>) {
+    return requires { T{Node{}, (void(i), AnyField{})...}; };
+  } else {
+    return requires { T{(void(i), AnyField{})...}; };
+  }
+}
+
+#pragma GCC diagnostic pop
+
+inline std::size_t offset_in(const void* object, const void* member) {
+  return static_cast<std::size_t>(static_cast<const std::byte*>(member) - static_cast<const std::byte*>(object));
+}
+
+template <class T>
+const T& view_as(const void* value) {
+  return *static_cast<const T*>(value);
+}
+
+void add_member(FieldType& record, FieldType type, std::size_t offset, Role role, std::uint32_t scope,
+                std::string_view& line);
+
+template <class T, int depth>
+FieldType describe_struct() {
+  constexpr std::size_t listed = decltype(std::declval<const T&>().congru_fields())::size;
+  static_assert(std::is_aggregate_v<T>, "congru: declare a plain struct, with no constructors or private fields");
+  static_assert(!takes_fields<T>(std::make_index_sequence<listed + 1>{}),
+                "congru: a field is missing from the declaration line; list it, in ignored() if it must not count");
+  static_assert(!repeats_a_field(T::congru_line), "congru: the declaration line lists a field twice");
+  const T sample = T();
+  FieldType record(Kind::record, sizeof(T));
+  [[maybe_unused]] std::string_view line = T::congru_line;
+  std::apply(
+      [&]<class... M>(M... member) {
+        (add_member(record, describe<typename M::Type, depth + 1>(), offset_in(&sample, member.address), M::role,
+                    M::scope, line),
+         ...);
+      },
+      sample.congru_fields().list);
+  return record;
+}
+
+template <class T, int depth>
+FieldType describe_tuple() {
+  const T sample = T();
+  FieldType record(Kind::record, sizeof(T));
+  with_indices<std::tuple_size_v<T>>([&](auto... i) {
+    (record.add(describe<std::remove_const_t<std::tuple_element_t<i, T>>, depth + 1>(),
+                offset_in(&sample, &get<i>(sample))),
+     ...);
+  });
+  return record;
+}
+
+template <class T, int depth>
+FieldType describe_optional() {
+  FieldType choice(Kind::choice, sizeof(T));
+  choice.add(describe<std::monostate>());
+  choice.add(describe<typename T::value_type, depth + 1>());
+  choice.count = [](const void* value) -> std::size_t { return view_as<T>(value).has_value(); };
+  choice.data = [](const void* value) -> const void* {
+    const T& optional = view_as<T>(value);
+    return optional ? &*optional : value;
+  };
+  choice.emplace = [](void* value, std::size_t part) -> void* {
+    static_cast<T*>(value)->reset();
+    return part == 0 ? value : &static_cast<T*>(value)->emplace();
+  };
+  return choice;
+}
+
+template <class T, int depth>
+FieldType describe_variant() {
+  FieldType choice(Kind::choice, sizeof(T));
+  with_indices<std::variant_size_v<T>>(
+      [&](auto... i) { (choice.add(describe<std::variant_alternative_t<i, T>, depth + 1>()), ...); });
+  choice.count = [](const void* value) {
+    if (view_as<T>(value).valueless_by_exception()) fail("a variant field has no value");
+    return view_as<T>(value).index();
+  };
+  choice.data = [](const void* value) {
+    return std::visit([](const auto& held) -> const void* { return &held; }, view_as<T>(value));
+  };
+  choice.emplace = [](void* value, std::size_t part) {
+    void* held = nullptr;
+    with_indices<std::variant_size_v<T>>(
+        [&](auto... i) { ((part == i ? held = &static_cast<T*>(value)->template emplace<i>() : held), ...); });
+    return held;
+  };
+  return choice;
+}
+
+template <class T>
+struct ElementOf : std::type_identity<typename T::value_type> {};
+template <class T>
+  requires requires { typename T::mapped_type; }
+struct ElementOf<T> : std::type_identity<std::pair<typename T::key_type, typename T::mapped_type>> {};
+
+template <class T>
+void append_element(T& container, typename ElementOf<T>::type element, FieldType::Writer write) {
+  write(&element);
+  if constexpr (ListLike<T>) {
+    container.push_back(std::move(element));
+  } else {
+    const std::size_t before = container.size();
+    container.insert(std::move(element));
+    if (container.size() == before && requires { typename T::mapped_type; }) {
+      fail("two keys of a map have become one, which would lose an entry");
+    }
+  }
+}
+
+template <class T, int depth>
+FieldType describe_container() {
+  FieldType type(ListLike<T> ? Kind::list : Kind::unordered, sizeof(T));
+  type.add(describe<typename ElementOf<T>::type, depth + 1>());
+  type.count = [](const void* value) -> std::size_t { return view_as<T>(value).size(); };
+  type.shares = []([[maybe_unused]] const void* value) {
+    if constexpr (requires(const T& container) { container.is_shared(); }) return view_as<T>(value).is_shared();
+    return false;
+  };
+  type.append = [](void* value, FieldType::Writer write) {
+    append_element(*static_cast<T*>(value), typename ElementOf<T>::type(), write);
+  };
+  type.edit = [](void* value, FieldType::Writer write) {
+    T edited;
+    for (const auto& element : view_as<T>(value)) append_element(edited, element, write);
+    *static_cast<T*>(value) = std::move(edited);
+  };
+  if constexpr (ListLike<T>) {
+    type.data = [](const void* value) -> const void* { return view_as<T>(value).data(); };
+  } else {
+    type.each = [](const void* value, FieldType::Reader read) {
+      for (const auto& entry : view_as<T>(value)) read(&entry);
+    };
+  }
+  return type;
+}
+
+template <class T>
+FieldType describe_enum() {
+  FieldType type = describe<std::underlying_type_t<T>>();
+  if constexpr (requires(T value) { std::string(to_string(value)); }) {
+    type.label = [](const void* value) { return std::string(to_string(view_as<T>(value))); };
+  }
+  return type;
+}
+
+template <class T, int depth>
+FieldType describe() {
+  if constexpr (depth > 24) {
+    static_assert(never<T>, "congru: a plain struct contains itself; make it a node and hold it by Ref");
+  } else if constexpr (is_ref<T>) {
+    FieldType type(Kind::ref, sizeof(T));
+    type.accepts = &is_a<typename T::element_type>;
+    return type;
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return {Kind::boolean, 1};
+  } else if constexpr (std::is_integral_v<T> && sizeof(T) <= 8) {
+    // The sign of `char` depends on the machine, and fingerprints must not.
+    const bool is_signed = std::is_signed_v<T> && !std::is_same_v<T, char>;
+    return {is_signed ? Kind::signed_integer : Kind::unsigned_integer, sizeof(T)};
+  } else if constexpr (std::is_enum_v<T>) {
+    return describe_enum<T>();
+  } else if constexpr (Float<T>) {
+    return {Kind::floating, sizeof(T)};
+  } else if constexpr (std::is_same_v<T, String>) {
+    return {Kind::string, sizeof(T)};
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    return {Kind::std_string, sizeof(T)};
+  } else if constexpr (std::is_same_v<T, Bytes>) {
+    return {Kind::bytes, sizeof(T)};
+  } else if constexpr (std::is_same_v<T, std::monostate>) {
+    return {Kind::record, sizeof(T)};
+  } else if constexpr (requires { T::congru_describe(); }) {
+    return T::congru_describe();
+  } else if constexpr (std::is_base_of_v<Node, T>) {
+    static_assert(never<T>, "congru: a field holds a node by value; hold it by Ref");
+  } else if constexpr (Declared<T>) {
+    return describe_struct<T, depth>();
+  } else if constexpr (OptionalLike<T>) {
+    return describe_optional<T, depth>();
+  } else if constexpr (VariantLike<T>) {
+    return describe_variant<T, depth>();
+  } else if constexpr (TupleLike<T>) {
+    return describe_tuple<T, depth>();
+  } else if constexpr (ListLike<T> || requires { typename T::key_type; }) {
+    return describe_container<T, depth>();
+  } else {
+    static_assert(never<T>, "congru: this type cannot be a field; if it is a plain struct, give it CONGRU_FIELDS");
+  }
+}
+
+}  // namespace congru::detail
+
+namespace congru {
+
+/// The description of any type that can be a field.
+template <class T>
+[[nodiscard]] const FieldType& field_type() {
+  static const FieldType& type = *new FieldType(detail::describe<T>());  // Outlives every static object.
+  return type;
+}
+
+/// A borrowed value of any type that can be a field. The algorithms of `structure` take their arguments
+/// this way, so they apply to a container or a tuple as they do to a `Ref`.
+struct AnyView {
+  template <class T>
+  AnyView(const T& value) : type(&field_type<T>()), data(&value) {}
+  /// Handles compare and print alike whatever their static type.
+  template <class T>
+  AnyView(const Ref<T>& value) : type(&field_type<Ref<>>()), data(&value) {}
+  AnyView(const FieldType& type, const void* data) noexcept : type(&type), data(data) {}
+
+  const FieldType* type;
+  const void* data;
+};
+
+}  // namespace congru

@@ -1,0 +1,140 @@
+// Run-time descriptions of nodes and their fields. Every generic algorithm reads these and nothing else,
+// so it is compiled once. CONGRU_NODE fills them in, and so may a binding for another language.
+#pragma once
+
+#include <congru/core/function_ref.hpp>
+#include <congru/core/ref.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace congru {
+
+struct Field;
+
+enum class Kind : std::uint8_t {
+  ref,
+  boolean,
+  signed_integer,
+  unsigned_integer,
+  floating,
+  string,      ///< `String`
+  std_string,  ///< `std::string`
+  bytes,
+  record,     ///< A struct or tuple: all of `parts`, at their offsets.
+  choice,     ///< An optional, variant or `Value`: one of `parts`.
+  list,       ///< Any number of `parts[0]`, contiguous.
+  unordered,  ///< A map's or a set's entries, each a `parts[0]`.
+};
+
+/// The layout of a value. Only a `ref` leads to unbounded depth, so algorithms recurse within a node, as
+/// deep as its C++ type, and keep their own stack between nodes.
+struct FieldType {
+  using Reader = FunctionRef<void(const void*)>;
+  using Writer = FunctionRef<void(void*)>;
+
+  FieldType(Kind kind, std::size_t size) noexcept : kind(kind), size(size) {}
+  FieldType(FieldType&&) noexcept;
+  FieldType& operator=(FieldType&&) noexcept;
+  ~FieldType();
+
+  /// Appends a part. An unnamed part of a record is known by its position.
+  Field& add(FieldType type, std::size_t offset = 0);
+
+  Kind kind;
+  bool holds_nodes = kind == Kind::ref;
+  std::size_t size;
+  std::vector<Field> parts;
+
+  /// `ref`: whether a node of that type may stand here.
+  bool (*accepts)(const NodeType&) = nullptr;
+  /// An enum that has a `to_string`: its text.
+  std::string (*label)(const void*) = nullptr;
+
+  /// `choice`: which part is held. `list` and `unordered`: the number of elements.
+  std::size_t (*count)(const void*) = nullptr;
+  /// `choice`: the held value. `list`: the first element.
+  const void* (*data)(const void*) = nullptr;
+  /// `choice`: switches to a default value of that part, and returns it.
+  void* (*emplace)(void*, std::size_t part) = nullptr;
+  /// `list` and `unordered`: whether another container may hold the very same elements.
+  bool (*shares)(const void*) = nullptr;
+  /// `unordered`: reads each entry.
+  void (*each)(const void*, Reader) = nullptr;
+  /// `list` and `unordered`: appends a default element, as the writer leaves it.
+  void (*append)(void*, Writer) = nullptr;
+  /// `list` and `unordered`: replaces each element with a copy, as the writer leaves it.
+  void (*edit)(void*, Writer) = nullptr;
+};
+
+enum class Role : std::uint8_t {
+  counted,
+  ignored,   ///< No part of structural equality, hash or fingerprint.
+  pair,      ///< May swap with the next field, which is `paired`.
+  paired,    ///< The second of a commutative pair.
+  multiset,  ///< A list whose order does not count.
+  binder,    ///< A variable, or a list of them, bound in the next `scope` fields.
+};
+
+struct Field {
+  std::size_t offset = 0;
+  Role role = Role::counted;
+  std::uint32_t scope = 0;
+  FieldType type;
+  std::string name;
+};
+
+/// What makes two nodes of a type the same.
+enum class Identity : std::uint8_t {
+  structural,  ///< Their fields.
+  variable,    ///< Being one object, or being bound at corresponding places.
+  distinct,    ///< Being one object.
+  wildcard,    ///< Their fields; in a pattern, it matches anything.
+  box,         ///< Their one field: the container that a `Value` holds.
+};
+
+namespace detail {
+
+/// Lets `dynamic_cast` answer whether a node type derives from a base that was never declared to congru.
+struct Probe {
+  virtual ~Probe() = default;
+};
+
+}  // namespace detail
+
+struct NodeType {
+  FieldType fields;  ///< A record, at offsets from the `Node` base.
+  std::string name;
+  Identity identity = Identity::structural;
+
+  /// A new, unsealed node: a copy of `original`, or one with default fields if that is null.
+  Node* (*create)(const NodeType&, const Node* original) = nullptr;
+  void (*destroy)(const Node*) noexcept = nullptr;
+  /// Canonicalises and checks the fields of an unsealed node. May be null.
+  void (*prepare)(Node&) = nullptr;
+  /// `box`: the container's own `==`.
+  bool (*same_items)(const Node&, const Node&) = nullptr;
+  const detail::Probe* probe = nullptr;
+
+  std::uint64_t name_hash = 0;  ///< Set by `register_type`.
+};
+
+/// Enters a type in the process's registry, and returns the entry for its name. Throws if the name
+/// already stands for a different declaration. Thread-safe. The type's code must stay loaded.
+const NodeType& register_type(NodeType type);
+
+/// The type declared under that name, or null.
+[[nodiscard]] const NodeType* find_type(std::string_view name);
+
+/// The layout as text, such as `{lhs:ref,rhs:[i64]}`. Equal layouts have equal signatures on every machine.
+[[nodiscard]] std::string signature(const FieldType& type);
+
+/// Finishes a node whose fields are set and prepared: takes ownership, copies what it borrowed, and
+/// caches its hash.
+[[nodiscard]] Ref<> seal(const NodeType& type, Node* node);
+
+/// Creates a node of a type known only at run time. `write` receives a copy of `original`, or default
+/// fields if that is null.
+[[nodiscard]] Ref<> make_node(const NodeType& type, const Node* original, FunctionRef<void(Node&)> write);
+
+}  // namespace congru

@@ -1,0 +1,131 @@
+// Declaring and creating nodes.
+#pragma once
+
+#include <congru/core/describe.hpp>
+#include <typeinfo>
+
+/// Declares a plain struct that nodes may use as a field. List every field, bare or in a role.
+#define CONGRU_FIELDS(...)                                      \
+  [[nodiscard]] auto congru_fields() const {                    \
+    using namespace ::congru::roles;                            \
+    return ::congru::detail::members(__VA_ARGS__);              \
+  }                                                             \
+  static constexpr ::std::string_view congru_line = #__VA_ARGS__
+
+#define CONGRU_DECLARE_NODE(identity, name, ...)                                         \
+  void congru_announce() const {                                                         \
+    (void)::congru::detail::announced<::std::remove_cvref_t<decltype(*this)>>;           \
+  }                                                                                      \
+  static constexpr ::congru::Identity congru_identity = ::congru::Identity::identity;    \
+  static constexpr ::std::string_view congru_name = name;                                \
+  CONGRU_FIELDS(__VA_ARGS__)
+
+/// Declares a node: a name that is unique in the process, then every field, bare or in a role.
+/// A node may also have `void canonicalize()` and `void check() const`. They run, in that order, whenever
+/// one is made, rewritten or loaded.
+#define CONGRU_NODE(name, ...) CONGRU_DECLARE_NODE(structural, name, __VA_ARGS__)
+/// Declares a variable: equal to itself, and to one that is bound at the corresponding place.
+#define CONGRU_VARIABLE(name, ...) CONGRU_DECLARE_NODE(variable, name, __VA_ARGS__)
+/// Declares a node that is equal only to itself.
+#define CONGRU_DISTINCT(name, ...) CONGRU_DECLARE_NODE(distinct, name, __VA_ARGS__)
+/// Declares a node that matches anything when it stands in a pattern.
+#define CONGRU_WILDCARD(name, ...) CONGRU_DECLARE_NODE(wildcard, name, __VA_ARGS__)
+
+namespace congru {
+namespace detail {
+
+template <class T>
+struct ProbeOf final : Probe, T {};
+
+template <class T>
+concept Canonicalized = requires(T& node) { node.canonicalize(); };
+template <class T>
+concept Checked = requires(const T& node) { node.check(); };
+
+template <class T>
+void prepare(T& node) {
+  if constexpr (Canonicalized<T>) node.canonicalize();
+  if constexpr (Checked<T>) node.check();
+}
+
+template <class T>
+NodeType describe_node() {
+  static_assert(std::is_base_of_v<Node, T>, "congru: a node must derive from congru::Node");
+  NodeType type{describe_struct<T, 0>(), std::string(T::congru_name), T::congru_identity};
+  type.create = [](const NodeType& /*type*/, const Node* original) -> Node* {
+    return original ? new T(*static_cast<const T*>(original)) : new T();
+  };
+  type.destroy = [](const Node* node) noexcept { delete static_cast<const T*>(node); };
+  if constexpr (Canonicalized<T> || Checked<T>) type.prepare = [](Node& node) { prepare(static_cast<T&>(node)); };
+  if constexpr (T::congru_identity == Identity::box) {
+    type.name = "congru.Box" + signature(type.fields);
+    type.same_items = [](const Node& a, const Node& b) {
+      return static_cast<const T&>(a).items == static_cast<const T&>(b).items;
+    };
+  }
+  if constexpr (std::is_final_v<T>) {
+    static_assert(never<T>, "congru: a node cannot be final");
+  } else {
+    static const Probe* const probe = new ProbeOf<T>();
+    type.probe = probe;
+  }
+  return type;
+}
+
+/// Tells the registry of a type that `load` may need before anything has made one.
+bool announce(std::string_view name, const NodeType& (*declare)());
+
+}  // namespace detail
+
+/// The registry's entry for a declared node.
+template <class T>
+[[nodiscard]] const NodeType& node_type() {
+  static_assert(detail::Declared<T>, "congru: this struct has no CONGRU_NODE line of its own");
+  static const NodeType& type = register_type(detail::describe_node<T>());
+  return type;
+}
+
+namespace detail {
+
+template <class T>
+inline const bool announced = announce(T::congru_name, &node_type<T>);
+
+}  // namespace detail
+
+template <class T>
+bool is_a(const NodeType& type) {
+  if constexpr (std::is_same_v<T, Node>) {
+    return true;
+  } else {
+    // Remembers recent answers: a type's address, with the answer in the low bit.
+    static std::uintptr_t answers[64];
+    const auto key = reinterpret_cast<std::uintptr_t>(&type);
+    std::uintptr_t& slot = answers[type.name_hash % 64];
+    std::uintptr_t answer = __atomic_load_n(&slot, __ATOMIC_RELAXED);
+    if ((answer ^ key) > 1) {
+      answer = key + (dynamic_cast<const T*>(type.probe) ? 1 : 0);
+      __atomic_store_n(&slot, answer, __ATOMIC_RELAXED);
+    }
+    return answer != key;
+  }
+}
+
+/// Creates a node from its fields, in the order of the struct, a base's first. Trailing fields that are
+/// left out keep their defaults.
+template <class T, class... Args>
+[[nodiscard]] Ref<T> make(Args&&... fields) {
+  static_assert(detail::NodeOf<T, Args...>, "congru: these arguments do not fit the node's fields, in order");
+  const NodeType& type = node_type<T>();
+  std::unique_ptr<T> node(new T(detail::construct_node<T>(std::forward<Args>(fields)...)));
+  detail::prepare(*node);
+  return {detail::Adopt{}, seal(type, node.release()).detach()};
+}
+
+/// The same node as a `T`. Null stays null, and any other type is an error.
+template <class T, class U>
+[[nodiscard]] Ref<T> cast(Ref<U> node) {
+  if (node && !node.template as<T>()) detail::fail_cast(node.get(), typeid(T).name());
+  return {detail::Adopt{}, node.detach()};
+}
+
+}  // namespace congru

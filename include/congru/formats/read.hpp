@@ -1,0 +1,24 @@
+#pragma once
+
+#include <congru/graph/model.hpp>
+#include <filesystem>
+#include <functional>
+
+namespace congru::formats {
+
+/// Told now and then how many bytes of a stage, such as "reading", are done. May be empty.
+using Progress = std::function<void(std::string_view stage, std::size_t done, std::size_t total)>;
+
+struct ReadOptions {
+  /// Leaves out the contents of floating-point and quantised weights, and does not open files that hold
+  /// nothing else.
+  bool structure_only = false;
+  Progress progress;
+};
+
+/// Reads an ONNX model, with structurally equal terms merged. Tensors stay in the mapped files, which must
+/// not change while the model is in use. An error names the file and the cause.
+[[nodiscard]] graph::Model read_onnx(Context& context, const std::filesystem::path& path,
+                                     const ReadOptions& options = {});
+
+}  // namespace congru::formats

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <congru/graph/graph.hpp>
+
+namespace congru::graph {
+
+/// A tensor of a model file.
+struct Weight {
+  std::string name;
+  Ref<Attr> value;        ///< Interned, so equal tensors are one object.
+  std::size_t bytes = 0;  ///< In the file format's plain layout.
+};
+
+/// The type of a dense, string or elided tensor.
+[[nodiscard]] std::optional<TensorType> tensor_type(const Ref<Attr>& value);
+
+/// A model file in memory: its program, and beside that the names which the program leaves out.
+struct Model {
+  Ref<Program> program;          ///< Null for a file that has only weights.
+  Map<Ref<Term>, String> names;  ///< The first name of each term.
+  std::vector<Weight> weights;
+  Map<String, std::size_t> operator_counts;  ///< As in the file, before any merging.
+  std::size_t repeated_nodes = 0;            ///< Nodes that compute what an earlier one does.
+  std::vector<std::string> unused;           ///< Values that nothing reads.
+  std::size_t file_bytes = 0;                ///< With external data.
+};
+
+}  // namespace congru::graph

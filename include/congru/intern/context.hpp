@@ -1,0 +1,75 @@
+#pragma once
+
+#include <congru/core/node.hpp>
+
+namespace congru {
+
+struct ContextStats {
+  std::size_t objects = 0;      ///< In the table now, those that only await collection included.
+  std::size_t bytes = 0;        ///< Of those objects, with their strings, containers and payloads.
+  std::size_t hits = 0;         ///< Lookups that found an object.
+  std::size_t misses = 0;       ///< Lookups that added one.
+  std::size_t bytes_saved = 0;  ///< What the hits would have taken as objects of their own.
+};
+
+/// A hash-consing table: nodes whose fields are all the same, ignored ones included, become one object, and
+/// can then be compared with `==`. Variables and distinct nodes never merge.
+///
+/// Every member is thread-safe. The table drops objects that only it holds, on `collect()` and by itself as
+/// it grows. Handles outlive the Context. The owner of a payload must not use the Context as it is released.
+class Context {
+ public:
+  Context();
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  /// As `congru::make`, but returns the interned node. Children are interned too. A hit allocates nothing.
+  template <class T, class... Args>
+  [[nodiscard]] Ref<T> make(Args&&... fields) {
+    static_assert(detail::NodeOf<T, Args...>, "congru: these arguments do not fit the node's fields, in order");
+    T key = detail::construct_node<T>(std::forward<Args>(fields)...);
+    detail::prepare(key);
+    const auto allocate = [](Node& node) -> Node* { return new T(std::move(static_cast<T&>(node))); };
+    return {detail::Adopt{}, get(node_type<T>(), key, allocate).detach()};
+  }
+
+  /// The interned node with these fields, or null. Its children must be interned already.
+  template <class T, class... Args>
+  [[nodiscard]] Ref<T> find(Args&&... fields) const {
+    T key = detail::construct_node<T>(std::forward<Args>(fields)...);
+    detail::prepare(key);
+    return {detail::Adopt{}, find(node_type<T>(), key).detach()};
+  }
+
+  /// The interned form of a whole term, which may come from another Context. O(nodes not yet interned).
+  template <class T>
+  Ref<T> intern(const Ref<T>& term) {
+    return {detail::Adopt{}, term ? intern(*term).detach() : nullptr};
+  }
+
+  /// Interns a term, and holds it for as long as the Context lives.
+  template <class T>
+  Ref<T> pin(const Ref<T>& term) {
+    Ref<T> interned = intern(term);
+    hold(interned);
+    return interned;
+  }
+
+  /// Drops every object that only the table holds, and returns how many. O(objects).
+  std::size_t collect();
+
+  [[nodiscard]] ContextStats stats() const;
+
+ private:
+  struct State;
+
+  Ref<> get(const NodeType& type, Node& key, Node* (*allocate)(Node&));
+  [[nodiscard]] Ref<> find(const NodeType& type, const Node& key) const;
+  Ref<> intern(const Node& term);
+  void hold(Ref<> node);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace congru

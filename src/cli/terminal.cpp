@@ -1,0 +1,50 @@
+#include "cli/terminal.hpp"
+
+#include <unistd.h>
+
+namespace congru::cli {
+
+void print_json(const Json& document) {
+  constexpr bool only_ascii = true;
+  fmt::print("{}\n", document.dump(2, ' ', only_ascii, Json::error_handler_t::replace));
+}
+
+std::string with_commas(std::size_t number) { return fmt::to_string(fmt::group_digits(number)); }
+
+std::string counted(std::size_t number, std::string_view noun) {
+  return fmt::format("{} {}{}", with_commas(number), noun, number == 1 ? "" : "s");
+}
+
+std::string size_text(std::size_t bytes) {
+  if (bytes < 1000) return fmt::format("{} B", bytes);
+  auto amount = static_cast<double>(bytes) / 1000;
+  std::string_view prefixes = "kMGTPE";
+  for (; amount >= 999.95; amount /= 1000) prefixes.remove_prefix(1);
+  return fmt::format("{:.1f} {}B", amount, prefixes.front());
+}
+
+std::string some_of(const std::vector<std::string>& names) {
+  const auto shown = std::span(names).first(std::min<std::size_t>(names.size(), 3));
+  const std::string more = fmt::format(" and {} more", with_commas(names.size() - shown.size()));
+  return fmt::format("{}{}", fmt::join(shown, ", "), shown.size() < names.size() ? more : "");
+}
+
+ProgressBar::~ProgressBar() {
+  if (is_drawn_) std::fputs("\r\x1b[K", stderr);
+}
+
+formats::Progress ProgressBar::callback() {
+  if (isatty(STDERR_FILENO) == 0) return {};
+  return [this](std::string_view stage, std::size_t done, std::size_t total) { draw(stage, done, total); };
+}
+
+void ProgressBar::draw(std::string_view stage, std::size_t done, std::size_t total) {
+  if (Clock::now() < next_draw_ || total == 0) return;
+  next_draw_ = Clock::now() + std::chrono::milliseconds(80);
+  is_drawn_ = true;
+  constexpr std::size_t width = 30;
+  const std::string filled(std::min(width, done * width / total), '#');
+  fmt::print(stderr, "\r{} [{:<{}}] {} of {}\x1b[K", stage, filled, width, size_text(done), size_text(total));
+}
+
+}  // namespace congru::cli

@@ -1,0 +1,57 @@
+// Words, numbers and progress, for people.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <congru/core/text.hpp>
+#include <congru/formats/read.hpp>
+#include <nlohmann/json.hpp>
+
+namespace congru::cli {
+
+using Json = nlohmann::ordered_json;
+
+/// Writes one line to stdout. Whatever the arguments hold stays text.
+template <class... Args>
+void say(fmt::format_string<Args...> format, Args&&... args) {
+  fmt::print("{}\n", printable(fmt::format(format, std::forward<Args>(args)...)));
+}
+
+void print_json(const Json& document);
+
+/// Such as `12,345`.
+std::string with_commas(std::size_t number);
+/// Such as `1 node` or `12,345 nodes`.
+std::string counted(std::size_t number, std::string_view noun);
+/// Such as `186.2 MB`.
+std::string size_text(std::size_t bytes);
+/// The first few names, and how many more there are.
+std::string some_of(const std::vector<std::string>& names);
+
+/// Shows the first rows of a list, and says how many more there are.
+template <class List, class Show>
+void show_first(const List& list, std::size_t limit, const Show& show) {
+  for (std::size_t i = 0; i < std::min(limit, list.size()); ++i) show(list[i]);
+  if (list.size() > limit) say("  and {} more", with_commas(list.size() - limit));
+}
+
+/// Draws on stderr, if that is a terminal and the work lasts long enough to notice. It leaves no trace.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  formats::Progress callback();
+
+ private:
+  void draw(std::string_view stage, std::size_t done, std::size_t total);
+
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point next_draw_ = Clock::now() + std::chrono::milliseconds(200);
+  bool is_drawn_ = false;
+};
+
+}  // namespace congru::cli

@@ -1,0 +1,167 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <congru/core/bytes.hpp>
+#include <congru/core/error.hpp>
+#include <congru/core/hash.hpp>
+#include <cstring>
+#include <vector>
+
+#include "core/file.hpp"
+#include "core/parallel.hpp"
+
+namespace congru {
+namespace {
+
+using detail::chunk_size;
+
+constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
+std::byte* align_up(std::byte* address, std::size_t alignment) {
+  return address + (-reinterpret_cast<std::uintptr_t>(address) & (alignment - 1));
+}
+
+std::shared_ptr<void> own_mapping(void* address, std::size_t size) {
+  return {address, [size](void* mapping) { munmap(mapping, size); }};
+}
+
+std::byte* writable(const Bytes& fresh) { return const_cast<std::byte*>(fresh.data()); }
+
+}  // namespace
+
+Bytes Bytes::wrap(Span bytes, std::shared_ptr<const void> owner) {
+  struct Wrapper : Owner {
+    std::shared_ptr<const void> held;
+  };
+  return {bytes, new Wrapper{{{}, false, [](Owner* self) noexcept { delete static_cast<Wrapper*>(self); }},
+                             std::move(owner)}};
+}
+
+Bytes Bytes::allocate(std::size_t size) {
+  if (size == 0) return {};
+  if (size < huge_page) {
+    void* memory = ::operator new(sizeof(Owner) + alignment + size);
+    auto* owner = new (memory) Owner{{}, false, [](Owner* self) noexcept { ::operator delete(self); }};
+    return {{align_up(reinterpret_cast<std::byte*>(owner + 1), alignment), size}, owner};
+  }
+  // Huge pages make the first touch several times cheaper, and a mapping goes back to the system at once.
+  const std::size_t padded = size + huge_page;
+  void* memory =
+      padded < size ? MAP_FAILED : mmap(nullptr, padded, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  std::byte* data = align_up(static_cast<std::byte*>(memory), huge_page);
+  madvise(data, size, MADV_HUGEPAGE);
+  return wrap({data, size}, own_mapping(memory, padded));
+}
+
+Bytes Bytes::copy(Span bytes) {
+  Bytes result = allocate(bytes.size());
+  const auto copy_part = [&](std::size_t offset, std::size_t length) {
+    std::memcpy(writable(result) + offset, bytes.data() + offset, length);
+    return true;
+  };
+  if (bytes.size() > chunk_size) {
+    detail::all_chunks(bytes.size(), copy_part);
+  } else if (!bytes.empty()) {
+    copy_part(0, bytes.size());
+  }
+  return result;
+}
+
+Bytes Bytes::build(std::size_t size, FunctionRef<void(std::span<std::byte>)> write) {
+  Bytes result = allocate(size);
+  if (size != 0 && size < huge_page) std::memset(writable(result), 0, size);  // A new mapping is zero already.
+  write({writable(result), size});
+  return result;
+}
+
+Bytes Bytes::map_file(const std::string& path) {
+  const detail::File file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));  // A pipe must not block.
+  struct stat status = {};
+  if (file.descriptor < 0 || fstat(file.descriptor, &status) != 0) detail::fail_system(path);
+  if (!S_ISREG(status.st_mode)) {
+    throw Error(fmt::format("{}: is {}", path, S_ISDIR(status.st_mode) ? "a folder" : "not a regular file"));
+  }
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size == 0) return {};
+  void* memory = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.descriptor, 0);
+  if (memory == MAP_FAILED) detail::fail_system(path);
+  Bytes result = wrap({static_cast<const std::byte*>(memory), size}, own_mapping(memory, size));
+  result.owner_->is_file = true;
+  return result;
+}
+
+void Bytes::own() {
+  if (!is_borrowed()) return;
+  const std::uint64_t known_hash = hash_;
+  *this = copy(span_);
+  hash_ = known_hash;
+}
+
+Bytes Bytes::slice(std::size_t offset, std::size_t size) const {
+  if (offset > span_.size() || size > span_.size() - offset) {
+    throw Error(fmt::format("{} bytes at offset {} lie outside a payload of {}", size, offset, span_.size()));
+  }
+  Bytes result = *this;
+  result.span_ = span_.subspan(offset, size);
+  if (size != span_.size()) result.hash_ = 0;
+  return result;
+}
+
+void Bytes::done_with(Span part) const noexcept {
+  static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  if (!owner_ || !owner_->is_file || part.size() < page) return;
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(part.data()) % page;
+  madvise(const_cast<std::byte*>(part.data()) - lead, part.size() + lead, MADV_DONTNEED);
+}
+
+bool Bytes::repeats_every(std::size_t period) const {
+  if (size() <= period) return true;
+  // libc's memcmp is vectorised for the running CPU, and the overlap means memory is read only once.
+  const auto repeats = [&](std::size_t offset, std::size_t length) {
+    return std::memcmp(data() + offset, data() + offset + period, length) == 0;
+  };
+  const std::size_t compared = size() - period;
+  if (!repeats(0, std::min<std::size_t>(compared, 4096))) return false;
+  return compared <= 4096 || detail::all_chunks(compared, [&](std::size_t offset, std::size_t length) {
+           const bool result = repeats(offset, length);
+           done_with(span_.subspan(offset, length));
+           return result;
+         });
+}
+
+std::uint64_t Bytes::hash() const {
+  std::uint64_t result = cached_hash();
+  if (result != 0) return result;
+  if (size() <= chunk_size) {
+    result = hash_bytes(data(), size());
+    done_with(span_);
+  } else {
+    std::vector<std::uint64_t> parts(detail::chunk_count(size()));
+    detail::all_chunks(size(), [&](std::size_t offset, std::size_t length) {
+      parts[offset / chunk_size] = hash_bytes(data() + offset, length);
+      done_with(span_.subspan(offset, length));
+      return true;
+    });
+    result = hash_bytes(parts.data(), parts.size() * sizeof(std::uint64_t));
+  }
+  __atomic_store_n(&hash_, result, __ATOMIC_RELAXED);
+  return result;
+}
+
+bool operator==(const Bytes& a, const Bytes& b) {
+  if (a.size() != b.size()) return false;
+  if (a.data() == b.data() || a.empty()) return true;
+  if (a.size() < 4096) return std::memcmp(a.data(), b.data(), a.size()) == 0;
+  return detail::all_chunks(a.size(), [&](std::size_t offset, std::size_t length) {
+    const bool same = std::memcmp(a.data() + offset, b.data() + offset, length) == 0;
+    a.done_with(a.span().subspan(offset, length));
+    b.done_with(b.span().subspan(offset, length));
+    return same;
+  });
+}
+
+}  // namespace congru

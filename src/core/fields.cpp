@@ -1,0 +1,50 @@
+#include "core/fields.hpp"
+
+#include <fmt/format.h>
+
+namespace congru::detail {
+namespace {
+
+void replace_next(const FieldType& type, void* value, Ref<>*& next) {
+  if (!type.holds_nodes) return;
+  if (type.kind == Kind::ref) {
+    if (node_at(value)) store_node(type, value, std::move(*next++));
+  } else if (type.edit) {
+    type.edit(value, [&](void* element) { replace_next(element_type(type), element, next); });
+  } else {
+    each_part(type, value,
+              [&](const FieldType& part, const void* address) { replace_next(part, const_cast<void*>(address), next); });
+  }
+}
+
+}  // namespace
+
+void store_node(const FieldType& type, void* ref, Ref<> node) {
+  if (node && !type.accepts(type_of(*node))) {
+    throw Error(fmt::format("a {} cannot stand in this field", type_of(*node).name));
+  }
+  const Ref<> previous(Adopt{}, node_at(ref));
+  const Node* stored = node.detach();
+  std::memcpy(ref, static_cast<const void*>(&stored), sizeof(void*));
+}
+
+Ref<> with_children(const Node& node, std::span<Ref<>> children) {
+  bool changed = false;
+  Ref<>* next = children.data();
+  each_child(node, [&](Child child) { changed |= (next++)->get() != child.node; });
+  if (!changed) return ref_to(node);
+
+  const NodeType& type = type_of(node);
+  return make_node(type, &node, [&](Node& copy) {
+    next = children.data();
+    for (const Field& field : type.fields.parts) {
+      try {
+        replace_next(field.type, at(&copy, field), next);
+      } catch (const Error& error) {
+        throw Error(fmt::format("{}.{}: {}", type.name, field.name, error.what()));
+      }
+    }
+  });
+}
+
+}  // namespace congru::detail

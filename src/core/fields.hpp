@@ -1,0 +1,145 @@
+// Reading and editing values through their descriptions.
+#pragma once
+
+#include <congru/core/node.hpp>
+#include <cstring>
+#include <span>
+
+namespace congru::detail {
+
+using Fields = std::span<const Field>;
+
+inline const void* at(const void* record, const Field& field) {
+  return static_cast<const std::byte*>(record) + field.offset;
+}
+inline void* at(void* record, const Field& field) { return static_cast<std::byte*>(record) + field.offset; }
+
+/// A `Ref` of any type is one pointer to `Node`.
+inline const Node* node_at(const void* ref) {
+  const Node* node = nullptr;
+  std::memcpy(static_cast<void*>(&node), ref, sizeof(void*));
+  return node;
+}
+
+/// Stores a node in a `ref` field, and throws if the field cannot hold its type.
+void store_node(const FieldType& type, void* ref, Ref<> node);
+
+/// A boolean, integer or float, zero-extended.
+inline std::uint64_t scalar_bits(const FieldType& type, const void* value) {
+  const auto load = [&](auto bits) -> std::uint64_t {
+    std::memcpy(&bits, value, sizeof bits);
+    return bits;
+  };
+  if (type.size == 8) return load(std::uint64_t{});
+  if (type.size == 4) return load(std::uint32_t{});
+  return type.size == 2 ? load(std::uint16_t{}) : load(std::uint8_t{});
+}
+
+inline std::int64_t signed_value(const FieldType& type, const void* value) {
+  const std::size_t unused = 64 - 8 * type.size;
+  return static_cast<std::int64_t>(scalar_bits(type, value) << unused) >> unused;
+}
+
+inline bool is_scalar(Kind kind) { return kind >= Kind::boolean && kind <= Kind::floating; }
+inline bool is_leaf(Kind kind) { return kind >= Kind::boolean && kind <= Kind::bytes; }
+
+inline std::string_view text_of(const FieldType& type, const void* value) {
+  return type.kind == Kind::string ? view_as<String>(value).view() : view_as<std::string>(value);
+}
+
+inline std::uint64_t leaf_hash(const FieldType& type, const void* value) {
+  if (is_scalar(type.kind)) return scalar_bits(type, value);
+  if (type.kind == Kind::string) return hash_value(view_as<String>(value));
+  return type.kind == Kind::bytes ? view_as<Bytes>(value).hash() : hash_value(view_as<std::string>(value));
+}
+
+inline bool same_leaf(const FieldType& type, const void* a, const void* b) {
+  if (is_scalar(type.kind)) return scalar_bits(type, a) == scalar_bits(type, b);
+  return type.kind == Kind::bytes ? view_as<Bytes>(a) == view_as<Bytes>(b) : text_of(type, a) == text_of(type, b);
+}
+
+/// What a choice holds.
+inline AnyView held_by(const FieldType& choice, const void* value) {
+  const FieldType& part = choice.parts[choice.count(value)].type;
+  return {part, choice.data(value)};
+}
+
+inline const FieldType& element_type(const FieldType& container) { return container.parts[0].type; }
+
+inline const void* element_at(const FieldType& list, const void* first, std::size_t index) {
+  return static_cast<const std::byte*>(first) + index * element_type(list).size;
+}
+
+/// Calls `f` with the address of each element of a list, map or set.
+template <class F>
+void each_element(const FieldType& type, const void* value, const F& f) {
+  if (type.kind == Kind::unordered) return type.each(value, f);
+  const void* first = type.data(value);
+  for (std::size_t i = 0, count = type.count(value); i < count; ++i) f(element_at(type, first, i));
+}
+
+inline std::vector<const void*> elements_of(const FieldType& type, const void* value) {
+  std::vector<const void*> elements;
+  elements.reserve(type.count(value));
+  each_element(type, value, [&](const void* element) { elements.push_back(element); });
+  return elements;
+}
+
+/// Calls `f(type, address)` for each direct part of a record, choice or container.
+template <class F>
+void each_part(const FieldType& type, const void* value, const F& f) {
+  if (type.kind == Kind::record) {
+    for (const Field& field : type.parts) f(field.type, at(value, field));
+  } else if (type.kind == Kind::choice) {
+    const AnyView held = held_by(type, value);
+    f(*held.type, held.data);
+  } else {
+    each_element(type, value, [&](const void* element) { f(element_type(type), element); });
+  }
+}
+
+/// A node as a parent holds it.
+struct Child {
+  const Node* node;
+  /// Held through storage that other containers share, so a count of one does not mean one parent.
+  bool in_shared_storage;
+
+  /// Whether a traversal might reach the node by another path. Only such nodes need remembering.
+  [[nodiscard]] bool may_recur() const { return in_shared_storage || !header(*node).count.unique(); }
+};
+
+inline bool shares_storage(const FieldType& type, const void* value) { return type.shares && type.shares(value); }
+
+/// Calls `f(Child)` for each non-null handle in a value, ignored fields included, in declaration order.
+template <class F>
+void each_child(const FieldType& type, const void* value, const F& f, bool shared = false) {
+  if (!type.holds_nodes) return;
+  const auto visit = [&](const FieldType& part, const void* address) {
+    if (part.kind != Kind::ref) return each_child(part, address, f, shared);
+    if (const Node* node = node_at(address)) f(Child{node, shared});
+  };
+  if (type.kind == Kind::ref) return visit(type, value);
+  shared = shared || shares_storage(type, value);
+  each_part(type, value, visit);
+}
+
+template <class F>
+void each_child(const Node& node, const F& f) {
+  each_child(type_of(node).fields, &node, f);
+}
+
+/// The node itself if those are its children already, or else a copy that has them.
+Ref<> with_children(const Node& node, std::span<Ref<>> children);
+
+inline const Summary& summary_of(const Node& node) { return header(node).summary; }
+inline bool is_variable(const Node& node) { return type_of(node).identity == Identity::variable; }
+
+/// Variables and distinct nodes: never merged, and never copied unless their fields change.
+inline bool has_identity(const NodeType& type) {
+  return type.identity == Identity::variable || type.identity == Identity::distinct;
+}
+
+/// The structural hashes of any value, from the cached ones of the nodes in it.
+Summary summarize(const FieldType& type, const void* value);
+
+}  // namespace congru::detail

@@ -1,0 +1,55 @@
+#include <fmt/format.h>
+
+#include <bit>
+#include <congru/core/text.hpp>
+
+namespace congru {
+namespace {
+
+bool is_shown(char32_t code) {
+  const bool control = code < 0x20 || (code >= 0x7F && code < 0xA0);
+  const bool moves_text = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+  return !control && !moves_text && !surrogate && code <= 0x10FFFF;
+}
+
+/// The length of the UTF-8 character that starts `text`, or zero if it must be escaped.
+std::size_t shown_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (length == 0) return is_shown(lead) ? 1 : 0;
+  if (length == 1 || length > 4 || length > text.size()) return 0;
+  char32_t code = lead & (0x7FU >> length);
+  for (const char c : text.substr(1, length - 1)) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (std::countl_one(byte) != 1) return 0;
+    code = code << 6U | (byte & 0x3FU);
+  }
+  constexpr char32_t smallest[] = {0x80, 0x800, 0x10000};
+  return code >= smallest[length - 2] && is_shown(code) ? length : 0;
+}
+
+std::string escape(std::string_view text, std::string_view special) {
+  std::string result;
+  while (!text.empty()) {
+    const std::size_t length = shown_length(text);
+    if (special.find(text[0]) != std::string_view::npos) result += '\\';
+    if (length != 0) {
+      result += text.substr(0, length);
+    } else if (text[0] == '\n' || text[0] == '\t') {
+      result += text[0] == '\n' ? "\\n" : "\\t";
+    } else {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    }
+    text.remove_prefix(length == 0 ? 1 : length);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) { return escape(text, ""); }
+
+std::string quote(std::string_view text) { return '"' + escape(text, "\"\\") + '"'; }
+
+}  // namespace congru

@@ -1,0 +1,82 @@
+#include "formats/input_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace congru::formats {
+namespace {
+
+bool is_inside(const fs::path& file, const fs::path& folder) {
+  return std::ranges::mismatch(folder, file).in1 == folder.end();
+}
+
+/// The nearest enclosing folder named `blobs`, or an empty path.
+fs::path blobs_folder(fs::path file) {
+  while (file.has_relative_path()) {
+    file = file.parent_path();
+    if (file.filename() == "blobs") return file;
+  }
+  return {};
+}
+
+}  // namespace
+
+InputFile::InputFile(fs::path path) : path_(std::move(path)) {
+  std::error_code reported_by_mapping;
+  modified_ = fs::last_write_time(path_, reported_by_mapping);
+  bytes_ = Bytes::map_file(path_);
+}
+
+Bytes InputFile::slice(std::string_view part) const {
+  return part.empty() ? Bytes() : bytes_.slice(static_cast<std::size_t>(part.data() - text().data()), part.size());
+}
+
+void InputFile::require_unchanged() const {
+  std::error_code gone;
+  if (fs::file_size(path_, gone) != bytes_.size() || fs::last_write_time(path_, gone) != modified_) {
+    throw Error(path_.string() + ": the file changed while it was being read");
+  }
+}
+
+fs::path resolve_beside(const fs::path& model, std::string_view location) {
+  const fs::path relative(location);
+  if (location.empty() || location.find('\0') != std::string_view::npos) {
+    throw Error(fmt::format("{} is not a file name", quote(location)));
+  }
+  if (relative.is_absolute() || std::ranges::find(relative, fs::path("..")) != relative.end()) {
+    throw Error(fmt::format("{} leaves the model's folder", quote(location)));
+  }
+  const fs::path folder = fs::canonical(fs::absolute(model).parent_path());
+  std::error_code failure;
+  fs::path real = fs::canonical(folder / relative, failure);
+  if (failure == std::errc::no_such_file_or_directory) throw Error(fmt::format("{} is missing", quote(location)));
+  if (failure) throw Error(fmt::format("{}: {}", quote(location), failure.message()));
+  if (is_inside(real, folder)) return real;
+
+  const fs::path blobs = fs::is_symlink(model) ? blobs_folder(fs::canonical(model)) : fs::path();
+  if (!blobs.empty() && is_inside(real, blobs)) return real;
+  throw Error(fmt::format("{} is a link that leaves the model's folder", quote(location)));
+}
+
+std::string_view mistaken_for_model(std::string_view content) {
+  if (content.empty()) return "the file is empty";
+  if (content.starts_with("GGUF")) return "this is a GGUF file, which congru does not read";
+  if (content.starts_with("PK\3\4")) return "this is a zip archive, such as a pickled PyTorch checkpoint; export it first";
+  if (content.size() > 2 && content[0] == '\x80' && content[1] >= 2 && content[1] <= 5) {
+    return "this is a Python pickle; export it first";
+  }
+  if (content.size() > 8 && content.substr(4).starts_with("ORTM")) return "this is an ORT-format model, not ONNX";
+
+  std::string_view text = content.substr(0, 1024);
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
+  if (text.starts_with("version https://git-lfs")) return "this is a Git LFS pointer; fetch the file with `git lfs pull`";
+  const auto mentions = [&](std::string_view word) {
+    return !std::ranges::search(text, word, [](char a, char b) { return (a | ' ') == b; }).empty();
+  };
+  if (text.starts_with('<') && mentions("html")) return "this is an HTML page, probably from a download that failed";
+  return {};
+}
+
+}  // namespace congru::formats

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <congru/core/bytes.hpp>
+#include <congru/core/error.hpp>
+#include <congru/core/text.hpp>
+#include <filesystem>
+
+namespace congru::formats {
+
+namespace fs = std::filesystem;
+
+inline std::string_view as_text(Bytes::Span bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+inline Bytes::Span as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
+
+/// A mapped file.
+class InputFile {
+ public:
+  explicit InputFile(fs::path path);
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] const Bytes& bytes() const { return bytes_; }
+  [[nodiscard]] std::string_view text() const { return as_text(bytes_.span()); }
+  /// A part of `text()`, as a payload.
+  [[nodiscard]] Bytes slice(std::string_view part) const;
+
+  /// Throws if the file has been written to since it was opened, as what was read may then be wrong.
+  void require_unchanged() const;
+
+ private:
+  fs::path path_;
+  fs::file_time_type modified_;
+  Bytes bytes_;
+};
+
+/// Where a model's other file really is. It must stay inside the model's folder, by its name and through
+/// any links. The exception is a Hugging Face cache, where both link into one `blobs` folder.
+fs::path resolve_beside(const fs::path& model, std::string_view location);
+
+/// What a file is, if it is one of the things that people mistake for a model.
+std::string_view mistaken_for_model(std::string_view content);
+
+/// Runs `work`, and puts the file's name in front of any error.
+template <class Work>
+decltype(auto) naming_file(const fs::path& path, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw Error(path.string() + ": " + error.what());
+  }
+}
+
+}  // namespace congru::formats

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "formats/onnx/order.hpp"
+#include "formats/onnx/tensors.hpp"
+
+namespace congru::formats::onnx {
+
+/// A file's definitions as graph terms. Structurally equal terms are one object.
+struct Lifted {
+  struct Entry {
+    Ref<graph::Term> term;
+    /// The term without what makes it distinct. Entries that share it look alike.
+    Ref<graph::Term> likeness;
+    Reason reason = Reason::none;
+    /// Nothing in its scope reads the term.
+    bool is_unused = false;
+    /// A standard operator, whose subgraphs may take any value from around them.
+    bool is_standard = false;
+  };
+
+  std::vector<Step> order;
+  std::vector<Entry> definitions;
+  std::vector<Ref<graph::Term>> values;  ///< For each declaration.
+  Ref<graph::Program> program;
+};
+
+struct LiftOptions {
+  /// Reasons from this one up make a term distinct.
+  Reason distinct_from = Reason::trained;
+  bool structure_only = false;
+};
+
+Lifted lift(Context& context, const Source& source, const Tensors& tensors, const LiftOptions& options);
+
+}  // namespace congru::formats::onnx

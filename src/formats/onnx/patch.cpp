@@ -1,0 +1,56 @@
+#include "formats/onnx/patch.hpp"
+
+#include <algorithm>
+
+#include "formats/onnx/wire.hpp"
+
+namespace congru::formats::onnx {
+
+Contents patch(const InputFile& file, std::vector<Edit> edits) {
+  // Edits mostly come in order already, which a merge sort turns to account.
+  std::ranges::stable_sort(edits, std::less{}, [](const Edit& edit) { return edit.payload.data(); });
+
+  struct Message {
+    std::string_view rest;
+    std::size_t length_gap;
+    std::size_t start;
+  };
+  Contents contents;
+  std::vector<Message> open{{file.text(), 0, 0}};
+  auto edit = edits.begin();
+  const auto has_edit_in = [&](std::string_view bytes) {
+    return edit != edits.end() && edit->payload.data() <= bytes.data() + bytes.size();
+  };
+  while (true) {
+    Message& message = open.back();
+    if (message.rest.empty() || !has_edit_in(message.rest)) {
+      contents.add(message.rest, &file.bytes());
+      if (open.size() == 1) return contents;
+      contents.fill_varint(message.length_gap, contents.size() - message.start);
+      open.pop_back();
+      continue;
+    }
+    const WireField field = next_field(message.rest);
+    if (!has_edit_in(field.whole)) {
+      contents.add(field.whole, &file.bytes());
+      continue;
+    }
+    const Edit& first = *edit;
+    const bool is_target = first.payload.data() == field.payload.data();
+    while (is_target && has_edit_in(field.whole)) ++edit;
+    if (is_target && !first.replacement) continue;
+
+    const char* tag_end = field.whole.data();
+    protozero::skip_varint(&tag_end, field.payload.data());
+    contents.add({field.whole.data(), tag_end}, &file.bytes());
+    const std::size_t gap = contents.reserve_varint();
+    if (is_target) {
+      contents.fill_varint(gap, first.replacement->size());
+      contents.add(*first.replacement);
+    } else {
+      open.push_back({field.payload, gap, contents.size()});
+    }
+  }
+}
+
+}  // namespace congru::formats::onnx

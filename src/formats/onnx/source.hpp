@@ -1,0 +1,175 @@
+// An index of an ONNX file: what it defines, where each name stands, and what each name means.
+// Every view points into the mapped file, so the writer can edit the bytes and leave the rest untouched.
+#pragma once
+
+#include <congru/formats/dedup.hpp>
+#include <span>
+
+#include "formats/input_file.hpp"
+#include "formats/onnx/wire.hpp"
+
+namespace congru::formats::onnx {
+
+using Index = std::uint32_t;
+inline constexpr Index none = ~Index{0};
+inline constexpr std::size_t protobuf_size_limit = (std::size_t{1} << 31U) - 1;
+inline constexpr Index nesting_limit = 100;
+inline constexpr std::string_view default_domain = "ai.onnx";
+
+/// Consecutive entries of one of the Source's tables.
+struct Range {
+  Index first = 0;
+  Index last = 0;
+
+  [[nodiscard]] Index size() const { return last - first; }
+  [[nodiscard]] bool contains(Index index) const { return index >= first && index < last; }
+  template <class Table>
+  [[nodiscard]] auto of(Table& table) const {
+    return std::span(table).subspan(first, size());
+  }
+};
+
+/// Raises a reason to the stronger of the two.
+inline void hold(Reason& reason, Reason other) { reason = std::max(reason, other); }
+
+/// A graph input, an initializer, or an output of a node. An omitted output has an empty name.
+struct Declaration {
+  std::string_view name;
+  Index definition = none;  ///< None for an input.
+  Reason reason = Reason::none;
+  bool is_read = false;
+};
+
+/// A place where a value is named.
+struct Use {
+  std::string_view name;
+  Index value = none;  ///< None if the name is empty or undefined.
+};
+
+/// A `TensorProto`.
+struct TensorSite {
+  std::string_view message;
+  std::string_view name;
+  Index definition = none;
+};
+
+/// A `SparseTensorProto`.
+struct SparseSite {
+  Array<std::int64_t> shape;
+  Index values = none;
+  Index indices = none;
+};
+
+struct Attribute {
+  std::string_view name;
+  std::string_view message;
+  AttributeType type = AttributeType::undefined;
+  Range tensors;
+  Range sparse_tensors;
+  Range graphs;
+};
+
+struct OperatorName {
+  std::string_view domain;
+  std::string_view name;
+  std::string_view overload;
+
+  friend bool operator==(const OperatorName&, const OperatorName&) = default;
+  friend std::uint64_t congru_hash(const OperatorName& op) { return hash_value(op.name) + op.domain.size() + (op.overload.empty() ? 0 : hash_value(op.overload)); }
+};
+
+struct Definition {
+  enum class Kind : std::uint8_t {
+    node,
+    initializer,
+    sparse_initializer,
+    holder,  ///< Stands for training information, or for a function's attributes, as if that were a node.
+  };
+
+  std::string_view message;
+  Kind kind = Kind::node;
+  Reason reason = Reason::none;
+  Index scope = none;
+  Index subject = none;  ///< Its operator, tensor or sparse tensor.
+  Range inputs;
+  Range outputs;
+  Range attributes;
+};
+
+struct Port {
+  Index index;  ///< A declaration for an input, and a use for an output.
+  std::string_view type;
+  Index initializer = none;  ///< The definition of an input's default.
+};
+
+/// A name that is not an operand: in a `value_info`, a quantisation annotation or a sharding spec.
+struct Mention {
+  enum class Kind : std::uint8_t { value_info, annotated, parameter, sharding };
+
+  Kind kind;
+  Use use;
+  std::string_view message;  ///< Of a `value_info`.
+  Index node = none;         ///< Of a sharding spec.
+};
+
+/// A graph or a function.
+struct Scope {
+  std::vector<std::string_view> messages;  ///< Protobuf merges a message that is given twice.
+  Index owner = none;                      ///< The definition whose attribute it is.
+  Index function = none;                   ///< The function that it is, or lies in.
+  Index depth = 0;
+  Range definitions;  ///< Initializers first.
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<Mention> mentions;
+  std::string unknown_fields;
+};
+
+/// The version of each domain. It is zero where imports conflict.
+using Opsets = Map<String, std::int64_t>;
+
+struct FunctionSite {
+  Index op = none;
+  Index scope = none;
+  Opsets opsets;
+};
+
+struct Source {
+  static constexpr Index main_scope = 0;
+
+  /// Maps and indexes a model. An error names the file.
+  explicit Source(const fs::path& path);
+
+  [[nodiscard]] Index parent(Index scope) const {
+    return scopes[scope].owner == none ? none : definitions[scopes[scope].owner].scope;
+  }
+  /// The subgraphs of a definition.
+  [[nodiscard]] Range graphs(const Definition& definition) const {
+    const auto list = definition.attributes.of(attributes);
+    return list.empty() ? Range{} : Range{list.front().graphs.first, list.back().graphs.last};
+  }
+  /// The name of its first output.
+  [[nodiscard]] std::string_view name_of(const Definition& definition) const;
+  /// The operator, with its domain unless that is the default.
+  [[nodiscard]] std::string operator_text(Index op) const;
+
+  InputFile file;
+  Opsets opsets;
+  std::vector<Scope> scopes;  ///< A scope comes after its parent.
+  std::vector<Definition> definitions;
+  std::vector<Declaration> declarations;
+  std::vector<Use> uses;
+  std::vector<Attribute> attributes;
+  std::vector<TensorSite> tensors;
+  std::vector<SparseSite> sparse_tensors;
+  std::vector<OperatorName> operators;
+  std::vector<FunctionSite> functions;
+};
+
+/// Runs `work` on a file's protobuf, and turns any failure into an error that names the file.
+void reading_protobuf(const InputFile& file, FunctionRef<void()> work);
+
+/// Finds the declaration that each use means, and marks the values that a name makes unsafe to merge.
+void resolve_names(Source& source);
+
+}  // namespace congru::formats::onnx

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <congru/attr/types.hpp>
+#include <optional>
+
+#include "formats/input_file.hpp"
+#include "formats/onnx/wire.hpp"
+
+namespace congru::formats::onnx {
+
+/// The fields of a `TensorProto`.
+struct TensorProto {
+  explicit TensorProto(std::string_view message);
+
+  /// Null if the element type is unknown. An impossible shape is an error.
+  [[nodiscard]] std::optional<TensorType> type() const;
+  /// The typed fields' values, as `raw_data` would hold them. Null if they are not the fields for `type`, or
+  /// do not fit it.
+  [[nodiscard]] std::optional<Bytes> decode_typed(const TensorType& type, const InputFile& file) const;
+  [[nodiscard]] std::vector<std::string_view> strings() const;
+
+  std::string_view message;
+  Array<std::int64_t> dims;
+  std::int64_t data_type = 0;
+  std::optional<std::string_view> raw_data;
+  std::uint32_t typed_fields = 0;  ///< A bit for the number of each that holds a value.
+  std::string unknown_fields;
+
+  bool is_external = false;
+  std::string_view location;
+  std::string_view offset;
+  std::string_view length;
+};
+
+/// Whether a key is one of those that hold a tensor's elements.
+bool is_data_field(Key key);
+
+/// The bytes of `raw_data` for a type. ONNX spends a whole byte on a boolean.
+std::size_t raw_size(const TensorType& type);
+
+/// A `TensorProto` whose elements lie in that range of an external file instead. All else is kept.
+std::string with_external_data(std::string_view message, std::string_view location, std::size_t offset, std::size_t length);
+
+}  // namespace congru::formats::onnx

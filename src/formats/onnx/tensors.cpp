@@ -1,0 +1,203 @@
+#include "formats/onnx/tensors.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <congru/attr/dense.hpp>
+#include <congru/attr/dense_string.hpp>
+#include <map>
+
+#include "formats/onnx/tensor_proto.hpp"
+#include "formats/output_file.hpp"
+#include "formats/weights.hpp"
+
+namespace congru::formats::onnx {
+namespace {
+
+std::size_t parse_size(std::string_view key, std::string_view text) {
+  std::size_t value = 0;
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), value);
+  if (!text.empty() && (failure != std::errc() || end != text.end())) {
+    throw Error(fmt::format("the {} of its external data, {}, is not a size", key, quote(text)));
+  }
+  return value;
+}
+
+/// The 32-bit integer tensors that are quantised values, by how they are used.
+Set<Index> quantized_definitions(const Source& source) {
+  Set<Index> found;
+  for (const Definition& node : source.definitions) {
+    if (node.kind != Definition::Kind::node) continue;
+    const std::string_view op = source.operators[node.subject].name;
+    if (op != "DequantizeLinear" && !op.starts_with("QLinear") && op != "QGemm") continue;
+    for (const Use& use : node.inputs.of(source.uses)) {
+      if (use.value != none) found.insert(source.declarations[use.value].definition);
+    }
+  }
+  return found;
+}
+
+class TensorReader {
+ public:
+  TensorReader(Context& context, const Source& source, const ReadOptions& options)
+      : context_(context), source_(source), options_(options) {
+    if (options.structure_only) quantized_ = quantized_definitions(source);
+  }
+
+  Tensors read() && {
+    // All are found before any is hashed, so that a bad one is refused at once.
+    std::size_t total = 0;
+    each_tensor([&](const TensorSite& site, Tensor& tensor) { total += (tensor = locate(site)).size; });
+    Meter meter(options_.progress, "reading", total);
+    each_tensor([&](const TensorSite& site, Tensor& tensor) {
+      if (!tensor.value) tensor.value = intern(TensorProto(site.message), tensor);
+      meter.advance(tensor.size);
+    });
+    return std::move(result_);
+  }
+
+ private:
+  template <class F>
+  void each_tensor(const F& f) {
+    result_.list.resize(source_.tensors.size());
+    for (std::size_t i = 0; i < source_.tensors.size(); ++i) {
+      const TensorSite& site = source_.tensors[i];
+      try {
+        f(site, result_.list[i]);
+      } catch (const Error& error) {
+        const std::string_view name = source_.name_of(source_.definitions[site.definition]);
+        throw Error(fmt::format("tensor {}: {}", quote(name), error.what()));
+      }
+    }
+  }
+
+  /// Finds the payload, and leaves the value null if the payload is all that it still needs.
+  Tensor locate(const TensorSite& site) {
+    const TensorProto proto(site.message);
+    const std::optional<TensorType> type = proto.type();
+    Tensor tensor;
+    tensor.is_external = proto.is_external;
+    if (type && options_.structure_only &&
+        (!is_structural(*type) || (type->dtype == DType::i32 && quantized_.contains(site.definition)))) {
+      tensor.value = context_.make<graph::ElidedAttr>(*type);
+      return tensor;
+    }
+
+    bool understood = type && proto.unknown_fields.empty();
+    if (proto.is_external || proto.raw_data) {
+      tensor.payload = proto.is_external ? external_range(proto, type) : source_.file.slice(*proto.raw_data);
+      understood = understood && type->dtype != DType::string && tensor.payload.size() == raw_size(*type);
+    } else if (understood && type->dtype == DType::string) {
+      const std::vector<std::string_view> strings = proto.strings();
+      understood = strings.size() == type->element_count() &&
+                   (proto.typed_fields & ~(1U << number_of(tensor_field::string_data))) == 0;
+      for (const std::string_view string : strings) tensor.size += string.size();
+      if (understood) tensor.value = DenseStringAttr::get(context_, type->shape, strings);
+    } else if (understood) {
+      const std::optional<Bytes> decoded = proto.decode_typed(*type, source_.file);
+      understood = decoded.has_value();
+      tensor.payload = decoded.value_or(Bytes());
+    }
+    tensor.size += tensor.payload.size();
+    if (!understood) tensor.value = opaque(proto, tensor.payload);
+    return tensor;
+  }
+
+  Ref<Attr> opaque(const TensorProto& proto, Bytes payload) {
+    if (!proto.is_external && !proto.raw_data) {
+      std::string typed;
+      each_field(proto.message, [&](const WireField& field) {
+        if (is_data_field(field.key)) typed += field.whole;
+      });
+      payload = Bytes::copy(as_bytes(typed));
+    }
+    const std::string description =
+        fmt::format("tensor of type {} [{}] {}", proto.data_type, fmt::join(proto.dims, ","), proto.unknown_fields);
+    return context_.make<graph::OpaqueAttr>(description, std::move(payload));
+  }
+
+  Ref<Attr> intern(const TensorProto& proto, Tensor& tensor) {
+    const TensorType type = proto.type().value_or(TensorType());
+    // Many tensors may name one external range, which is then read only once.
+    const std::tuple range(tensor.payload.data(), type.element_count(), type.dtype);
+    const Ref<Attr>* known = tensor.is_external ? by_range_.lookup(range) : nullptr;
+    Ref<Attr> value = known ? known->as<DenseAttr>()->reshape(context_, type.shape) : dense_from_raw(context_, type, tensor.payload);
+    if (!value) return opaque(proto, tensor.payload);
+    if (tensor.is_external) by_range_.set(range, value);
+    // The attribute's handle to the same bytes has their hash cached.
+    if (const Bytes& stored = value.as<DenseAttr>()->data;
+        stored.data() == tensor.payload.data() && stored.size() == tensor.size) {
+      tensor.payload = stored;
+    }
+    return value;
+  }
+
+  std::size_t open(std::string_view location) {
+    if (const std::size_t* known = result_.locations.lookup(location)) return *known;
+    try {
+      const fs::path real = resolve_beside(source_.file.path(), location);
+      const std::size_t index = real_paths_.get_or_set(real.string(), result_.files.size());
+      if (index == result_.files.size()) result_.files.emplace_back(real);
+      result_.locations.set(location, index);
+      return index;
+    } catch (const Error& error) {
+      throw Error(fmt::format("external data {}", error.what()));
+    }
+  }
+
+  Bytes external_range(const TensorProto& proto, const std::optional<TensorType>& type) {
+    const std::size_t index = open(proto.location);
+    const InputFile& file = result_.files[index];
+    const std::size_t file_size = file.bytes().size();
+    const std::size_t offset = parse_size("offset", proto.offset);
+    std::size_t length = parse_size("length", proto.length);
+    if (length == 0) length = type ? raw_size(*type) : file_size - std::min(offset, file_size);
+    if (offset > file_size || length > file_size - offset) {
+      const std::string_view mistake = mistaken_for_model(file.text());
+      throw Error(fmt::format("external data {} has {} bytes, too few for {} at offset {}: {}", quote(proto.location),
+                              file_size, length, offset, mistake.empty() ? "it may be cut off" : mistake));
+    }
+    if (length != 0) claim(index, offset, length, proto.location);
+    return file.bytes().slice(offset, length);
+  }
+
+  /// Ranges are the same or apart. Others would let a small file ask for any amount of work and disk.
+  void claim(std::size_t file, std::size_t offset, std::size_t length, std::string_view location) {
+    const std::pair start(file, offset);
+    const std::pair end(file, offset + length);
+    const auto range = ranges_.emplace(start, end).first;
+    if (range->second != end || (range != ranges_.begin() && std::prev(range)->second > start) ||
+        (std::next(range) != ranges_.end() && std::next(range)->first < end)) {
+      throw Error(fmt::format("its range in external data {} overlaps another tensor's", quote(location)));
+    }
+  }
+
+  using Position = std::pair<std::size_t, std::size_t>;  // A file, and an offset in it.
+
+  Context& context_;
+  const Source& source_;
+  const ReadOptions& options_;
+  Set<Index> quantized_;
+  Tensors result_;
+  Map<String, std::size_t> real_paths_;
+  std::map<Position, Position> ranges_;
+  Map<std::tuple<const std::byte*, std::size_t, DType>, Ref<Attr>> by_range_;
+};
+
+}  // namespace
+
+Tensors read_tensors(Context& context, const Source& source, const ReadOptions& options) {
+  return TensorReader(context, source, options).read();
+}
+
+std::vector<std::string_view> external_locations(const Source& source) {
+  Set<std::string_view> locations;
+  reading_protobuf(source.file, [&] {
+    for (const TensorSite& site : source.tensors) {
+      if (const TensorProto proto(site.message); proto.is_external) locations.insert(proto.location);
+    }
+  });
+  return {locations.begin(), locations.end()};
+}
+
+}  // namespace congru::formats::onnx

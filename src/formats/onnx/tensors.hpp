@@ -1,0 +1,26 @@
+#pragma once
+
+#include "formats/onnx/source.hpp"
+
+namespace congru::formats::onnx {
+
+/// A tensor, however the file stores it.
+struct Tensor {
+  Ref<Attr> value;  ///< Interned. An `OpaqueAttr` if it is not understood.
+  Bytes payload;    ///< As `raw_data` would hold it. Empty for strings.
+  std::size_t size = 0;
+  bool is_external = false;
+};
+
+struct Tensors {
+  std::vector<Tensor> list;           ///< In the order of the Source's tensors.
+  std::vector<InputFile> files;       ///< The external data.
+  Map<String, std::size_t> locations; ///< The file that each location names.
+};
+
+Tensors read_tensors(Context& context, const Source& source, const ReadOptions& options);
+
+/// The external files that a model names, without opening them.
+std::vector<std::string_view> external_locations(const Source& source);
+
+}  // namespace congru::formats::onnx

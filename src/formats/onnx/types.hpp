@@ -1,0 +1,14 @@
+#pragma once
+
+#include <congru/attr/types.hpp>
+#include <optional>
+
+namespace congru::formats::onnx {
+
+/// The element type with that `TensorProto.DataType` number, if congru knows it.
+std::optional<DType> element_type(std::int64_t code);
+
+/// A `TypeProto` as text, such as `sequence<f32[batch,3]>`. Types differ exactly when their texts do.
+std::string type_text(std::string_view message);
+
+}  // namespace congru::formats::onnx

@@ -1,0 +1,31 @@
+#include "formats/weights.hpp"
+
+#include <congru/attr/dense.hpp>
+
+namespace congru::formats {
+
+Ref<Attr> dense_from_raw(Context& context, const TensorType& type, const Bytes& raw) {
+  if (type.dtype != DType::boolean) return DenseAttr::get(context, type, raw);
+  std::byte seen{0};
+  Bytes packed = Bytes::build(type.byte_size(), [&](std::span<std::byte> bits) {
+    constexpr std::size_t block = std::size_t{1} << 20U;
+    for (std::size_t start = 0; start < raw.size(); start += block) {
+      const Bytes::Span part = raw.span().subspan(start, std::min(block, raw.size() - start));
+      for (std::size_t i = 0; i < part.size(); ++i) {
+        seen |= part[i];
+        bits[(start + i) / 8] |= part[i] << (i % 8);
+      }
+      raw.done_with(part);
+    }
+  });
+  return seen <= std::byte{1} ? DenseAttr::get(context, type, std::move(packed)) : nullptr;
+}
+
+bool is_structural(const TensorType& type) {
+  // Exporters keep tensors under about 1 KB in the model file, so these are there without its external data.
+  constexpr std::size_t most_elements = 120;
+  const bool is_shape_type = type.dtype == DType::i64 || type.dtype == DType::i32 || type.dtype == DType::boolean;
+  return type.dtype == DType::string || (is_shape_type && type.element_count() <= most_elements);
+}
+
+}  // namespace congru::formats

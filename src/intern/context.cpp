@@ -1,0 +1,70 @@
+#include <congru/containers/set.hpp>
+#include <congru/intern/context.hpp>
+
+#include "intern/node_table.hpp"
+#include "structure/fold.hpp"
+
+namespace congru {
+
+using detail::Child;
+using detail::digest_key;
+
+struct Context::State {
+  [[nodiscard]] bool is_canonical(const Node& node) const {
+    return table.owns(node) || detail::has_identity(type_of(node));
+  }
+
+  /// For a node whose children are canonical.
+  Ref<> insert(const Ref<>& node, detail::KeyDigest digest) {
+    if (Ref<> interned = table.insert(node, digest)) return interned;
+    const NodeType& type = type_of(*node);
+    return table.insert(seal(type, type.create(type, node.get())), digest);
+  }
+
+  detail::NodeTable table;
+  std::mutex pinned_mutex;
+  Set<Ref<>> pinned;
+};
+
+Context::Context() : state_(std::make_unique<State>()) {}
+
+Context::~Context() = default;
+
+Ref<> Context::get(const NodeType& type, Node& key, Node* (*allocate)(Node&)) {
+  if (detail::has_identity(type)) return seal(type, allocate(key));
+  const detail::KeyDigest digest = digest_key(type, key);
+  if (Ref<> found = state_->table.find(type, key, digest)) return found;
+
+  bool canonical = true;
+  detail::each_child(type.fields, &key, [&](Child child) { canonical &= state_->is_canonical(*child.node); });
+  Ref<> node = seal(type, allocate(key));
+  return canonical ? state_->table.insert(std::move(node), digest) : intern(*node);
+}
+
+Ref<> Context::find(const NodeType& type, const Node& key) const {
+  return state_->table.find(type, key, digest_key(type, key));
+}
+
+Ref<> Context::intern(const Node& term) {
+  if (state_->is_canonical(term)) return ref_to(term);
+  const auto canonical = [&](const Node& node) {
+    return state_->is_canonical(node) ? std::optional(ref_to(node)) : std::nullopt;
+  };
+  const auto combine = [&](const Node& node, std::span<Ref<>> children) {
+    const Ref<> rebuilt = detail::with_children(node, children);
+    return state_->insert(rebuilt, digest_key(type_of(node), *rebuilt));
+  };
+  Map<const Node*, Ref<>> memo;
+  return fold(Child{&term, false}, memo, canonical, combine);
+}
+
+void Context::hold(Ref<> node) {
+  const std::scoped_lock lock(state_->pinned_mutex);
+  state_->pinned.insert(std::move(node));
+}
+
+std::size_t Context::collect() { return state_->table.collect(); }
+
+ContextStats Context::stats() const { return state_->table.stats(); }
+
+}  // namespace congru

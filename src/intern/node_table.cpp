@@ -1,0 +1,232 @@
+#include "intern/node_table.hpp"
+
+#include "core/fields.hpp"
+
+namespace congru::detail {
+namespace {
+
+constexpr std::size_t fewest_slots = 256;
+constexpr std::size_t least_byte_allowance = std::size_t{16} << 20U;
+constexpr std::size_t byte_report_interval = std::size_t{256} << 10U;
+constexpr std::size_t prefetch_distance = 32;
+
+/// Numbers for live tables. A table clears its number from its nodes before giving it back.
+class Ids {
+ public:
+  static Ids& instance() {
+    static Ids& ids = *new Ids;  // A static Context may outlive any other static.
+    return ids;
+  }
+  std::uint32_t take() {
+    const std::scoped_lock lock(mutex_);
+    if (free_.empty()) {
+      free_.reserve(std::bit_ceil(highest_ + 1));  // So that giving back cannot throw.
+      return ++highest_;
+    }
+    const std::uint32_t id = free_.back();
+    free_.pop_back();
+    return id;
+  }
+  void give_back(std::uint32_t id) {
+    const std::scoped_lock lock(mutex_);
+    free_.push_back(id);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::uint32_t> free_;
+  std::uint32_t highest_ = 0;
+};
+
+std::atomic_ref<std::uint32_t> owner_of(const Node& node) { return std::atomic_ref(header(node).context); }
+
+bool has_key(const Node& node, const NodeType& type, const Node& key) {
+  return &type_of(node) == &type && same_key(type, node, key);
+}
+
+}  // namespace
+
+NodeTable::NodeTable() {
+  resize();
+  id_ = Ids::instance().take();
+}
+
+NodeTable::~NodeTable() {
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    __builtin_prefetch(slots_[(i + prefetch_distance) & (slots_.size() - 1)].node);
+    const Ref<> released(Adopt{}, slots_[i].node);
+    if (released) owner_of(*released).store(0, std::memory_order_release);
+  }
+  Ids::instance().give_back(id_);
+}
+
+const Node* NodeTable::published(Slot& slot) {
+  while (true) {
+    if (const Node* node = std::atomic_ref(slot.node).load(std::memory_order_acquire)) return node;
+    std::this_thread::yield();
+  }
+}
+
+Ref<> NodeTable::hit(const Node* node, Tally& tally, KeyDigest digest) {
+  ++tally.hits;
+  tally.bytes_saved += digest.bytes;
+  return Ref<>(node);
+}
+
+Ref<> NodeTable::find(const NodeType& type, const Node& key, KeyDigest digest) {
+  Gate& gate = gates_.enter();
+  const std::scoped_lock leave(std::adopt_lock, gate);
+  for (std::size_t i = home(digest.hash);; i = next(i)) {
+    const std::uint64_t hash = std::atomic_ref(slots_[i].hash).load(std::memory_order_relaxed);
+    if (hash == 0) return {};
+    if (hash != digest.hash) continue;
+    if (const Node* node = published(slots_[i]); has_key(*node, type, key)) return hit(node, gate.local, digest);
+  }
+}
+
+bool NodeTable::reserve(Tally& tally, std::size_t bytes) {
+  // The shared counters are touched only once for many insertions.
+  if (const std::size_t unreported = tally.bytes + bytes - tally.reported_bytes;
+      tally.bytes + bytes > tally.reported_bytes + byte_report_interval) {
+    if (new_bytes_.load(std::memory_order_relaxed) > byte_allowance_) return false;
+    new_bytes_.fetch_add(unreported, std::memory_order_relaxed);
+    tally.reported_bytes += unreported;
+  }
+  if (tally.tickets != 0) return true;
+  const auto batch = static_cast<std::ptrdiff_t>(slots_.size() / (8 * Gates<Tally>::count));
+  if (room_.fetch_sub(batch, std::memory_order_relaxed) < batch) return false;
+  tally.tickets = static_cast<std::size_t>(batch);
+  return true;
+}
+
+Ref<> NodeTable::insert(Ref<> node, KeyDigest digest) {
+  Gate* gate = &gates_.enter();
+  while (!reserve(gate->local, digest.bytes)) {
+    const std::size_t collections = collections_;
+    gate->unlock();
+    if (const std::scoped_lock alone(gates_); collections == collections_) sweep();
+    gate = &gates_.enter();
+  }
+  const std::scoped_lock leave(std::adopt_lock, *gate);
+  Tally& tally = gate->local;
+
+  bool claimed = false;
+  for (std::size_t i = home(digest.hash);; i = next(i)) {
+    const std::atomic_ref slot_hash(slots_[i].hash);
+    std::uint64_t hash = slot_hash.load(std::memory_order_relaxed);
+    if (hash == 0) {
+      std::uint32_t unowned = 0;
+      if (!claimed && !owner_of(*node).compare_exchange_strong(unowned, id_ | tentative)) return {};
+      claimed = true;
+      if (slot_hash.compare_exchange_strong(hash, digest.hash, std::memory_order_relaxed)) {
+        owner_of(*node).store(id_, std::memory_order_release);
+        std::atomic_ref(slots_[i].node).store(Ref<>(node).detach(), std::memory_order_release);
+        --tally.tickets;
+        ++tally.misses;
+        tally.bytes += digest.bytes;
+        return node;
+      }
+    }
+    if (hash != digest.hash) continue;
+    if (const Node* twin = published(slots_[i]); has_key(*twin, type_of(*node), *node)) {
+      if (claimed) owner_of(*node).store(0, std::memory_order_release);
+      return hit(twin, tally, digest);
+    }
+  }
+}
+
+std::size_t NodeTable::collect() {
+  const std::scoped_lock alone(gates_);
+  return sweep();
+}
+
+std::size_t NodeTable::sweep() {
+  ++collections_;
+  gates_.each_local([&](Tally& tally) {
+    old_bytes_ += std::exchange(tally.bytes, 0);
+    tally.reported_bytes = tally.tickets = 0;
+  });
+  new_bytes_ = 0;
+  room_ = 0;
+
+  std::vector<Ref<>> orphans;
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    __builtin_prefetch(slots_[(i + prefetch_distance) & (slots_.size() - 1)].node);
+    if (const Node* node = slots_[i].node; node && header(*node).count.unique()) orphans.emplace_back(node);
+  }
+  const std::size_t dropped_before = dropped_;
+  drop(std::move(orphans));
+  resize();
+  return dropped_ - dropped_before;
+}
+
+/// Frees nodes, and then whatever that leaves unused, so one sweep frees a chain of any length.
+void NodeTable::drop(std::vector<Ref<>> orphans) {
+  while (!orphans.empty()) {
+    const Ref<> node = std::move(orphans.back());
+    orphans.pop_back();
+    const bool owned = owns(*node);
+    if (node.use_count() != (owned ? 2 : 1)) continue;
+    each_child(*node, [&](Child child) { orphans.emplace_back(child.node); });
+    if (owned) remove(*node);
+  }
+}
+
+void NodeTable::remove(const Node& node) {
+  const KeyDigest digest = digest_key(type_of(node), node);
+  std::size_t hole = home(digest.hash);
+  while (slots_[hole].node != &node) hole = next(hole);
+  // Later entries move back, unless that would put them before their home.
+  const std::size_t mask = slots_.size() - 1;
+  for (std::size_t i = next(hole); slots_[i].node; i = next(i)) {
+    if (((i - home(slots_[i].hash)) & mask) >= ((i - hole) & mask)) slots_[std::exchange(hole, i)] = slots_[i];
+  }
+  slots_[hole] = {};
+  ++dropped_;
+  old_bytes_ -= digest.bytes;
+  const Ref<> released(Adopt{}, &node);
+}
+
+std::size_t NodeTable::size() {
+  std::size_t added = 0;
+  gates_.each_local([&](const Tally& tally) { added += tally.misses; });
+  return added - dropped_;
+}
+
+void NodeTable::resize() {
+  // The table may fill to five eighths, and has at least twice its entries' room after a sweep. That pays
+  // for the next one.
+  const std::size_t entries = size();
+  const std::size_t wanted = std::max(fewest_slots, std::bit_ceil(entries * 16 / 5));
+  if (wanted != slots_.size()) {
+    std::span<Slot> slots;
+    Bytes memory = Bytes::build(wanted * sizeof(Slot), [&](std::span<std::byte> bytes) {
+      slots = {reinterpret_cast<Slot*>(bytes.data()), wanted};
+    });
+    std::swap(memory, memory_);
+    std::swap(slots, slots_);
+    shift_ = std::countl_zero(wanted - 1);
+    for (const Slot& slot : slots) {
+      if (!slot.node) continue;
+      std::size_t i = home(slot.hash);
+      while (slots_[i].node) i = next(i);
+      slots_[i] = slot;
+    }
+  }
+  room_ = static_cast<std::ptrdiff_t>(wanted / 8 * 5 - entries);
+  byte_allowance_ = std::max(least_byte_allowance, old_bytes_);
+}
+
+ContextStats NodeTable::stats() {
+  const std::scoped_lock alone(gates_);
+  ContextStats stats{.objects = size(), .bytes = old_bytes_};
+  gates_.each_local([&](const Tally& tally) {
+    stats.bytes += tally.bytes;
+    stats.hits += tally.hits;
+    stats.misses += tally.misses;
+    stats.bytes_saved += tally.bytes_saved;
+  });
+  return stats;
+}
+
+}  // namespace congru::detail

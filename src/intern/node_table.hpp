@@ -1,0 +1,78 @@
+#pragma once
+
+#include <atomic>
+#include <congru/intern/context.hpp>
+
+#include "intern/gates.hpp"
+#include "intern/key.hpp"
+
+namespace congru::detail {
+
+/// The concurrent set of nodes behind a Context: open addressing, with slots claimed by compare-and-swap.
+/// Lookups and insertions run side by side. Growth and collection wait for them, and run alone.
+class NodeTable {
+ public:
+  NodeTable();
+  NodeTable(const NodeTable&) = delete;
+  NodeTable& operator=(const NodeTable&) = delete;
+  ~NodeTable();
+
+  [[nodiscard]] bool owns(const Node& node) const {
+    return std::atomic_ref(header(node).context).load(std::memory_order_acquire) == id_;
+  }
+
+  Ref<> find(const NodeType& type, const Node& key, KeyDigest digest);
+
+  /// The table's node that equals this one, which is added if there is none. Returns null if it would be
+  /// added, but another table owns it.
+  Ref<> insert(Ref<> node, KeyDigest digest);
+
+  std::size_t collect();
+  ContextStats stats();
+
+ private:
+  /// Claiming writes the hash, and publishing writes the node.
+  struct Slot {
+    std::uint64_t hash;
+    const Node* node;
+  };
+  struct Tally {
+    std::size_t hits = 0;
+    std::size_t bytes_saved = 0;
+    std::size_t misses = 0;
+    std::size_t bytes = 0;           // Added since the last collection.
+    std::size_t reported_bytes = 0;  // The part of them that `new_bytes_` has.
+    std::size_t tickets = 0;         // Insertions that this gate has reserved room for.
+  };
+  using Gate = Gates<Tally>::Gate;
+
+  static const Node* published(Slot& slot);
+  static Ref<> hit(const Node* node, Tally& tally, KeyDigest digest);
+  [[nodiscard]] std::size_t home(std::uint64_t hash) const { return hash >> shift_; }
+  [[nodiscard]] std::size_t next(std::size_t index) const { return (index + 1) & (slots_.size() - 1); }
+  bool reserve(Tally& tally, std::size_t bytes);
+
+  // These need every gate.
+  std::size_t sweep();
+  void drop(std::vector<Ref<>> orphans);
+  void remove(const Node& node);
+  std::size_t size();
+  void resize();
+
+  /// Marks a node that this table is about to add, so that no other takes it meanwhile.
+  static constexpr std::uint32_t tentative = 1U << 31U;
+
+  std::uint32_t id_ = 0;
+  Bytes memory_;
+  std::span<Slot> slots_;
+  int shift_ = 0;
+  std::size_t byte_allowance_ = 0;  // The `new_bytes_` at which to collect.
+  std::size_t old_bytes_ = 0;       // Left by the last collection.
+  std::size_t dropped_ = 0;
+  std::size_t collections_ = 0;
+  alignas(128) std::atomic<std::ptrdiff_t> room_ = 0;
+  std::atomic<std::size_t> new_bytes_ = 0;
+  Gates<Tally> gates_;
+};
+
+}  // namespace congru::detail

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <congru/structure/equal.hpp>
+
+#include "structure/scopes.hpp"
+
+namespace congru::detail {
+
+/// The variables of a binder field, in order.
+std::vector<const Node*> variables_of(const Field& binder, const void* record);
+
+/// Decides structural equality under a pairing of bound variables. Results for shared nodes are
+/// remembered from one call to the next.
+class Comparer {
+ public:
+  enum class Side : std::uint8_t { left, right };
+  /// `all` suits a caller that will ask about the subterms of what it has just compared.
+  enum class Remember : std::uint8_t { shared, all };
+
+  explicit Comparer(Remember remember = Remember::shared) : remember_(remember) {}
+
+  bool equal(const FieldType& type, const void* a, const void* b);
+
+  /// Makes two variables correspond.
+  void bind(const Node& a, const Node& b);
+  /// The same, after checking that they are variables. Returns whether their own fields are equal.
+  bool pair(const VariablePair& variables);
+  /// Binds a variable that corresponds to nothing.
+  void bind_alone(Side side, const Node& variable);
+  void restore(std::size_t depth);
+  [[nodiscard]] std::size_t depth() const { return left_.depth(); }
+
+  /// Names a pair of nodes in the current scopes.
+  using Key = std::tuple<const Node*, const Node*, std::uint64_t, std::uint64_t>;
+  Key key(const Node& a, const Node& b) { return {&a, &b, left_.view(a), right_.view(b)}; }
+
+  /// Equal values have the same sort key in the current scopes.
+  [[nodiscard]] std::uint64_t sort_key(Side side, const FieldType& type, const void* value) const;
+
+ private:
+  enum class Op : std::uint8_t {
+    nodes,
+    fields,  // Of a variable at its binder.
+    pair,
+    multiset,
+    binder,
+    bind,
+    // The rest are markers, which also matter when a failure unwinds the stack.
+    restore,
+    remember,
+    choice,
+  };
+  struct Task {
+    Op op;
+    bool shared;
+    union {
+      const FieldType* type;
+      const Field* field;
+      std::size_t depth;
+    };
+    const void* a;
+    const void* b;
+  };
+  /// Elements whose sort keys tie. The last on the left is being tried against `candidate` on the right.
+  /// Equality is transitive, so a pairing that works is never undone.
+  struct Choice {
+    const FieldType* type;
+    std::vector<const void*> left;
+    std::vector<const void*> right;
+    std::size_t candidate = 0;  // Counted from the back. Zero before the first try.
+  };
+  using Keyed = std::vector<std::pair<std::uint64_t, const void*>>;
+
+  bool run(bool expanded);
+  bool step(const Task& task);
+  bool backtrack();
+
+  // These compare what they can at once, and push tasks for the rest.
+  bool expand(const FieldType& type, const void* a, const void* b, bool shared);
+  bool expand_fields(Fields fields, const void* a, const void* b, bool shared);
+  bool expand_nodes(const Node& a, const Node& b, bool shared);
+  bool expand_pair(const Field* fields, const void* a, const void* b, bool shared);
+  bool expand_multiset(const FieldType& type, const void* a, const void* b, bool shared);
+  bool expand_runs(const FieldType& type, std::span<Keyed::value_type> a, std::span<Keyed::value_type> b, bool shared,
+                   bool refine);
+  bool expand_binder(const Field* binder, const void* a, const void* b, bool shared);
+  bool try_next_candidate();
+
+  Remember remember_;
+  Scopes left_;
+  Scopes right_;
+  std::uint64_t lone_bindings_ = 0;
+  std::vector<Task> tasks_;
+  std::vector<Choice> choices_;
+  std::vector<Key> pending_;
+  Map<Key, bool> known_;
+};
+
+}  // namespace congru::detail
