@@ -111,11 +111,15 @@ Bytes Bytes::slice(std::size_t offset, std::size_t size) const {
   return result;
 }
 
-void Bytes::done_with(Span part) const noexcept {
+void Bytes::will_read(Span part) const noexcept { advise(part, MADV_POPULATE_READ); }
+
+void Bytes::done_with(Span part) const noexcept { advise(part, MADV_DONTNEED); }
+
+void Bytes::advise(Span part, int advice) const noexcept {
   static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   if (!owner_ || !owner_->is_file || part.size() < page) return;
   const std::size_t lead = reinterpret_cast<std::uintptr_t>(part.data()) % page;
-  madvise(const_cast<std::byte*>(part.data()) - lead, part.size() + lead, MADV_DONTNEED);
+  madvise(const_cast<std::byte*>(part.data()) - lead, part.size() + lead, advice);
 }
 
 bool Bytes::repeats_every(std::size_t period) const {

@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 #include <congru/formats/dedup.hpp>
+#include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
 #include <random>
 
@@ -88,6 +89,7 @@ void Contents::each_block(FunctionRef<void(std::string_view)> f) const {
         gathered += block;
       } else {
         flush();
+        if (part.source) part.source->will_read(as_bytes(block));  // A fault inside write() is slow.
         f(block);
       }
       if (part.source) part.source->done_with(as_bytes(block));
@@ -127,6 +129,9 @@ OutputFile::OutputFile(fs::path path, const Contents& contents, Meter& meter)
   const File file(open(temporary_.name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (file.descriptor < 0) fail_system(path_);
   if (replaces) fchmod(file.descriptor, mode);  // Undoes the umask.
+
+  // Only a hint: it speeds the writes up, and they report a full disk themselves.
+  fallocate(file.descriptor, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(contents.size()));
 
   off_t offset = 0;
   off_t started = 0;

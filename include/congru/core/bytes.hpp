@@ -51,6 +51,8 @@ class Bytes {
   [[nodiscard]] Bytes slice(std::size_t offset, std::size_t size) const;
   /// Whether every byte equals the one `period` before it.
   [[nodiscard]] bool repeats_every(std::size_t period) const;
+  /// Says that `part` of this payload is about to be read. Pages of a mapped file are then mapped all at once.
+  void will_read(Span part) const noexcept;
   /// Says that `part` of this payload has been read. Pages of a mapped file then leave the process's
   /// resident set, so that scanning a file of any size takes little memory.
   void done_with(Span part) const noexcept;
@@ -69,6 +71,7 @@ class Bytes {
 
   Bytes(Span span, Owner* owner) noexcept : span_(span), owner_(owner) {}
   static Bytes allocate(std::size_t size);
+  void advise(Span part, int advice) const noexcept;
   [[nodiscard]] std::uint64_t cached_hash() const noexcept { return __atomic_load_n(&hash_, __ATOMIC_RELAXED); }
   void swap(Bytes& other) noexcept {
     std::swap(span_, other.span_);
