@@ -50,6 +50,10 @@ congru_core_library(congru_congru)
 set_target_properties(congru_congru PROPERTIES OUTPUT_NAME congru)
 congru_publish(congru)
 
+congru_library(congru_loops loops)
+target_link_libraries(congru_loops PUBLIC congru_congru)
+congru_publish(loops)
+
 if(NOT CONGRU_BUILD_MODELS)
   return()
 endif()
@@ -58,7 +62,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 
 congru_library(congru_models graph formats)
-target_link_libraries(congru_models PUBLIC congru_congru)
+target_link_libraries(congru_models PUBLIC congru_congru congru_loops)
 target_include_directories(congru_models SYSTEM PRIVATE ${CONGRU_PROTOZERO_INCLUDE_DIR}
   $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
 congru_publish(models)

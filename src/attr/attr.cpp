@@ -30,3 +30,5 @@ Ref<Dialect> StringAttr::dialect(const Context& context) const {
 }
 
 }  // namespace congru
+
+CONGRU_ATTR_NODES(CONGRU_COMPILE_NODE)

@@ -100,3 +100,5 @@ Ref<DenseAttr> DenseAttr::bit_cast(Context& context, DType dtype) const {
 }
 
 }  // namespace congru
+
+CONGRU_COMPILE_NODE(congru::DenseAttr)

@@ -73,3 +73,5 @@ void DenseStringAttr::canonicalize() {
 }
 
 }  // namespace congru
+
+CONGRU_COMPILE_NODE(congru::DenseStringAttr)

@@ -29,20 +29,6 @@ std::uint64_t encode(DType type, T value) {
   throw Error(fmt::format("{} does not fit {}", value, to_string(type)));
 }
 
-void write(DType type, std::byte* data, std::size_t index, const Element& value) {
-  const auto write_as = [&]<class T>(T number) {
-    if (kind_of(type) == DTypeKind::complex) {
-      write(part_type(type), data, 2 * index, static_cast<double>(std::real(number)));
-      write(part_type(type), data, 2 * index + 1, static_cast<double>(std::imag(number)));
-    } else if constexpr (Complex<T>) {
-      throw Error(fmt::format("a complex number does not fit {}", to_string(type)));
-    } else {
-      write_bits(data, index * storage_width(type), bit_width(type), encode(type, number));
-    }
-  };
-  std::visit(write_as, value);
-}
-
 }  // namespace
 
 // Elements of a byte or more start on a byte, so no element spans more than eight.
@@ -78,11 +64,17 @@ Element read_element(DType type, const std::byte* data, std::size_t index) {
 }
 
 void write_element(DType type, std::byte* data, std::size_t index, const Element& value) {
-  try {
-    write(type, data, index, value);
-  } catch (const Error& cause) {
-    fail_element(index, cause);
-  }
+  const auto write_as = [&]<class T>(T number) {
+    if (kind_of(type) == DTypeKind::complex) {
+      write_element(part_type(type), data, 2 * index, static_cast<double>(std::real(number)));
+      write_element(part_type(type), data, 2 * index + 1, static_cast<double>(std::imag(number)));
+    } else if constexpr (Complex<T>) {
+      throw Error(fmt::format("a complex number does not fit {}", to_string(type)));
+    } else {
+      write_bits(data, index * storage_width(type), bit_width(type), encode(type, number));
+    }
+  };
+  std::visit(write_as, value);
 }
 
 }  // namespace congru::detail

@@ -1,4 +1,5 @@
 #include <congru/formats/dedup.hpp>
+#include <congru/formats/files.hpp>
 #include <map>
 
 #include "cli/commands.hpp"
@@ -92,10 +93,24 @@ void show(const DedupReport& report, bool dry_run) {
   if (!report.data_files.empty()) say("external data: {}", some_of({report.data_files.begin(), report.data_files.end()}));
 }
 
+void dedup_kernel(const Arguments& arguments) {
+  if (!arguments.keep.empty()) throw Error("--keep names values of a model, and a kernel has none");
+  const auto output = arguments.dry_run ? std::nullopt : std::optional<std::filesystem::path>(arguments.output);
+  const auto [temporaries, reuses] = formats::dedup_kernel(arguments.files[0], output);
+  if (arguments.json) return print_json({{"dry_run", arguments.dry_run}, {"temporaries", temporaries}, {"reuses", reuses}});
+  say("{}: {} computed once, and reused in {}", arguments.files[0], counted(temporaries, "value"), counted(reuses, "place"));
+  arguments.dry_run ? say("dry run: wrote nothing") : say("wrote {}", arguments.output);
+}
+
 }  // namespace
 
 Exit run_dedup(const Arguments& arguments) {
   if (arguments.output.empty() && !arguments.dry_run) throw Error("dedup needs -o OUT, or --dry-run");
+  now_reading(some_of(arguments.files));
+  if (arguments.files.size() == 1 && formats::format_of(arguments.files[0]) == formats::Format::loops) {
+    dedup_kernel(arguments);
+    return Exit::success;
+  }
   const DedupReport report = [&] {
     ProgressBar bar;
     const formats::DedupOptions options{arguments.keep, arguments.dry_run, bar.callback()};

@@ -1,36 +1,10 @@
-#include <unistd.h>
-
 #include <CLI/CLI.hpp>
-#include <congru/formats/dedup.hpp>
-#include <csignal>
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 
 namespace congru::cli {
 namespace {
-
-/// Prepared in advance, since a signal handler may not allocate.
-std::string cut_short_message;
-
-void on_signal(int number) {
-  formats::discard_unfinished_files();
-  if (number == SIGBUS) {  // A mapped file has lost the page that was being read.
-    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, cut_short_message.data(), cut_short_message.size());
-    _exit(static_cast<int>(Exit::trouble));
-  }
-  std::signal(number, SIG_DFL);
-  std::raise(number);
-}
-
-void handle_signals(const Arguments& arguments) {
-  cut_short_message = fmt::format("congru: {}: the file or its data was cut short while it was being read\n",
-                                  printable(some_of(arguments.files)));
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGBUS}) {
-    if (std::signal(number, on_signal) == SIG_IGN) std::signal(number, SIG_IGN);  // As under nohup.
-  }
-  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an ordinary failed write.
-}
 
 Exit run(int argc, char** argv) {
   Arguments arguments;
@@ -40,22 +14,25 @@ Exit run(int argc, char** argv) {
   app.footer(
       "Examples:\n"
       "  congru stats model.onnx\n"
-      "  congru dedup model.onnx -o small.onnx\n\n"
+      "  congru dedup model.onnx -o small.onnx\n"
+      "  congru hash model.onnx\n"
+      "  congru diff old.onnx new.onnx\n\n"
       "Bad input exits with 2. `congru COMMAND --help` says more.");
   const auto add_command = [&](const char* name, const char* summary, decltype(command) run, const char* examples) {
     CLI::App* sub = app.add_subcommand(name, summary);
     sub->footer(std::string("Examples:\n") + examples);
     sub->callback([&command, run] { command = run; });
-    sub->add_flag("--json", arguments.json, "Report in full, as JSON");
     return sub;
   };
+  const auto add_json = [&](CLI::App* sub) { return sub->add_flag("--json", arguments.json, "Report in full, as JSON"); };
 
   CLI::App* dedup = add_command("dedup", "Merge repeated nodes and weights; the results stay bit for bit the same", run_dedup,
                                 "  congru dedup model.onnx -o small.onnx\n"
                                 "  congru dedup model.onnx --dry-run --json\n"
                                 "  congru dedup model.onnx -o model.onnx --keep 'lm_head.*'\n"
                                 "  congru dedup decoder.onnx decoder_with_past.onnx -o shared/");
-  dedup->add_option("MODEL", arguments.files, "An ONNX model, or several that are to share one data file")->required();
+  dedup->add_option("MODEL", arguments.files, "An ONNX model, several that are to share one data file, or a .loops kernel")->required();
+  add_json(dedup);
   dedup->add_option("-o,--output", arguments.output, "The file to write, which may be MODEL; for several models, a folder")
       ->type_name("OUT");
   dedup->add_flag("--dry-run", arguments.dry_run, "Report, but write nothing");
@@ -66,7 +43,28 @@ Exit run(int argc, char** argv) {
   CLI::App* stats = add_command("stats", "Show operators, weights, duplicates, splats and unused values", run_stats,
                                 "  congru stats model.onnx\n"
                                 "  congru stats *.onnx --json");
-  stats->add_option("MODEL", arguments.files, "ONNX models")->required();
+  stats->add_option("MODEL", arguments.files, "ONNX, safetensors, *.index.json or .loops files")->required();
+  add_json(stats);
+
+  CLI::App* hash = add_command("hash", "Print a digest that is blind to names, order, storage and metadata", run_hash,
+                               "  congru hash model.onnx model.safetensors > SUMS\n"
+                               "  congru hash --check SUMS\n"
+                               "  congru hash --structure model.onnx");
+  hash->add_option("FILE", arguments.files, "ONNX, safetensors, *.index.json or .loops files");
+  hash->add_flag("--weights", arguments.weights, "Only the set of distinct tensors")
+      ->excludes(hash->add_flag("--structure", arguments.structure, "Without the contents of weights; needs no external data"));
+  hash->add_option("-c,--check", arguments.check, "Verify the lines of LIST, or of stdin for -; exits with 1 if one fails")
+      ->type_name("LIST");
+
+  CLI::App* diff = add_command("diff", "Show what changed from A to B; exits with 0 for the same and 1 for different", run_diff,
+                               "  congru diff old.onnx new.onnx\n"
+                               "  congru diff model.safetensors export.onnx --atol 1e-6\n"
+                               "  congru diff old.onnx new.onnx --dot | dot -Tsvg > changes.svg");
+  diff->add_option("FILES", arguments.files, "A and B: two models, of any format, or two .loops kernels")->required()->expected(2);
+  diff->add_flag("--all", arguments.all, "List every change, with full names");
+  diff->add_flag("--dot", arguments.dot, "Draw the changes and their neighbours, for Graphviz")->excludes(add_json(diff));
+  diff->add_option("--atol", arguments.atol, "Hide float changes with |a - b| <= atol + rtol * |b|")->check(CLI::NonNegativeNumber.description(""));
+  diff->add_option("--rtol", arguments.rtol, "The relative part of that tolerance")->check(CLI::NonNegativeNumber.description(""));
 
   try {
     app.require_subcommand(0, 1);
@@ -78,7 +76,7 @@ Exit run(int argc, char** argv) {
     throw Error(fmt::format("{}; see congru --help", error.what()));
   }
   if (!command) throw Error("name a command; see congru --help");
-  handle_signals(arguments);
+  handle_signals();
   return command(arguments);
 }
 

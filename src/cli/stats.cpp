@@ -1,4 +1,4 @@
-#include <congru/graph/stats.hpp>
+#include <congru/formats/files.hpp>
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
@@ -74,11 +74,8 @@ Exit run_stats(const Arguments& arguments) {
   Json documents = Json::array();
   for (const std::string& file : arguments.files) {
     try {
-      const Stats stats = [&] {
-        Context context;
-        ProgressBar bar;
-        return graph::stats(formats::read_onnx(context, file, {.progress = bar.callback()}));
-      }();
+      now_reading(file);
+      const Stats stats = formats::stats_of_file(file, ProgressBar().callback());
       if (arguments.json) {
         documents.push_back(to_json(file, stats));
       } else {

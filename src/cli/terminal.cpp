@@ -4,6 +4,14 @@
 
 namespace congru::cli {
 
+void say_in(Colour colour, std::string_view line) {
+  static const bool has_colour = [] {
+    const char* refusal = std::getenv("NO_COLOR");
+    return isatty(STDOUT_FILENO) != 0 && (!refusal || *refusal == '\0');
+  }();
+  has_colour ? fmt::print("\x1b[{}m{}\x1b[0m\n", static_cast<int>(colour), printable(line)) : say("{}", line);
+}
+
 void print_json(const Json& document) {
   constexpr bool only_ascii = true;
   fmt::print("{}\n", document.dump(2, ' ', only_ascii, Json::error_handler_t::replace));

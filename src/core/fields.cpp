@@ -17,6 +17,13 @@ void replace_next(const FieldType& type, void* value, Ref<>*& next) {
   }
 }
 
+bool differ(const FieldType& type, const void* value, std::span<const Ref<>> children) {
+  bool changed = false;
+  auto next = children.begin();
+  each_child(type, value, [&](Child child) { changed |= (next++)->get() != child.node; });
+  return changed;
+}
+
 }  // namespace
 
 void store_node(const FieldType& type, void* ref, Ref<> node) {
@@ -28,15 +35,16 @@ void store_node(const FieldType& type, void* ref, Ref<> node) {
   std::memcpy(ref, static_cast<const void*>(&stored), sizeof(void*));
 }
 
-Ref<> with_children(const Node& node, std::span<Ref<>> children) {
-  bool changed = false;
+void replace_children(const FieldType& type, void* value, std::span<Ref<>> children) {
   Ref<>* next = children.data();
-  each_child(node, [&](Child child) { changed |= (next++)->get() != child.node; });
-  if (!changed) return ref_to(node);
+  if (differ(type, value, children)) replace_next(type, value, next);
+}
 
+Ref<> rebuilt_with(const Node& node, std::span<Ref<>> children) {
+  if (!differ(type_of(node).fields, &node, children)) return ref_to(node);
   const NodeType& type = type_of(node);
   return make_node(type, &node, [&](Node& copy) {
-    next = children.data();
+    Ref<>* next = children.data();
     for (const Field& field : type.fields.parts) {
       try {
         replace_next(field.type, at(&copy, field), next);

@@ -128,8 +128,11 @@ void each_child(const Node& node, const F& f) {
   each_child(type_of(node).fields, &node, f);
 }
 
+/// Replaces the non-null handles in a value of the caller's own with `children`, in the order of `each_child`.
+void replace_children(const FieldType& type, void* value, std::span<Ref<>> children);
+
 /// The node itself if those are its children already, or else a copy that has them.
-Ref<> with_children(const Node& node, std::span<Ref<>> children);
+Ref<> rebuilt_with(const Node& node, std::span<Ref<>> children);
 
 inline const Summary& summary_of(const Node& node) { return header(node).summary; }
 inline bool is_variable(const Node& node) { return type_of(node).identity == Identity::variable; }

@@ -30,6 +30,7 @@ class Summarizer {
       const void* value = at(record, field);
       switch (field.role) {
         case Role::counted:
+        case Role::contents:
           hashes.add(of(field.type, value));
           break;
         case Role::pair:
@@ -173,10 +174,10 @@ void destroy(const Node* node) noexcept {
     return;
   }
   ++state.depth;
-  type_of(*node).destroy(node);
+  type_of(*node).hooks.destroy(node);
   while (state.depth == 1 && state.waiting) {
     node = std::exchange(state.waiting, std::bit_cast<const Node*>(summary_of(*state.waiting).hash));
-    type_of(*node).destroy(node);
+    type_of(*node).hooks.destroy(node);
   }
   --state.depth;
 }
@@ -209,9 +210,9 @@ Ref<> seal(const NodeType& type, Node* node) {
 }
 
 Ref<> make_node(const NodeType& type, const Node* original, FunctionRef<void(Node&)> write) {
-  std::unique_ptr<Node, decltype(type.destroy)> node(type.create(type, original), type.destroy);
+  std::unique_ptr<Node, decltype(type.hooks.destroy)> node(type.hooks.create(type, original), type.hooks.destroy);
   write(*node);
-  if (type.prepare) type.prepare(*node);
+  if (type.hooks.prepare) type.hooks.prepare(*node);
   return seal(type, node.release());
 }
 

@@ -8,29 +8,32 @@
 
 namespace congru::detail {
 
-bool all_chunks(std::size_t size, FunctionRef<bool(std::size_t, std::size_t)> work) {
-  // Threads claim whole huge pages, so that two never wait on one page fault.
-  constexpr std::size_t claim = 2 * chunk_size;
+void parallel_for(std::size_t count, FunctionRef<void(std::size_t)> work) {
   std::atomic<std::size_t> next = 0;
-  std::atomic<bool> passed = true;
   const auto drain = [&] {
-    for (std::size_t begin = next.fetch_add(claim); begin < size; begin = next.fetch_add(claim)) {
-      for (std::size_t offset = begin; offset < std::min(size, begin + claim); offset += chunk_size) {
-        if (!passed) return;
-        if (!work(offset, std::min(chunk_size, size - offset))) passed = false;
-      }
-    }
+    for (std::size_t i = next++; i < count; i = next++) work(i);
   };
-
   // Threads last for one call: starting one costs less than a chunk, and no pool is left to outlive a fork.
   static const std::size_t cores = std::thread::hardware_concurrency();
   std::vector<std::jthread> helpers;
   try {
-    while (helpers.size() + 1 < std::min(cores, size / claim)) helpers.emplace_back(drain);
+    while (helpers.size() + 1 < std::min(cores, count)) helpers.emplace_back(drain);
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the running threads do all the work.
   }
   drain();
-  helpers.clear();
+}
+
+bool all_chunks(std::size_t size, FunctionRef<bool(std::size_t, std::size_t)> work) {
+  // Threads claim whole huge pages, so that two never wait on one page fault.
+  constexpr std::size_t claim = 2 * chunk_size;
+  std::atomic<bool> passed = true;
+  const std::size_t claims = std::max<std::size_t>(1, size / claim);
+  parallel_for(claims, [&](std::size_t i) {
+    const std::size_t end = i + 1 == claims ? size : (i + 1) * claim;
+    for (std::size_t offset = i * claim; offset < end && passed; offset += chunk_size) {
+      if (!work(offset, std::min(chunk_size, size - offset))) passed = false;
+    }
+  });
   return passed;
 }
 

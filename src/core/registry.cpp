@@ -25,6 +25,8 @@ Registry& registry() {
 
 std::string role_prefix(const Field& field) {
   switch (field.role) {
+    case Role::contents:
+      return "contents ";
     case Role::ignored:
       return "ignored ";
     case Role::pair:
@@ -69,13 +71,32 @@ Field& FieldType::add(FieldType type, std::size_t offset) {
   return parts.emplace_back(Field{offset, Role::counted, 0, std::move(type), {}});
 }
 
-void detail::add_member(FieldType& record, FieldType type, std::size_t offset, Role role, std::uint32_t scope,
-                        std::string_view& line) {
-  Field& field = record.add(std::move(type), offset);
-  field.role = role;
-  field.scope = scope;
-  field.name = next_field_name(line);
-  if (offset >= record.size) throw Error(fmt::format("'{}' in a declaration line is not a field", field.name));
+FieldType detail::describe_record(const Line& line, const void* sample) {
+  std::size_t count = 0;
+  while (line.members[count].describe) ++count;
+  std::vector<const void*> addresses(count + 1);
+  line.locate(sample, addresses.data());
+
+  FieldType record(Kind::record, line.struct_size);
+  std::string_view names = line.text;
+  for (std::size_t i = 0; i < count; ++i) {
+    Field& field = record.add(line.members[i].describe(), offset_in(sample, addresses[i]));
+    field.role = line.members[i].role;
+    field.scope = line.members[i].scope;
+    field.name = next_field_name(names);
+    if (field.offset >= record.size) throw Error(fmt::format("'{}' in a declaration line is not a field", field.name));
+    if (field.role == Role::contents && field.type.holds_nodes) throw Error(fmt::format("contents({}) cannot hold nodes", field.name));
+  }
+  return record;
+}
+
+const NodeType& detail::declare(const NodeLine& declaration) {
+  NodeType type{{Kind::record, 0}, std::string(declaration.name), declaration.identity, declaration.hooks};
+  const std::unique_ptr<Node, decltype(type.hooks.destroy)> sample(type.hooks.create(type, nullptr), type.hooks.destroy);
+  type.fields = describe_record(declaration.line, sample.get());
+  if (type.identity == Identity::box) type.name = "congru.Box" + signature(type.fields);
+  type.probe = declaration.probe();
+  return register_type(std::move(type));
 }
 
 std::string signature(const FieldType& type) {

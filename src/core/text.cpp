@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <charconv>
+#include <congru/core/error.hpp>
 #include <congru/core/text.hpp>
 
 namespace congru {
@@ -51,5 +53,32 @@ std::string escape(std::string_view text, std::string_view special) {
 std::string printable(std::string_view text) { return escape(text, ""); }
 
 std::string quote(std::string_view text) { return '"' + escape(text, "\"\\") + '"'; }
+
+std::optional<std::string> unescape(std::string_view text) {
+  constexpr std::string_view letters = "\"\\ntr";
+  std::string result;
+  for (std::size_t slash = text.find('\\'); slash != std::string_view::npos; slash = text.find('\\')) {
+    result += text.substr(0, slash);
+    const std::string_view escape = text.substr(slash + 1, 3);
+    unsigned char byte = 0;
+    if (!escape.empty() && letters.find(escape[0]) != std::string_view::npos) {
+      result += "\"\\\n\t\r"[letters.find(escape[0])];
+      text.remove_prefix(slash + 2);
+    } else if (escape.size() == 3 && escape[0] == 'x' && std::from_chars(&escape[1], escape.end(), byte, 16).ptr == escape.end()) {
+      result += static_cast<char>(byte);
+      text.remove_prefix(slash + 4);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return result += text;
+}
+
+std::string_view utf8_body(std::string_view file) {
+  if (file.starts_with("\xFF\xFE") || file.starts_with("\xFE\xFF") || file.substr(0, 2).find('\0') != std::string_view::npos) {
+    throw Error("the text is UTF-16; save it as UTF-8");
+  }
+  return file.substr(file.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
 
 }  // namespace congru

@@ -19,7 +19,7 @@ class BoxComparison {
     if (running) return running->nested({&a, &b});
 
     BoxComparison comparison;
-    bool same = type_of(a).same_items(a, b);
+    bool same = type_of(a).hooks.same_items(a, b);
     while (same && !comparison.waiting_.empty()) {
       const Pair pair = comparison.waiting_.back();
       comparison.waiting_.pop_back();
@@ -45,7 +45,7 @@ class BoxComparison {
       return true;
     }
     ++depth_;
-    const bool same = type_of(*pair.first).same_items(*pair.first, *pair.second);
+    const bool same = type_of(*pair.first).hooks.same_items(*pair.first, *pair.second);
     --depth_;
     if (same) equal_.insert(pair);
     return same;

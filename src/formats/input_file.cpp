@@ -1,6 +1,7 @@
 #include "formats/input_file.hpp"
 
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <algorithm>
 
@@ -63,7 +64,7 @@ std::string_view mistaken_for_model(std::string_view content) {
   if (content.empty()) return "the file is empty";
   if (content.starts_with("GGUF")) return "this is a GGUF file, which congru does not read";
   if (content.starts_with("PK\3\4")) return "this is a zip archive, such as a pickled PyTorch checkpoint; export it first";
-  if (content.size() > 2 && content[0] == '\x80' && content[1] >= 2 && content[1] <= 5) {
+  if (content.size() > 4 && content[0] == '\x80' && content[1] >= 2 && content[1] <= 5 && content.substr(4, 5) != safetensors_mark) {
     return "this is a Python pickle; export it first";
   }
   if (content.size() > 8 && content.substr(4).starts_with("ORTM")) return "this is an ORT-format model, not ONNX";
@@ -77,6 +78,21 @@ std::string_view mistaken_for_model(std::string_view content) {
   };
   if (text.starts_with('<') && mentions("html")) return "this is an HTML page, probably from a download that failed";
   return {};
+}
+
+void explaining_errors(const InputFile& file, FunctionRef<void()> work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    const std::string_view mistake = mistaken_for_model(file.text());
+    const std::string_view cause = mistake.empty() ? error.what() : mistake;
+    const bool has_line = cause[0] >= '1' && cause[0] <= '9' && cause[cause.find_first_not_of("0123456789")] == ':';
+    throw Error(fmt::format("{}:{}{}", file.path().string(), has_line ? "" : " ", cause));
+  }
+}
+
+bool has_extension(const fs::path& path, std::string_view extension) {
+  return strcasecmp(path.extension().c_str(), std::string(extension).c_str()) == 0;
 }
 
 }  // namespace congru::formats

@@ -12,6 +12,9 @@ namespace fs = std::filesystem;
 inline std::string_view as_text(Bytes::Span bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 inline Bytes::Span as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
+/// What a safetensors file has from its fifth byte: the high half of its header's length, and the header's brace.
+inline constexpr std::string_view safetensors_mark{"\0\0\0\0{", 5};
+
 /// A mapped file.
 class InputFile {
  public:
@@ -39,14 +42,10 @@ fs::path resolve_beside(const fs::path& model, std::string_view location);
 /// What a file is, if it is one of the things that people mistake for a model.
 std::string_view mistaken_for_model(std::string_view content);
 
-/// Runs `work`, and puts the file's name in front of any error.
-template <class Work>
-decltype(auto) naming_file(const fs::path& path, const Work& work) {
-  try {
-    return work();
-  } catch (const Error& error) {
-    throw Error(path.string() + ": " + error.what());
-  }
-}
+/// Runs `work`, and puts the file's name in front of any error. If the file is a common mistake, the error says that.
+void explaining_errors(const InputFile& file, FunctionRef<void()> work);
+
+/// `extension` is in lower case, and the path's may be in either.
+bool has_extension(const fs::path& path, std::string_view extension);
 
 }  // namespace congru::formats

@@ -28,4 +28,12 @@ bool is_structural(const TensorType& type) {
   return type.dtype == DType::string || (is_shape_type && type.element_count() <= most_elements);
 }
 
+void record_files(graph::Model& model, std::vector<InputFile> files) {
+  for (const InputFile& file : files) model.file_bytes += file.bytes().size();
+  model.require_unchanged = [files = std::move(files)] {
+    for (const InputFile& file : files) file.require_unchanged();
+  };
+  model.require_unchanged();
+}
+
 }  // namespace congru::formats

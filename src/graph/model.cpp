@@ -12,3 +12,5 @@ std::optional<TensorType> tensor_type(const Ref<Attr>& value) {
 }
 
 }  // namespace congru::graph
+
+CONGRU_GRAPH_NODES(CONGRU_COMPILE_NODE)

@@ -4,6 +4,8 @@
 #include <congru/graph/stats.hpp>
 #include <map>
 
+#include "graph/elements.hpp"
+
 namespace congru::graph {
 namespace {
 
@@ -35,7 +37,7 @@ Stats stats(const Model& model) {
     ++total.count;
     total.bytes += weight.bytes;
 
-    const Stats::Tensor tensor{{weight.name}, type ? to_string(*type) : "unknown", weight.bytes};
+    const Stats::Tensor tensor{{weight.name}, type_text(weight.value), weight.bytes};
     result.largest.push_back(tensor);
     if (is_large_splat(weight.value)) result.splats.push_back(tensor);
     const std::size_t group = groups.get_or_set(weight.value, groups.size());

@@ -18,7 +18,7 @@ struct Context::State {
   Ref<> insert(const Ref<>& node, detail::KeyDigest digest) {
     if (Ref<> interned = table.insert(node, digest)) return interned;
     const NodeType& type = type_of(*node);
-    return table.insert(seal(type, type.create(type, node.get())), digest);
+    return table.insert(seal(type, type.hooks.create(type, node.get())), digest);
   }
 
   detail::NodeTable table;
@@ -51,7 +51,7 @@ Ref<> Context::intern(const Node& term) {
     return state_->is_canonical(node) ? std::optional(ref_to(node)) : std::nullopt;
   };
   const auto combine = [&](const Node& node, std::span<Ref<>> children) {
-    const Ref<> rebuilt = detail::with_children(node, children);
+    const Ref<> rebuilt = detail::rebuilt_with(node, children);
     return state_->insert(rebuilt, digest_key(type_of(node), *rebuilt));
   };
   Map<const Node*, Ref<>> memo;

@@ -1,5 +1,7 @@
 #include "structure/comparer.hpp"
 
+#include <set>
+
 #include "core/seed.hpp"
 #include "structure/fold.hpp"
 #include "structure/steps.hpp"
@@ -55,6 +57,28 @@ bool Comparer::equal(const FieldType& type, const void* a, const void* b) {
   return run(expand(type, a, b, false));
 }
 
+void Comparer::cancel_equal(const FieldType& type, std::vector<const void*>& left, std::vector<const void*>& right) {
+  const bool refine = depth() != 0 && left.size() > longest_unrefined_tie;
+  Map<const Node*, std::uint64_t> memo;
+  const auto key_of = [&](Side side, const void* element) {
+    return sort_key(side, type, element) + (refine ? variables_key(side == Side::left ? left_ : right_, type, element, memo) : 0);
+  };
+  std::set<std::pair<std::uint64_t, std::size_t>> candidates;
+  for (std::size_t i = 0; i < right.size(); ++i) candidates.emplace(key_of(Side::right, right[i]), i);
+  memo.clear();
+  std::erase_if(left, [&](const void* element) {
+    const std::uint64_t key = key_of(Side::left, element);
+    for (auto it = candidates.lower_bound({key, 0}); it != candidates.end() && it->first == key; ++it) {
+      if (!equal(type, element, right[it->second])) continue;
+      right[it->second] = nullptr;
+      candidates.erase(it);
+      return true;
+    }
+    return false;
+  });
+  std::erase(right, nullptr);
+}
+
 void Comparer::bind(const Node& a, const Node& b) {
   const std::uint64_t level = depth() + 1;
   left_.bind(a, level);
@@ -69,11 +93,11 @@ bool Comparer::pair(const VariablePair& variables) {
   return same;
 }
 
-void Comparer::bind_alone(Side side, const Node& variable) {
+void Comparer::bind_one(Side side, const Node& variable, const void* token) {
   // The other side repeats its binding, so that both keep one depth.
   Scopes& other = side == Side::left ? right_ : left_;
   other.bind(variable, other.binding(variable));
-  (side == Side::left ? left_ : right_).bind(variable, --lone_bindings_);
+  (side == Side::left ? left_ : right_).bind(variable, ~reinterpret_cast<std::uintptr_t>(token));
 }
 
 void Comparer::restore(std::size_t depth) {
@@ -197,7 +221,7 @@ bool Comparer::expand(const FieldType& type, const void* a, const void* b, bool 
 bool Comparer::expand_fields(Fields fields, const void* a, const void* b, bool shared) {
   for (std::size_t i = 0; i < fields.size(); ++i) {
     const Field& field = fields[i];
-    if (field.role == Role::counted) {
+    if (field.role <= Role::contents) {
       if (!expand(field.type, at(a, field), at(b, field), shared)) return false;
     } else if (field.role == Role::multiset) {
       tasks_.push_back({Op::multiset, shared, {&field.type}, at(a, field), at(b, field)});

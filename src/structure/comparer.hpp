@@ -21,12 +21,15 @@ class Comparer {
 
   bool equal(const FieldType& type, const void* a, const void* b);
 
+  /// Takes each pair of equal elements out of two lists. The rest keep their order.
+  void cancel_equal(const FieldType& type, std::vector<const void*>& left, std::vector<const void*>& right);
+
   /// Makes two variables correspond.
   void bind(const Node& a, const Node& b);
   /// The same, after checking that they are variables. Returns whether their own fields are equal.
   bool pair(const VariablePair& variables);
-  /// Binds a variable that corresponds to nothing.
-  void bind_alone(Side side, const Node& variable);
+  /// Binds a variable of one side. It corresponds to those of the other that are bound to the same `token`.
+  void bind_one(Side side, const Node& variable, const void* token);
   void restore(std::size_t depth);
   [[nodiscard]] std::size_t depth() const { return left_.depth(); }
 
@@ -89,7 +92,6 @@ class Comparer {
   Remember remember_;
   Scopes left_;
   Scopes right_;
-  std::uint64_t lone_bindings_ = 0;
   std::vector<Task> tasks_;
   std::vector<Choice> choices_;
   std::vector<Key> pending_;

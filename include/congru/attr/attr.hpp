@@ -55,3 +55,6 @@ struct DistinctAttr : Attr {
 };
 
 }  // namespace congru
+
+#define CONGRU_ATTR_NODES(EACH) EACH(Dialect) EACH(TypeAttr) EACH(StringAttr) EACH(DistinctAttr)
+CONGRU_ATTR_NODES(CONGRU_EXTERN_NODE)

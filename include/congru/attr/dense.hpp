@@ -13,7 +13,7 @@ struct DenseAttr : Attr {
   TensorType type;
   Bytes data;
   bool splat = false;  ///< `data` is one element. Set for every tensor that allows it.
-  CONGRU_NODE("congru.DenseAttr", type, data, splat);
+  CONGRU_NODE("congru.DenseAttr", type, contents(data, splat));
 
   /// From one number for each element. Floats round to the nearest, and integers must fit.
   template <std::ranges::sized_range Values>
@@ -81,7 +81,11 @@ struct DenseAttr : Attr {
     const TensorType flat{dtype, {static_cast<std::int64_t>(std::ranges::size(values))}};
     return Bytes::build(flat.byte_size(), [&](std::span<std::byte> packed) {
       std::size_t index = 0;
-      for (const T value : values) detail::write_element(dtype, packed.data(), index++, detail::widen(value));
+      try {
+        for (const T value : values) detail::write_element(dtype, packed.data(), index++, detail::widen(value));
+      } catch (const Error& cause) {
+        detail::fail_element(index - 1, cause);
+      }
     });
   }
 
@@ -107,3 +111,5 @@ struct DenseAttr : Attr {
 };
 
 }  // namespace congru
+
+CONGRU_EXTERN_NODE(congru::DenseAttr)

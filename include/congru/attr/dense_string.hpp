@@ -10,7 +10,7 @@ struct DenseStringAttr : Attr {
   Array<std::int64_t> shape;
   Bytes data;          ///< Where each string ends, as 64-bit offsets, and then all the characters.
   bool splat = false;  ///< `data` is one string. Set for every tensor that allows it.
-  CONGRU_NODE("congru.DenseStringAttr", shape, data, splat);
+  CONGRU_NODE("congru.DenseStringAttr", shape, contents(data, splat));
 
   /// From one string for each element.
   [[nodiscard]] static Ref<DenseStringAttr> get(Context& context, Array<std::int64_t> shape,
@@ -39,3 +39,5 @@ struct DenseStringAttr : Attr {
 };
 
 }  // namespace congru
+
+CONGRU_EXTERN_NODE(congru::DenseStringAttr)

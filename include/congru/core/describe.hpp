@@ -4,12 +4,13 @@
 #include <congru/core/bytes.hpp>
 #include <congru/core/roles.hpp>
 #include <congru/core/string.hpp>
+#include <tuple>
 #include <variant>
 
 namespace congru::detail {
 
 template <class T, int depth = 0>
-FieldType describe();
+[[gnu::cold]] FieldType describe();
 
 template <class Class, class Result>
 Class declaring_class(Result (Class::*)() const);
@@ -57,27 +58,39 @@ const T& view_as(const void* value) {
   return *static_cast<const T*>(value);
 }
 
-void add_member(FieldType& record, FieldType type, std::size_t offset, Role role, std::uint32_t scope,
-                std::string_view& line);
+struct MemberType {
+  FieldType (*describe)();
+  Role role;
+  std::uint32_t scope;
+};
+
+/// What a declaration line says, as constant data.
+struct Line {
+  std::string_view text;
+  std::size_t struct_size;
+  const MemberType* members;  ///< Ends with one whose `describe` is null.
+  void (*locate)(const void* object, const void** addresses);
+};
+
+FieldType describe_record(const Line& line, const void* sample);
+
+template <int depth, class List>
+inline constexpr MemberType member_types[1] = {};
+template <int depth, class... M>
+inline constexpr MemberType member_types<depth, Members<M...>>[sizeof...(M) + 1] = {
+    {&describe<typename M::Type, depth>, M::role, M::scope}...};
 
 template <class T, int depth>
-FieldType describe_struct() {
-  constexpr std::size_t listed = decltype(std::declval<const T&>().congru_fields())::size;
+constexpr Line line_of() {
+  using List = decltype(std::declval<const T&>().congru_fields());
   static_assert(std::is_aggregate_v<T>, "congru: declare a plain struct, with no constructors or private fields");
-  static_assert(!takes_fields<T>(std::make_index_sequence<listed + 1>{}),
+  static_assert(!takes_fields<T>(std::make_index_sequence<List::size + 1>{}),
                 "congru: a field is missing from the declaration line; list it, in ignored() if it must not count");
   static_assert(!repeats_a_field(T::congru_line), "congru: the declaration line lists a field twice");
-  const T sample = T();
-  FieldType record(Kind::record, sizeof(T));
-  [[maybe_unused]] std::string_view line = T::congru_line;
-  std::apply(
-      [&]<class... M>(M... member) {
-        (add_member(record, describe<typename M::Type, depth + 1>(), offset_in(&sample, member.address), M::role,
-                    M::scope, line),
-         ...);
-      },
-      sample.congru_fields().list);
-  return record;
+  return {T::congru_line, sizeof(T), member_types<depth + 1, List>, [](const void* object, const void** addresses) {
+            const List list = view_as<T>(object).congru_fields();
+            __builtin_memcpy(static_cast<void*>(addresses), list.addresses, sizeof list.addresses);
+          }};
 }
 
 template <class T, int depth>
@@ -159,6 +172,8 @@ FieldType describe_container() {
     if constexpr (requires(const T& container) { container.is_shared(); }) return view_as<T>(value).is_shared();
     return false;
   };
+  type.is_map = requires { typename T::mapped_type; };
+  type.clear = [](void* value) { static_cast<T*>(value)->clear(); };
   type.append = [](void* value, FieldType::Writer write) {
     append_element(*static_cast<T*>(value), typename ElementOf<T>::type(), write);
   };
@@ -217,7 +232,8 @@ FieldType describe() {
   } else if constexpr (std::is_base_of_v<Node, T>) {
     static_assert(never<T>, "congru: a field holds a node by value; hold it by Ref");
   } else if constexpr (Declared<T>) {
-    return describe_struct<T, depth>();
+    const T sample = T();
+    return describe_record(line_of<T, depth>(), &sample);
   } else if constexpr (OptionalLike<T>) {
     return describe_optional<T, depth>();
   } else if constexpr (VariantLike<T>) {

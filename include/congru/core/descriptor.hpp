@@ -43,6 +43,7 @@ struct FieldType {
 
   Kind kind;
   bool holds_nodes = kind == Kind::ref;
+  bool is_map = false;  ///< `unordered`: each entry is a record of a key and a value.
   std::size_t size;
   std::vector<Field> parts;
 
@@ -61,6 +62,8 @@ struct FieldType {
   bool (*shares)(const void*) = nullptr;
   /// `unordered`: reads each entry.
   void (*each)(const void*, Reader) = nullptr;
+  /// `list` and `unordered`: removes every element.
+  void (*clear)(void*) = nullptr;
   /// `list` and `unordered`: appends a default element, as the writer leaves it.
   void (*append)(void*, Writer) = nullptr;
   /// `list` and `unordered`: replaces each element with a copy, as the writer leaves it.
@@ -69,6 +72,7 @@ struct FieldType {
 
 enum class Role : std::uint8_t {
   counted,
+  contents,  ///< Counted, but a fingerprint can be asked to leave it out. It holds no nodes.
   ignored,   ///< No part of structural equality, hash or fingerprint.
   pair,      ///< May swap with the next field, which is `paired`.
   paired,    ///< The second of a commutative pair.
@@ -97,23 +101,32 @@ namespace detail {
 
 /// Lets `dynamic_cast` answer whether a node type derives from a base that was never declared to congru.
 struct Probe {
-  virtual ~Probe() = default;
+  virtual void anchor() {}
+
+ protected:
+  ~Probe() = default;
 };
 
 }  // namespace detail
 
-struct NodeType {
-  FieldType fields;  ///< A record, at offsets from the `Node` base.
-  std::string name;
-  Identity identity = Identity::structural;
-
+/// The code that goes with a node type.
+struct NodeHooks {
   /// A new, unsealed node: a copy of `original`, or one with default fields if that is null.
   Node* (*create)(const NodeType&, const Node* original) = nullptr;
   void (*destroy)(const Node*) noexcept = nullptr;
   /// Canonicalises and checks the fields of an unsealed node. May be null.
   void (*prepare)(Node&) = nullptr;
+  /// `wildcard`: whether it matches that node. Null if it matches any.
+  bool (*matches)(const Node& wildcard, const Node&) = nullptr;
   /// `box`: the container's own `==`.
   bool (*same_items)(const Node&, const Node&) = nullptr;
+};
+
+struct NodeType {
+  FieldType fields;  ///< A record, at offsets from the `Node` base.
+  std::string name;
+  Identity identity = Identity::structural;
+  NodeHooks hooks;
   const detail::Probe* probe = nullptr;
 
   std::uint64_t name_hash = 0;  ///< Set by `register_type`.

@@ -28,8 +28,14 @@
 #define CONGRU_VARIABLE(name, ...) CONGRU_DECLARE_NODE(variable, name, __VA_ARGS__)
 /// Declares a node that is equal only to itself.
 #define CONGRU_DISTINCT(name, ...) CONGRU_DECLARE_NODE(distinct, name, __VA_ARGS__)
-/// Declares a node that matches anything when it stands in a pattern.
+/// Declares a node that matches anything when it stands in a pattern, or only what its
+/// `bool matches(const Ref<>&) const` accepts.
 #define CONGRU_WILDCARD(name, ...) CONGRU_DECLARE_NODE(wildcard, name, __VA_ARGS__)
+
+/// Optional, to speed up the build of a large IR. Every file that sees a node compiles its description, unless
+/// the header has the first of these for it and one source file has the second. Write them at global scope.
+#define CONGRU_EXTERN_NODE(T) namespace congru { extern template const NodeType& node_type<T>(); }
+#define CONGRU_COMPILE_NODE(T) namespace congru { template const NodeType& node_type<T>(); }
 
 namespace congru {
 namespace detail {
@@ -48,28 +54,38 @@ void prepare(T& node) {
   if constexpr (Checked<T>) node.check();
 }
 
+struct NodeLine {
+  std::string_view name;
+  Identity identity;
+  Line line;
+  NodeHooks hooks;
+  const Probe* (*probe)();
+};
+
+const NodeType& declare(const NodeLine& declaration);
+
 template <class T>
-NodeType describe_node() {
+constexpr NodeLine node_line() {
   static_assert(std::is_base_of_v<Node, T>, "congru: a node must derive from congru::Node");
-  NodeType type{describe_struct<T, 0>(), std::string(T::congru_name), T::congru_identity};
-  type.create = [](const NodeType& /*type*/, const Node* original) -> Node* {
+  static_assert(!std::is_final_v<T>, "congru: a node cannot be final");
+  NodeHooks hooks;
+  hooks.create = [](const NodeType& /*type*/, const Node* original) -> Node* {
     return original ? new T(*static_cast<const T*>(original)) : new T();
   };
-  type.destroy = [](const Node* node) noexcept { delete static_cast<const T*>(node); };
-  if constexpr (Canonicalized<T> || Checked<T>) type.prepare = [](Node& node) { prepare(static_cast<T&>(node)); };
+  hooks.destroy = [](const Node* node) noexcept { delete static_cast<const T*>(node); };
+  if constexpr (Canonicalized<T> || Checked<T>) hooks.prepare = [](Node& node) { prepare(static_cast<T&>(node)); };
+  if constexpr (T::congru_identity == Identity::wildcard && requires(const T& t, const Ref<>& node) { t.matches(node); }) {
+    hooks.matches = [](const Node& self, const Node& node) { return static_cast<const T&>(self).matches(ref_to(node)); };
+  }
   if constexpr (T::congru_identity == Identity::box) {
-    type.name = "congru.Box" + signature(type.fields);
-    type.same_items = [](const Node& a, const Node& b) {
+    hooks.same_items = [](const Node& a, const Node& b) {
       return static_cast<const T&>(a).items == static_cast<const T&>(b).items;
     };
   }
-  if constexpr (std::is_final_v<T>) {
-    static_assert(never<T>, "congru: a node cannot be final");
-  } else {
-    static const Probe* const probe = new ProbeOf<T>();
-    type.probe = probe;
-  }
-  return type;
+  return {T::congru_name, T::congru_identity, line_of<T, 0>(), hooks, []() -> const Probe* {
+            alignas(ProbeOf<T>) static std::byte storage[sizeof(ProbeOf<T>)];  // Never destroyed.
+            return new (storage) ProbeOf<T>();
+          }};
 }
 
 /// Tells the registry of a type that `load` may need before anything has made one.
@@ -81,7 +97,8 @@ bool announce(std::string_view name, const NodeType& (*declare)());
 template <class T>
 [[nodiscard]] const NodeType& node_type() {
   static_assert(detail::Declared<T>, "congru: this struct has no CONGRU_NODE line of its own");
-  static const NodeType& type = register_type(detail::describe_node<T>());
+  static constexpr detail::NodeLine line = detail::node_line<T>();
+  static const NodeType& type = detail::declare(line);
   return type;
 }
 
@@ -119,6 +136,18 @@ template <class T, class... Args>
   std::unique_ptr<T> node(new T(detail::construct_node<T>(std::forward<Args>(fields)...)));
   detail::prepare(*node);
   return {detail::Adopt{}, seal(type, node.release()).detach()};
+}
+
+/// A new node with the same fields as `node`, as `edit(T&)` leaves them.
+template <class T, class Edit>
+[[nodiscard]] Ref<T> modified(const T& node, const Edit& edit) {
+  return {detail::Adopt{}, make_node(type_of(node), &node, [&](Node& copy) { edit(static_cast<T&>(copy)); }).detach()};
+}
+
+/// The node as a `T`, or null if it is not one.
+template <class T>
+[[nodiscard]] const T* as(const Node& node) {
+  return is_a<T>(type_of(node)) ? static_cast<const T*>(&node) : nullptr;
 }
 
 /// The same node as a `T`. Null stays null, and any other type is an error.

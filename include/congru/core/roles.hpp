@@ -2,7 +2,6 @@
 #pragma once
 
 #include <congru/core/descriptor.hpp>
-#include <tuple>
 
 namespace congru::detail {
 
@@ -11,14 +10,22 @@ struct Member {
   using Type = T;
   static constexpr Role role = its_role;
   static constexpr std::uint32_t scope = its_scope;
-  const T* address;
 };
 
+/// Some fields of one object. Every file that sees a node compiles its line, so this stays clear of tuples.
 template <class... M>
 struct Members {
   static constexpr std::uint32_t size = sizeof...(M);
-  std::tuple<M...> list;
+  const void* addresses[size + 1];
 };
+
+template <class... A, class... B>
+Members<A..., B...> operator+(const Members<A...>& first, const Members<B...>& second) {
+  Members<A..., B...> both;
+  __builtin_memcpy(both.addresses, first.addresses, sizeof first.addresses);
+  __builtin_memcpy(both.addresses + sizeof...(A), second.addresses, sizeof second.addresses);
+  return both;
+}
 
 template <class T>
 inline constexpr bool is_members = false;
@@ -32,19 +39,18 @@ concept ListLike = !TextLike<T> && requires(T list, typename T::value_type eleme
 };
 
 template <class T>
-auto member_tuple(const T& field) {
-  if constexpr (is_members<T>) {
-    return field.list;
-  } else {
-    return std::tuple(Member<T>{&field});
-  }
+Members<Member<T>> as_members(const T& field) {
+  return {{&field}};
+}
+template <class... M>
+Members<M...> as_members(const Members<M...>& group) {
+  return group;
 }
 
 /// Flattens bare fields and role groups into one list.
 template <class... T>
 auto members(const T&... fields) {
-  return std::apply([](auto... member) { return Members<decltype(member)...>{{member...}}; },
-                    std::tuple_cat(member_tuple(fields)...));
+  return (Members<>{} + ... + as_members(fields));
 }
 
 /// Removes and returns the next field name of a declaration line, passing over the names of roles.
@@ -78,7 +84,14 @@ namespace congru::roles {
 template <class... T>
 auto ignored(const T&... fields) {
   static_assert(!(detail::is_members<T> || ...), "congru: ignored() takes fields, not other roles");
-  return detail::Members<detail::Member<T, Role::ignored>...>{{{&fields}...}};
+  return detail::Members<detail::Member<T, Role::ignored>...>{{&fields...}};
+}
+
+/// These fields are a tensor's contents: they count, but a fingerprint can be asked to leave them out.
+template <class... T>
+auto contents(const T&... fields) {
+  static_assert(!(detail::is_members<T> || ...), "congru: contents() takes fields, not other roles");
+  return detail::Members<detail::Member<T, Role::contents>...>{{&fields...}};
 }
 
 /// These two fields may swap.
@@ -86,14 +99,14 @@ template <class A, class B>
 auto commutative(const A& first, const B& second) {
   static_assert(std::is_same_v<A, B> && !detail::is_members<A>,
                 "congru: commutative(a, b) needs two fields of one type");
-  return detail::Members<detail::Member<A, Role::pair>, detail::Member<B, Role::paired>>{{{&first}, {&second}}};
+  return detail::Members<detail::Member<A, Role::pair>, detail::Member<B, Role::paired>>{{&first, &second}};
 }
 
 /// The order of this array's elements does not count.
 template <class T>
 auto commutative(const T& list) {
   static_assert(detail::ListLike<T>, "congru: commutative(a) needs an array; a pair is commutative(a, b)");
-  return detail::Members<detail::Member<T, Role::multiset>>{{{&list}}};
+  return detail::Members<detail::Member<T, Role::multiset>>{{&list}};
 }
 
 /// `variables`, a Ref or an array of Refs, are bound in the fields that follow, which may have roles.
@@ -103,7 +116,7 @@ auto binds(const T& variables, const Scope&... scope) {
                 "congru: binds() first takes a Ref to a variable, or an array of them");
   const auto fields = detail::members(scope...);
   using Binder = detail::Member<T, Role::binder, decltype(fields)::size>;
-  return detail::members(detail::Members<Binder>{{Binder{&variables}}}, fields);
+  return detail::Members<Binder>{{&variables}} + fields;
 }
 
 }  // namespace congru::roles

@@ -1,6 +1,7 @@
 // Showing users' text as text.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,5 +13,11 @@ namespace congru {
 
 /// As `printable`, in double quotes, with quotes and backslashes escaped too. No two texts quote alike.
 [[nodiscard]] std::string quote(std::string_view text);
+
+/// What stood between the quotes before `quote` escaped it. Null if it has any other escape.
+[[nodiscard]] std::optional<std::string> unescape(std::string_view text);
+
+/// A text file's bytes without their byte-order mark. UTF-16 is an error that says so.
+[[nodiscard]] std::string_view utf8_body(std::string_view file);
 
 }  // namespace congru

@@ -21,4 +21,16 @@ struct ReadOptions {
 [[nodiscard]] graph::Model read_onnx(Context& context, const std::filesystem::path& path,
                                      const ReadOptions& options = {});
 
+/// Reads a safetensors file, or a sharded set by its `*.index.json`. The same promises hold.
+[[nodiscard]] graph::Model read_safetensors(Context& context, const std::filesystem::path& path,
+                                            const ReadOptions& options = {});
+
+enum class Format : std::uint8_t { onnx, safetensors, loops };
+
+/// By the extension, in either case. Without a known one, a file is safetensors if it starts like one.
+[[nodiscard]] Format format_of(const std::filesystem::path& path);
+
+/// Reads ONNX or safetensors.
+[[nodiscard]] graph::Model read_model(Context& context, const std::filesystem::path& path, const ReadOptions& options = {});
+
 }  // namespace congru::formats

@@ -61,7 +61,9 @@ struct Graph : Node {
   Array<Ref<Term>> defaults;  ///< For each input, its default value or null.
   Array<Ref<Term>> outputs;
   Array<Ref<Term>> unused;  ///< What nothing reads.
-  CONGRU_NODE("graph.Graph", binds(inputs, defaults, outputs, commutative(unused)));
+  /// In a subgraph, its own terms that must not merge. A random number drawn here is new in each run of it.
+  Array<Ref<Term>> effects;
+  CONGRU_NODE("graph.Graph", binds(inputs, defaults, outputs, commutative(unused), commutative(effects)));
 };
 
 /// In a function, an attribute that takes its value from the call.
@@ -107,3 +109,6 @@ struct Program : Node {
 };
 
 }  // namespace congru::graph
+
+#define CONGRU_GRAPH_NODES(EACH) EACH(graph::Input) EACH(graph::Unbound) EACH(graph::Constant) EACH(graph::Operator) EACH(graph::Op) EACH(graph::Result) EACH(graph::Graph) EACH(graph::AttributeRef) EACH(graph::SparseAttr) EACH(graph::OpaqueAttr) EACH(graph::ElidedAttr) EACH(graph::Function) EACH(graph::Program)
+CONGRU_GRAPH_NODES(CONGRU_EXTERN_NODE)

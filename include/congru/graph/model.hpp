@@ -1,6 +1,7 @@
 #pragma once
 
 #include <congru/graph/graph.hpp>
+#include <functional>
 
 namespace congru::graph {
 
@@ -23,6 +24,8 @@ struct Model {
   std::size_t repeated_nodes = 0;            ///< Nodes that compute what an earlier one does.
   std::vector<std::string> unused;           ///< Values that nothing reads.
   std::size_t file_bytes = 0;                ///< With external data.
+  /// Throws if a file has been written to since it was read. Tensors stay mapped, so call it after using them.
+  std::function<void()> require_unchanged = [] {};
 };
 
 }  // namespace congru::graph

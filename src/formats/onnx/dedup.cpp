@@ -19,6 +19,12 @@ class Job {
   }
 
   void add(const fs::path& input, const fs::path& output) {
+    if (const Format format = format_of(input); format != Format::onnx) {
+      throw Error(input.string() + (format == Format::loops
+                                        ? ": a kernel cannot share data with other files"
+                                        : ": safetensors cannot be deduplicated, because its official reader rejects two "
+                                          "names on the same bytes; `congru stats` lists the duplicates"));
+    }
     const MergedModel& model = models_.emplace_back(context_, input, options_, report_.unmatched_keep);
     report_.models.emplace_back(model.report()).output = output;
     layout_.add(model, large_tensors_);

@@ -234,7 +234,11 @@ class Lifter {
       hold(contained_[index], Reason::not_understood);
       unused.push_back(make<Constant>(make<OpaqueAttr>("fields", Bytes::copy(as_bytes(scope.unknown_fields)))));
     }
-    graphs_[index] = make<Graph>(std::move(inputs), std::move(defaults), std::move(outputs), std::move(unused));
+    Array<Ref<Term>> effects;
+    for (const Lifted::Entry& entry : scope.definitions.of(result_.definitions)) {
+      if (scope.owner != none && entry.term != entry.likeness) effects.push_back(entry.term);
+    }
+    graphs_[index] = make<Graph>(std::move(inputs), std::move(defaults), std::move(outputs), std::move(unused), std::move(effects));
   }
 
   Ref<Program> program() {

@@ -2,6 +2,7 @@
 #include <congru/formats/read.hpp>
 
 #include "formats/onnx/lift.hpp"
+#include "formats/weights.hpp"
 
 namespace congru::formats {
 namespace {
@@ -68,12 +69,8 @@ graph::Model read_onnx(Context& context, const fs::path& path, const ReadOptions
   add_weights(model, source, tensors, lifted);
   count_nodes(model, source, lifted);
 
-  source.file.require_unchanged();
-  model.file_bytes = source.file.bytes().size();
-  for (const InputFile& file : tensors.files) {
-    file.require_unchanged();
-    model.file_bytes += file.bytes().size();
-  }
+  tensors.files.push_back(source.file);
+  record_files(model, std::move(tensors.files));
   return model;
 }
 

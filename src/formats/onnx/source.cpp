@@ -350,18 +350,15 @@ class Indexer {
 }  // namespace
 
 void reading_protobuf(const InputFile& file, FunctionRef<void()> work) {
-  std::string cause;
-  try {
-    return work();
-  } catch (const protozero::end_of_buffer_exception&) {
-    cause = "a field runs past its end, so the file is cut off, damaged or not ONNX";
-  } catch (const protozero::exception&) {
-    cause = "not an ONNX model, or a damaged one: it is not valid protobuf";
-  } catch (const Error& error) {
-    cause = error.what();
-  }
-  const std::string_view mistake = mistaken_for_model(file.text());
-  throw Error(fmt::format("{}: {}", file.path().string(), mistake.empty() ? cause : mistake));
+  explaining_errors(file, [&] {
+    try {
+      work();
+    } catch (const protozero::end_of_buffer_exception&) {
+      throw Error("a field runs past its end, so the file is cut off, damaged or not ONNX");
+    } catch (const protozero::exception&) {
+      throw Error("not an ONNX model, or a damaged one: it is not valid protobuf");
+    }
+  });
 }
 
 Source::Source(const fs::path& path) : file(path) {

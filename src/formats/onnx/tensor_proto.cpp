@@ -3,6 +3,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "formats/onnx/types.hpp"
+#include "formats/weights.hpp"
 
 namespace congru::formats::onnx {
 namespace {
@@ -78,10 +79,6 @@ bool is_data_field(Key key) {
     if (key == data || key == packed(data)) return true;
   }
   return false;
-}
-
-std::size_t raw_size(const TensorType& type) {
-  return type.dtype == DType::boolean ? type.element_count() : type.byte_size();
 }
 
 TensorProto::TensorProto(std::string_view message) : message(message) {

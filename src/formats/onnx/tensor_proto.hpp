@@ -35,9 +35,6 @@ struct TensorProto {
 /// Whether a key is one of those that hold a tensor's elements.
 bool is_data_field(Key key);
 
-/// The bytes of `raw_data` for a type. ONNX spends a whole byte on a boolean.
-std::size_t raw_size(const TensorType& type);
-
 /// A `TensorProto` whose elements lie in that range of an external file instead. All else is kept.
 std::string with_external_data(std::string_view message, std::string_view location, std::size_t offset, std::size_t length);
 

@@ -1,0 +1,32 @@
+// Everything in congru::congru, except DLPack.
+#pragma once
+
+#include <congru/attr/attr.hpp>
+#include <congru/attr/builtin.hpp>
+#include <congru/attr/dense.hpp>
+#include <congru/attr/dense_string.hpp>
+#include <congru/attr/element.hpp>
+#include <congru/attr/types.hpp>
+#include <congru/containers/array.hpp>
+#include <congru/containers/convert.hpp>
+#include <congru/containers/map.hpp>
+#include <congru/containers/set.hpp>
+#include <congru/core/bytes.hpp>
+#include <congru/core/descriptor.hpp>
+#include <congru/core/error.hpp>
+#include <congru/core/function_ref.hpp>
+#include <congru/core/hash.hpp>
+#include <congru/core/node.hpp>
+#include <congru/core/ref.hpp>
+#include <congru/core/string.hpp>
+#include <congru/core/text.hpp>
+#include <congru/core/value.hpp>
+#include <congru/intern/context.hpp>
+#include <congru/structure/diff.hpp>
+#include <congru/structure/equal.hpp>
+#include <congru/structure/fingerprint.hpp>
+#include <congru/structure/match.hpp>
+#include <congru/structure/print.hpp>
+#include <congru/structure/rewrite.hpp>
+#include <congru/structure/save.hpp>
+#include <congru/structure/walk.hpp>

@@ -1,0 +1,42 @@
+// What the command does to files of any format that congru reads: ONNX, safetensors and .loops.
+#pragma once
+
+#include <congru/formats/read.hpp>
+#include <congru/graph/diff.hpp>
+#include <congru/graph/hash.hpp>
+#include <congru/graph/stats.hpp>
+
+namespace congru::formats {
+
+/// For a kernel, the operators are its kinds of node.
+[[nodiscard]] graph::Stats stats_of_file(const std::filesystem::path& path, const Progress& progress = {});
+
+[[nodiscard]] Fingerprint hash_file(const std::filesystem::path& path, graph::HashForm form = graph::HashForm::full,
+                                    const Progress& progress = {});
+
+/// Compares two models, or two kernels.
+[[nodiscard]] graph::ModelDiff diff_files(const std::filesystem::path& a, const std::filesystem::path& b,
+                                          graph::Tolerance tolerance = {}, const Progress& progress = {});
+
+struct KernelDedupReport {
+  std::size_t temporaries = 0;
+  std::size_t reuses = 0;
+};
+
+/// Eliminates the common subexpressions of a .loops file. Without an output, it only counts them.
+/// If there are none, the output is the input, byte for byte. Otherwise comments and layout are not kept.
+KernelDedupReport dedup_kernel(const std::filesystem::path& input, const std::optional<std::filesystem::path>& output);
+
+/// A line of a list such as `sha256sum` writes.
+struct Checksum {
+  std::string digest;  ///< 64 lower-case digits.
+  std::string path;
+
+  /// `DIGEST  PATH`. If the path needs escapes, the line starts with a backslash.
+  [[nodiscard]] std::string line() const;
+};
+
+/// Reads such lines. Blank lines, and those that start with `#`, are passed over. An error names the line.
+[[nodiscard]] std::vector<Checksum> parse_checksums(std::string_view text);
+
+}  // namespace congru::formats

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <congru/graph/model.hpp>
+
+namespace congru::graph {
+
+/// Floats `a` and `b` count as the same if `|a - b| <= absolute + relative * |b|`. With both zero, they must
+/// have the same bits.
+struct Tolerance {
+  double absolute = 0;
+  double relative = 0;
+
+  [[nodiscard]] bool is_set() const { return absolute > 0 || relative > 0; }
+  [[nodiscard]] bool hides(double a, double b) const;
+};
+
+/// How two tensors of one shape differ.
+struct ElementChanges {
+  std::size_t differing = 0;  ///< Beyond the tolerance.
+  std::size_t total = 0;
+  double largest = 0;  ///< The largest absolute difference. NaN if a NaN appears or vanishes.
+};
+
+/// One cause of a difference between two models. Its consequences are not listed.
+struct Change {
+  enum class Subject : std::uint8_t { interface, node, attribute, edge, weight, code };
+  enum class Kind : std::uint8_t { added, removed, changed };
+
+  Subject subject = Subject::node;
+  Kind kind = Kind::changed;
+  std::string name;      ///< In the second model, unless only the first has it.
+  std::string old_name;  ///< In the first, if that is another.
+  std::string what;      ///< An operator, a tensor's type, or `input`, `output`, `opset` or `function`.
+  std::string part;      ///< Which attribute or input of a node.
+  std::string before, after;
+  std::optional<ElementChanges> elements;
+  std::vector<std::string> reads, read_by;  ///< A few of its neighbours.
+};
+
+[[nodiscard]] std::string_view to_string(Change::Subject subject);
+[[nodiscard]] std::string_view to_string(Change::Kind kind);
+
+struct ModelDiff {
+  std::vector<Change> changes;  ///< By subject, and then in the order of the graph.
+  std::size_t same_weights = 0;
+  std::size_t within_tolerance = 0;  ///< Weights and attributes that differ by less than the tolerance.
+
+  // These are for a graph against a file of weights, which are matched by content.
+  bool is_by_content = false;
+  std::size_t transposed_weights = 0;        ///< Among `same_weights`.
+  std::vector<std::string> only_in_graph;    ///< Its other tensors of 1 KiB or more. They are not changes.
+};
+
+/// What changed from `a` to `b`, which were read into one Context. For two models of one format it finds
+/// nothing exactly when their hashes agree, unless a tolerance hides something. Between a graph and a file
+/// of weights, it finds nothing if the graph has every one of the weights.
+[[nodiscard]] ModelDiff diff(const Model& a, const Model& b, Tolerance tolerance = {});
+
+/// The changes and their neighbours, for Graphviz.
+[[nodiscard]] std::string to_dot(const ModelDiff& diff);
+
+}  // namespace congru::graph

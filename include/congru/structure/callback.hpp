@@ -1,0 +1,42 @@
+// Dispatching a node to the first of several typed callbacks.
+#pragma once
+
+#include <congru/core/node.hpp>
+
+namespace congru::detail {
+
+template <class F>
+struct Callback : Callback<decltype(&F::operator())> {};
+template <class R, class T>
+struct Callback<R (*)(const T&)> {
+  static_assert(std::is_base_of_v<Node, T>, "congru: a callback takes a node by const reference, such as const Add&");
+  using Parameter = T;
+  using Result = R;
+};
+template <class R, class A>
+struct Callback<R (*)(A) noexcept> : Callback<R (*)(A)> {};
+template <class R, class C, class A, bool no_throw>
+struct Callback<R (C::*)(A) noexcept(no_throw)> : Callback<R (*)(A)> {};
+template <class R, class C, class A, bool no_throw>
+struct Callback<R (C::*)(A) const noexcept(no_throw)> : Callback<R (*)(A)> {};
+
+/// What the first callback that takes this kind of node returns. `Result{}` if none does, or if it returns void.
+template <class Result, class... Callbacks>
+Result dispatch(const Node& node, Callbacks&... callbacks) {
+  Result result{};
+  const auto attempt = [&]<class F>(F& callback) {
+    using Traits = Callback<std::decay_t<F>>;
+    using T = typename Traits::Parameter;
+    if (!is_a<T>(type_of(node))) return false;
+    if constexpr (std::is_void_v<typename Traits::Result>) {
+      callback(static_cast<const T&>(node));
+    } else {
+      result = callback(static_cast<const T&>(node));
+    }
+    return true;
+  };
+  (attempt(callbacks) || ...);
+  return result;
+}
+
+}  // namespace congru::detail

@@ -1,0 +1,26 @@
+// Comparing the elements of tensors.
+#pragma once
+
+#include <congru/attr/dense.hpp>
+#include <congru/graph/diff.hpp>
+
+namespace congru::graph {
+
+enum class Order : std::uint8_t { same, transposed };
+
+/// Element by element. Both have one count of elements, and for `transposed`, `a` is a matrix.
+ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order order, Tolerance tolerance);
+
+/// From a few elements: zero if those agree, and near one if the tensors are unrelated.
+double sampled_distance(const DenseAttr& a, const DenseAttr& b, Order order);
+
+/// The same for tensors that hold the same elements in any order.
+std::uint64_t unordered_hash(const DenseAttr& tensor);
+
+/// Such as `f32[2,3]`.
+std::string type_text(const Ref<Attr>& tensor);
+
+/// The change from one tensor to another, without names. Null if the tolerance hides it.
+std::optional<Change> weight_change(const Ref<Attr>& a, const Ref<Attr>& b, Tolerance tolerance, Order order = Order::same);
+
+}  // namespace congru::graph

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <congru/graph/diff.hpp>
+
+namespace congru::graph {
+
+/// For two files of weights, whose names are their interface.
+ModelDiff diff_by_name(const Model& a, const Model& b, Tolerance tolerance);
+
+/// Whether an exported graph kept a checkpoint's weights. Either may come first.
+ModelDiff diff_by_content(const Model& a, const Model& b, Tolerance tolerance);
+
+}  // namespace congru::graph

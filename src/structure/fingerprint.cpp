@@ -1,0 +1,266 @@
+// The encoding is specified in docs/formats.md. Stored fingerprints depend on every byte of it.
+#include <fmt/format.h>
+
+#include <congru/structure/print.hpp>
+
+#include "structure/fold.hpp"
+#include "structure/scoped_fold.hpp"
+#include "structure/sha256.hpp"
+
+namespace congru {
+namespace detail {
+namespace {
+
+/// What must be known of the whole term before any of it is encoded.
+class Survey {
+ public:
+  Survey(AnyView root, const Array<Ref<>>& variables, TensorContents contents) : contents(contents) {
+    const auto descend = [](const Node& /*node*/) { return std::optional<std::uint32_t>(); };
+    const auto combine = [&](const Node& node, std::span<std::uint32_t> children) {
+      return measure(type_of(node).fields, &node, children);
+    };
+    Map<const Node*, std::uint32_t> memo;
+    const auto visit = [&](Child child) {
+      has_distinct |= summary_of(*child.node).has_distinct;
+      fold(child, memo, descend, combine);
+    };
+    for (const Ref<>& variable : variables) visit({variable.get(), true});
+    each_child(*root.type, root.data, visit);
+    add_payloads(*root.type, root.data);
+    payloads.compute();
+  }
+
+  [[nodiscard]] bool counts(const Field& field) const {
+    return field.role != Role::ignored && (field.role != Role::contents || contents == TensorContents::included);
+  }
+
+  TensorContents contents;
+  bool has_distinct = false;
+  PayloadDigests payloads;
+  /// How many binding nodes nest in one, itself included. Unlike a depth, this does not depend on where
+  /// the node stands, so a shared node has one digest.
+  Map<const void*, std::uint32_t> heights;
+
+ private:
+  std::uint32_t measure(const FieldType& type, const void* node, std::span<std::uint32_t> children) {
+    add_payloads(type, node);
+    std::uint32_t height = 0;
+    bool binds = false;
+    auto child = children.begin();
+    each_step(type, node, [&](Step step) {
+      if (step.kind == Step::Kind::end_scope) return;
+      binds |= step.kind == Step::Kind::declare;
+      if (step.kind != Step::Kind::ignored_child) height = std::max(height, *child);
+      ++child;
+    });
+    if (binds) heights.set(node, ++height);
+    return height;
+  }
+
+  void add_payloads(const FieldType& type, const void* value) {
+    if (type.kind == Kind::bytes) return payloads.add(view_as<Bytes>(value));
+    if (type.kind == Kind::record) {
+      for (const Field& field : type.parts) {
+        if (counts(field)) add_payloads(field.type, at(value, field));
+      }
+    } else if (type.kind == Kind::choice || (type.kind > Kind::choice && element_type(type).kind >= Kind::bytes)) {
+      each_part(type, value, [&](const FieldType& part, const void* address) { add_payloads(part, address); });
+    }
+  }
+};
+
+/// One pass over the term. The first sees all distinct nodes as number zero, which fixes an order for
+/// commutative operands. Numbers follow that order, and a second pass uses them.
+class Encoder {
+ public:
+  struct Result {
+    Digest digest{};
+    std::uint32_t appearance = 0;  // Zero if no distinct node is in it.
+  };
+  static constexpr bool visits_ignored = false;
+
+  Encoder(const Survey& survey, Map<const Node*, std::uint64_t> numbers) : survey_(survey), numbers_(std::move(numbers)) {}
+
+  Digest encode_root(AnyView root, const Array<Ref<>>& variables) {
+    std::vector<Result> results = ScopedFold(*this).run(root, variables);
+    begin(results);
+    add_text(fmt::format("congru fingerprint {}", Fingerprint::version));
+    add_word(survey_.contents == TensorContents::included ? 1 : 0);
+    add_word(variables.size());
+    for (std::size_t i = 0; i < variables.size(); ++i) add_child();
+    add(*root.type, root.data);
+    return sha256_(text_.data(), text_.size());
+  }
+
+  /// After `encode_root`: the distinct nodes, numbered from one in order of first appearance.
+  [[nodiscard]] Map<const Node*, std::uint64_t> number_distinct() const {
+    Map<const Node*, std::uint64_t> numbers;
+    std::vector<bool> seen(appearances_.size());
+    std::vector<std::uint32_t> pending(order_.rbegin(), order_.rend());
+    while (!pending.empty()) {
+      const std::uint32_t index = pending.back();
+      pending.pop_back();
+      if (seen[index]) continue;
+      seen[index] = true;
+      const Appearance& appearance = appearances_[index];
+      if (appearance.distinct) numbers.get_or_set(appearance.distinct, numbers.size() + 1);
+      pending.insert(pending.end(), appearance.children.rbegin(), appearance.children.rend());
+    }
+    return numbers;
+  }
+
+  static std::optional<Result> shortcut(const Node& node, const Scopes& scopes) {
+    if (!is_variable(node)) return std::nullopt;
+    const std::uint64_t binding = scopes.binding(node);
+    if (binding == 0) {
+      throw Error(fmt::format("fingerprint: the free variable {} is not listed", print(ref_to(node), 80)));
+    }
+    Result result;
+    std::memcpy(result.digest.data(), &binding, sizeof binding);
+    return result;
+  }
+
+  Result combine(const Node& node, std::span<Result> children) {
+    const NodeType& type = type_of(node);
+    const bool is_distinct = type.identity == Identity::distinct;
+    begin(children);
+    add_text(type.name);
+    if (is_distinct) add_word(numbers_.get(&node).value_or(0));
+    add_fields(type.fields, &node);
+    Result result{sha256_(text_.data(), text_.size())};
+    if (is_distinct || !order_.empty()) {
+      result.appearance = static_cast<std::uint32_t>(appearances_.size());
+      appearances_.push_back({is_distinct ? &node : nullptr, order_});
+    }
+    return result;
+  }
+
+  Bound<Result> declare(const Declaration& declaration, std::span<Result> children, const Scopes& /*scopes*/) {
+    const std::uint64_t height = declaration.owner ? survey_.heights.at(declaration.owner) : 0;
+    return {combine(declaration.variable, children), height << 32U | (declaration.index + 1)};
+  }
+
+ private:
+  struct Appearance {
+    const Node* distinct = nullptr;
+    std::vector<std::uint32_t> children;
+  };
+  /// One of several encodings whose order does not count.
+  struct Piece {
+    std::string text;
+    std::vector<std::uint32_t> order;
+  };
+
+  void begin(std::span<Result> children) {
+    text_.clear();
+    order_.clear();
+    next_child_ = children.data();
+  }
+
+  void add_word(std::uint64_t word) { text_.append(reinterpret_cast<const char*>(&word), sizeof word); }
+  void add_tagged(char tag, std::uint64_t word) {
+    text_ += tag;
+    add_word(word);
+  }
+  void add_text(std::string_view text) {
+    add_tagged('s', text.size());
+    text_ += text;
+  }
+  void add_digest(const Digest& digest) { text_.append(reinterpret_cast<const char*>(digest.data()), digest.size()); }
+
+  void add_child() {
+    const Result& child = *next_child_++;
+    text_ += 'r';
+    add_digest(child.digest);
+    if (child.appearance != 0) order_.push_back(child.appearance);
+  }
+
+  void add_sorted(const FieldType& type, std::span<const void* const> elements) {
+    add_tagged('m', elements.size());
+    std::vector<Piece> pieces;
+    pieces.reserve(elements.size());
+    for (const void* element : elements) {
+      const std::size_t text_start = text_.size();
+      const std::size_t order_start = order_.size();
+      add(type, element);
+      pieces.push_back({text_.substr(text_start), {order_.begin() + static_cast<std::ptrdiff_t>(order_start), order_.end()}});
+      text_.resize(text_start);
+      order_.resize(order_start);
+    }
+    std::ranges::stable_sort(pieces, {}, &Piece::text);
+    for (const Piece& piece : pieces) {
+      text_ += piece.text;
+      order_.insert(order_.end(), piece.order.begin(), piece.order.end());
+    }
+  }
+
+  void add_fields(const FieldType& record, const void* value) {
+    text_ += '(';
+    for (const Field& field : record.parts) {
+      if (!survey_.counts(field) || field.role == Role::paired) continue;
+      if (field.role == Role::pair) {
+        add_sorted(field.type, std::array{at(value, field), at(value, (&field)[1])});
+      } else if (field.role == Role::multiset) {
+        add_sorted(element_type(field.type), elements_of(field.type, at(value, field)));
+      } else {
+        add(field.type, at(value, field));
+      }
+    }
+    text_ += ')';
+  }
+
+  void add(const FieldType& type, const void* value) {
+    switch (type.kind) {
+      case Kind::ref:
+        return node_at(value) ? add_child() : text_.push_back('n');
+      case Kind::boolean:
+        return add_tagged('b', scalar_bits(type, value));
+      case Kind::signed_integer:
+        return add_tagged('i', static_cast<std::uint64_t>(signed_value(type, value)));
+      case Kind::unsigned_integer:
+        return add_tagged('u', scalar_bits(type, value));
+      case Kind::floating:
+        return add_tagged(type.size == sizeof(float) ? 'f' : 'd', scalar_bits(type, value));
+      case Kind::string:
+      case Kind::std_string:
+        return add_text(text_of(type, value));
+      case Kind::bytes:
+        add_tagged('p', view_as<Bytes>(value).size());
+        return add_digest(survey_.payloads.of(view_as<Bytes>(value)));
+      case Kind::record:
+        return add_fields(type, value);
+      case Kind::unordered:
+        return add_sorted(element_type(type), elements_of(type, value));
+      case Kind::choice:
+      case Kind::list:
+        add_tagged(type.kind == Kind::choice ? 'c' : 'l', type.count(value));
+        return each_part(type, value, [&](const FieldType& part, const void* address) { add(part, address); });
+    }
+  }
+
+  const Survey& survey_;
+  Map<const Node*, std::uint64_t> numbers_;
+  Sha256 sha256_;
+  std::string text_;
+  std::vector<std::uint32_t> order_;  // The appearances in `text_`.
+  const Result* next_child_ = nullptr;
+  std::vector<Appearance> appearances_{1};
+};
+
+}  // namespace
+}  // namespace detail
+
+std::string Fingerprint::hex() const { return fmt::format("{:02x}", fmt::join(bytes, "")); }
+
+Fingerprint fingerprint(AnyView root, const Array<Ref<>>& free_variables, TensorContents contents) {
+  for (const Ref<>& variable : free_variables) {
+    if (!variable || !detail::is_variable(*variable)) detail::fail("fingerprint: only variables can be listed");
+  }
+  const detail::Survey survey(root, free_variables, contents);
+  detail::Encoder first(survey, {});
+  const detail::Digest unnumbered = first.encode_root(root, free_variables);
+  if (!survey.has_distinct) return {unnumbered};
+  return {detail::Encoder(survey, first.number_distinct()).encode_root(root, free_variables)};
+}
+
+}  // namespace congru

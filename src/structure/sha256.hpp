@@ -1,0 +1,35 @@
+#pragma once
+
+#include <openssl/evp.h>
+
+#include <congru/containers/map.hpp>
+#include <congru/structure/fingerprint.hpp>
+
+namespace congru::detail {
+
+using Digest = decltype(Fingerprint::bytes);
+
+class Sha256 {
+ public:
+  Sha256();
+  Digest operator()(const void* data, std::size_t size);
+
+ private:
+  std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_;
+};
+
+/// The digest of a payload is the SHA-256 of the SHA-256s of its chunks, so all cores can share the work.
+class PayloadDigests {
+ public:
+  /// The payload must outlive this.
+  void add(const Bytes& payload);
+  void compute();
+  [[nodiscard]] const Digest& of(const Bytes& payload) const;
+
+ private:
+  std::vector<const Bytes*> payloads_;
+  Map<std::pair<const std::byte*, std::size_t>, std::size_t> indices_;
+  std::vector<Digest> digests_;
+};
+
+}  // namespace congru::detail
