@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <congru/attr/builtin.hpp>
 #include <congru/attr/dense.hpp>
 #include <congru/structure/fingerprint.hpp>

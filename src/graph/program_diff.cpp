@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <congru/structure/print.hpp>
 
 #include "graph/alignment.hpp"

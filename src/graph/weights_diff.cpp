@@ -1,5 +1,6 @@
 #include "graph/weights_diff.hpp"
 
+#include <algorithm>
 #include <congru/containers/set.hpp>
 #include <map>
 

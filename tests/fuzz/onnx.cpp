@@ -1,0 +1,32 @@
+// A model that can be read can be deduplicated, and keeps its hash.
+#include <congru/models.hpp>
+
+#include "fuzz/scratch.hpp"
+
+int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace congru;
+  static const fuzz::Scratch scratch;
+  static const auto weights = scratch.write("w.bin", std::string(100, '\1') + std::string(100, '\0'));
+  const auto input = scratch.write("in.onnx", fuzz::as_text(data, size));
+  Context context;
+  graph::Model model;
+  try {
+    (void)formats::hash_file(input, graph::HashForm::structure);
+    model = formats::read_onnx(context, input);
+  } catch (const Error&) {
+    return 0;
+  }
+  (void)graph::stats(model);
+  std::filesystem::remove_all(scratch.path("out"));
+  formats::dedup_onnx(input, scratch.path("out/"));
+  const graph::Model result = formats::read_onnx(context, scratch.path("out/in.onnx"));
+  fuzz::require(graph::hash(result) == graph::hash(model) && graph::diff(model, result).changes.empty());
+
+  // Against the input before, which is often a near miss.
+  static std::string previous(fuzz::as_text(data, size));
+  const graph::Model other = formats::read_onnx(context, scratch.write("other.onnx", previous));
+  const graph::ModelDiff changes = graph::diff(model, other);
+  fuzz::require(changes.changes.empty() == (graph::hash(model) == graph::hash(other)) && !graph::to_dot(changes).empty());
+  previous = fuzz::as_text(data, size);
+  return 0;
+}

@@ -1,0 +1,140 @@
+#include "support/checks.hpp"
+#include "support/faults.hpp"
+#include "support/language.hpp"
+
+namespace test {
+namespace {
+
+TEST(Context, MergesOnlyWhatIsTheSameInEveryField) {
+  Context context;
+  const auto x = var("x");
+  EXPECT_EQ(context.make<Num>(1.0), context.make<Num>(1.0));
+  EXPECT_EQ(context.make<Add>(x, num(1)), context.intern(add(x, num(1))));
+  EXPECT_NE(context.make<Num>(1.0, 10), context.make<Num>(1.0, 20));
+  EXPECT_NE(context.make<Num>(0.0), context.make<Num>(-0.0));
+  EXPECT_NE(context.make<Add>(x, num(1)), context.make<Add>(num(1), x));
+  EXPECT_NE(context.make<Var>("x"), context.make<Var>("x"));
+  EXPECT_NE(context.make<Token>(), context.make<Token>());
+  EXPECT_EQ(context.intern(x), x);
+  using Attrs = Map<String, Value>;
+  EXPECT_EQ(context.make<Call>(Attrs{{"a", Array<Value>{1}}}), context.make<Call>(Attrs{{"a", Array<Value>{1}}}));
+  EXPECT_NE(context.make<Call>(Attrs{{"a", 1}, {"b", 2}}), context.make<Call>(Attrs{{"b", 2}, {"a", 1}}));
+}
+
+TEST(Context, AHitAllocatesNothing) {
+  Context context;
+  const std::string text(100, 't');
+  const TensorType type{DType::f32, {4}};
+  const std::array values{1.0F, 2.0F, 3.0F, 4.0F};
+  const auto get_all = [&] {
+    const E one = context.make<Num>(1.0);
+    return std::tuple(context.make<Add>(one, one), StringAttr::get(context, text), DenseAttr::get(context, type, values));
+  };
+  const auto held = get_all();
+  EXPECT_EQ(allocations_in([&] { (void)get_all(); }), 0U);
+  const ContextStats stats = context.stats();
+  EXPECT_TRUE(stats.objects == 4 && stats.misses == 4 && stats.hits == 4);
+  EXPECT_TRUE(stats.bytes > text.size() + sizeof values && stats.bytes_saved == stats.bytes);
+}
+
+TEST(Context, CollectsWhatOnlyItHolds) {
+  Context context;
+  const E kept = context.intern(add(num(1), num(2)));
+  const std::size_t kept_bytes = context.stats().bytes;
+  context.pin(num(3));
+  E chain = kept;
+  for (int i = 0; i < 500; ++i) chain = context.make<Sub>(make<Token>(chain), chain);
+  EXPECT_EQ(context.collect(), 0U);
+  chain = nullptr;
+  EXPECT_EQ(context.collect(), 500U);
+  EXPECT_EQ(context.stats().objects, 4U);
+  EXPECT_EQ(context.stats().bytes, kept_bytes + sizeof(Num));
+  EXPECT_EQ(context.make<Add>(num(1), num(2)), kept);
+  EXPECT_TRUE(context.find<Num>(3.0) && !context.find<Num>(4.0));
+}
+
+TEST(Context, AdoptsFromAnotherAndOutlivesNeither) {
+  Context second;
+  E adopted;
+  E original;
+  {
+    Context first;
+    original = first.intern(add(num(1), num(1)));
+    adopted = second.intern(original);
+    EXPECT_EQ(first.intern(adopted), original);
+    EXPECT_EQ(second.make<Sub>(original, nullptr)->lhs, adopted);
+  }
+  EXPECT_EQ(second.make<Add>(num(1), num(1)), adopted);
+  // A new Context may get the number of the one that ended, and must not take its nodes for its own.
+  Context third;
+  const E again = third.intern(original);
+  EXPECT_EQ(third.make<Add>(num(1), num(1)), again);
+}
+
+TEST(Context, StaysWholeWhenAnAllocationFails) {
+  Context context;
+  std::vector<E> held(400);
+  for (std::size_t i = 0; i < held.size(); ++i) {
+    const auto intern = [&] { held[i] = context.make<Sub>(num(static_cast<double>(i)), add(num(0.5), num(static_cast<double>(i) + 0.25))); };
+    for (int nth = 1; !survives_fault(nth, intern);) ++nth;
+    if (i % 2 == 1) held[i] = nullptr;
+  }
+  context.collect();
+  EXPECT_EQ(context.stats().objects, 4 * 200 + 1U);
+}
+
+TEST(Property, AContextAgreesWithAMap) {
+  Random random(1);
+  Context context;
+  Map<int, E> held;
+  for (int step = 0; step < 5000; ++step) {
+    const int key = random.below(400);
+    const Ref<Sub> node = context.make<Sub>(num(key % 20), context.make<Num>(std::floor(key / 20.0)));
+    ASSERT_EQ(node->rhs.as<Num>()->value * 20 + node->lhs.as<Num>()->value, key);
+    ASSERT_EQ(held.get_or_set(key, node), node);
+    held.erase(random.below(400));
+    if (random.one_in(100)) context.collect();
+  }
+  held.clear();
+  context.collect();
+  EXPECT_TRUE(context.stats().objects == 0 && context.stats().bytes == 0);
+}
+
+TEST(Threads, EightGetOneObjectForEachKey) {
+  Context context;
+  std::vector<std::vector<Ref<StringAttr>>> seen(8);
+  on_threads(8, [&](int thread) {
+    for (int i = 0; i < 10'000; ++i) seen[static_cast<std::size_t>(thread)].push_back(StringAttr::get(context, std::to_string(i)));
+  });
+  EXPECT_EQ(context.stats().objects, 10'000U);
+  EXPECT_TRUE(std::ranges::all_of(seen, [&](const auto& list) { return list == seen[0]; }));
+}
+
+TEST(Threads, InternDropAndCollectTogether) {
+  std::vector<E> survivors(8);
+  const E unowned = sub(num(-1), num(-2));
+  {
+    std::array<Context, 2> contexts;
+    on_threads(8, [&](int thread) {
+      Random random(static_cast<std::uint64_t>(thread));
+      E term = unowned;
+      for (int step = 0; step < 6000; ++step) {
+        Context& context = contexts[random.one_in(10) ? 1 : 0];
+        const double value = random.below(300);
+        const E below = random.one_in(4) ? unowned : term;
+        term = context.make<Sub>(below, num(value));
+        ASSERT_EQ(context.make<Sub>(below, num(value)), term);
+        if (random.one_in(500)) context.collect();
+        if (random.one_in(500)) {
+          ASSERT_GT(context.stats().objects, 0U);
+        }
+      }
+      survivors[static_cast<std::size_t>(thread)] = make<Token>(term);
+    });
+  }
+  // The threads and the Contexts have ended.
+  for (const E& survivor : survivors) EXPECT_EQ(fingerprint(load<Expr>(save(survivor))), fingerprint(survivor));
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,134 @@
+// Fingerprints and saved IR: what users keep.
+#include "structure/saved_format.hpp"
+#include "support/checks.hpp"
+#include "support/faults.hpp"
+#include "support/language.hpp"
+
+namespace test {
+namespace {
+
+E sample() {
+  const auto x = var("x");
+  const E token = make<Token>();
+  const Map<String, Value> attrs{{"n", -2}, {"list", Array<Value>{true, "s"}}};
+  return fn({x}, seq({add(x, num(-0.0)), token, make<Call>(attrs), token}));
+}
+
+// tests/cli/test_fingerprint_spec.py derives these from the text of docs/formats.md.
+TEST(Fingerprint, IsPinned) {
+  Context context;
+  EXPECT_EQ(fingerprint(sample()).hex(), "PIN_SAMPLE");
+  EXPECT_EQ(fingerprint(DenseAttr::get(context, {DType::u8, {2}}, {1, 2})).hex(), "PIN_DENSE");
+}
+
+TEST(Fingerprint, NeedsFreeVariablesInOrder) {
+  const auto x = var("x");
+  const auto y = var("y");
+  EXPECT_EQ(fingerprint(sub(x, y), {x, y}), fingerprint(sub(y, x), {y, x}));
+  EXPECT_NE(fingerprint(sub(x, y), {x, y}), fingerprint(sub(y, x), {x, y}));
+  EXPECT_ERROR(fingerprint(sub(x, y), {x}), R"(the free variable test.Var(name="y", type=null) is not listed)");
+  EXPECT_ERROR(fingerprint(x, {num(1)}), "only variables");
+}
+
+TEST(Fingerprint, NumbersDistinctNodesByAppearance) {
+  const E a = make<Token>();
+  const E b = make<Token>();
+  EXPECT_EQ(fingerprint(seq({a, b, a})), fingerprint(seq({b, a, b})));
+  EXPECT_NE(fingerprint(seq({a, b, a})), fingerprint(seq({a, b, b})));
+  EXPECT_NE(fingerprint(add(a, b)), fingerprint(add(a, a)));
+  EXPECT_EQ(fingerprint(add(seq({a}), sub(b, a))), fingerprint(add(sub(b, a), seq({a}))));
+  EXPECT_EQ(fingerprint(seq({a, add(a, b)})), fingerprint(seq({a, add(b, a)})));
+}
+
+TEST(Fingerprint, CanLeaveOutTensorContents) {
+  Context context;
+  const auto shape_only = [](const Ref<>& tensor) { return fingerprint(tensor, {}, TensorContents::left_out); };
+  const auto varied = DenseAttr::get(context, {DType::f32, {2}}, {1, 2});
+  const auto splat = DenseAttr::get(context, {DType::f32, {2}}, {3, 3});
+  EXPECT_EQ(shape_only(varied), shape_only(splat));
+  EXPECT_NE(shape_only(varied), shape_only(varied->reshape(context, {1, 2})));
+  EXPECT_NE(fingerprint(varied), fingerprint(splat));
+}
+
+TEST(Save, KeepsSharingIdentityIgnoredFieldsAndBits) {
+  const E term = seq({sample(), make<Num>(std::bit_cast<double>(0x7FF0000000000123U), 9)});
+  const E loaded = load<Expr>(save(term));
+  EXPECT_EQ(to_string(loaded), to_string(term));
+  EXPECT_THAT(to_string(loaded), testing::HasSubstr("value=nan(0x7ff0000000000123), line=9"));
+  EXPECT_EQ(save(loaded), save(term));
+  EXPECT_EQ(load(save(E())), nullptr);
+  EXPECT_EQ(load<Array<String>>(save(Array<String>{"a", "", "a"})), (Array<String>{"a", "", "a"}));
+}
+
+TEST(Save, VersionOneStillLoads) {
+  constexpr std::string_view digits = "PIN_SAVED";
+  std::string saved;
+  for (std::size_t i = 0; i < digits.size(); i += 2) saved += static_cast<char>(std::stoi(std::string(digits.substr(i, 2)), nullptr, 16));
+  EXPECT_EQ(to_string(load(saved)), to_string(sample()));
+}
+
+TEST(Save, TensorsAreAlignedAndStayInAMappedFile) {
+  Context context;
+  const Array<Ref<DenseAttr>> tensors{DenseAttr::get(context, {DType::u8, {3}}, {1, 2, 3}), DenseAttr::get(context, {DType::f32, {2}}, {1, 2})};
+  const std::string saved = save(tensors);
+  const Bytes file = Bytes::copy(std::as_bytes(std::span(saved)));
+  const auto loaded = load<Array<Ref<DenseAttr>>>(file);
+  EXPECT_TRUE(structural_equal(loaded, tensors));
+  for (const auto& tensor : loaded) {
+    const std::ptrdiff_t offset = tensor->data.data() - file.data();
+    EXPECT_TRUE(offset > 0 && offset < std::ssize(saved) && offset % 64 == 0);
+  }
+}
+
+/// Damage that the checksum does not give away.
+std::string resealed(std::string saved) {
+  const std::uint64_t checksum = detail::saved::checksum(Bytes::borrow(std::as_bytes(std::span(saved))));
+  std::memcpy(saved.data() + offsetof(detail::saved::Header, checksum), &checksum, sizeof checksum);
+  return saved;
+}
+
+std::string replaced(std::string saved, std::string_view from, std::string_view to) {
+  return resealed(saved.replace(saved.rfind(from), from.size(), to));
+}
+
+TEST(Load, NamesWhatIsWrong) {
+  const std::string saved = save(sub(num(0), nullptr));
+  std::string newer = saved;
+  newer[offsetof(detail::saved::Header, version)] = 2;
+  EXPECT_ERROR(load(newer), "format version 2, from a newer congru");
+  EXPECT_ERROR(load("<html>"), "not saved IR");
+  EXPECT_ERROR(load(saved + "x"), "more bytes follow");
+  EXPECT_ERROR(load(replaced(saved, "test.Sub", "test.Zub")), R"("test.Zub", which this program does not declare)");
+  EXPECT_ERROR(load(replaced(saved, "value:f64", "value:i64")), "was saved as {value:i64");
+  EXPECT_ERROR(load(replaced(saved, {"\1\1\0\1", 4}, {"\1\2\0\1", 4})), "as in a cycle");
+  EXPECT_ERROR(load<Num>(saved), "expected test::Num, found test.Sub");
+  EXPECT_ERROR(load<Array<int>>(saved), "it holds a ref, not a [i32]");
+}
+
+TEST(Load, RefusesEveryCutAndFlippedBit) {
+  const std::string saved = save(sample());
+  for (std::size_t i = 0; i < saved.size(); ++i) {
+    EXPECT_ERROR(load(saved.substr(0, i)), "cut off");
+    std::string damaged = saved;
+    damaged[i] = static_cast<char>(damaged[i] ^ 1 << i % 8);
+    EXPECT_ERROR(load(damaged), "cannot load IR");
+  }
+}
+
+TEST(Load, CraftedInputTakesMemoryInProportionToItsSize) {
+  Context context;
+  const std::string saved = save(Array<Ref<>>{sample(), DenseStringAttr::get(context, {2}, {"a", "bc"}), DenseAttr::get(context, {DType::i4, {3}}, {1, 2, 3})});
+  Random random(1);
+  int refused = 0;
+  for (int round = 0; round < 5000; ++round) {
+    std::string damaged = saved;
+    damaged[saved.size() - 1 - random.below(260U)] = static_cast<char>(random.one_in(3) ? 0xFF : random.below(12));
+    const std::size_t before = allocated_bytes;
+    refused += error_of([&] { (void)load<Array<Ref<>>>(resealed(damaged)); }) != "(no error)" ? 1 : 0;
+    ASSERT_LT(allocated_bytes - before, 200 * saved.size());
+  }
+  EXPECT_GT(refused, 1000);
+}
+
+}  // namespace
+}  // namespace test

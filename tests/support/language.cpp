@@ -1,0 +1,3 @@
+#include "support/language.hpp"
+
+TEST_LANGUAGE_NODES(CONGRU_COMPILE_NODE)
