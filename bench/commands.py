@@ -43,7 +43,13 @@ def cost(command: Command) -> Cost:
     os.sync()
     start = time.perf_counter()
     # GNU time, because a child of this process would inherit its peak memory.
-    done = subprocess.run(["time", "-f", "%M", "timeout", str(PATIENCE), *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=False)
+    done = subprocess.run(
+        ["time", "-f", "%M", "timeout", str(PATIENCE), *command],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
     seconds = time.perf_counter() - start
     if done.returncode not in (0, 124) and (done.returncode, command[1]) != (1, "diff"):
         raise RuntimeError(f"{command} failed: {done.stderr}")
@@ -66,14 +72,20 @@ def copy(source: Path) -> Command:
 
 def python_peers(work: str, source: Path, ours: Cost, targets: dict[str, float]) -> Iterator[Row]:
     for peer, target in targets.items():
-        (theirs,) = race([sys.executable, ROOT / "bench/peers.py", peer, source, OUT / source.name], rounds=2 if peer == "onnx-ir" else 1)
+        (theirs,) = race(
+            [sys.executable, ROOT / "bench/peers.py", peer, source, OUT / source.name],
+            rounds=2 if peer == "onnx-ir" else 1,
+        )
         name = peer + (" (stopped)" if theirs.seconds >= PATIENCE else "")
         yield Row(work, "s", ours.seconds, name, theirs.seconds, target)
         yield Row(f"{work}: memory", "MB", ours.megabytes, name, theirs.megabytes)
 
 
 def bench_dedup() -> Iterator[Row]:
-    for work, name, peers in (("dedup 1 GB", "big.onnx", ["onnx-ir", "onnxoptimizer", "onnxslim"]), ("dedup 1 GB, external", "big_external.onnx", ["onnx-ir"])):
+    for work, name, peers in (
+        ("dedup 1 GB", "big.onnx", ["onnx-ir", "onnxoptimizer", "onnxslim"]),
+        ("dedup 1 GB, external", "big_external.onnx", ["onnx-ir"]),
+    ):
         ours, floor = race(dedup(data(name)), copy(data(name)))
         yield Row(work, "s", ours.seconds, "cp and sync", floor.seconds, 1 / 1.3)
         yield Row(f"{work}: memory", "MB", ours.megabytes, "limit", 256, 1)
@@ -111,14 +123,38 @@ def bench_large() -> Iterator[Row]:
 def bench_loops() -> Iterator[Row]:
     large, small = data("large.loops"), data("small.loops")
     mlir: Command = ["mlir-opt-19", "--cse", large.with_suffix(".mlir"), "-o", OUT / "out.mlir"]
-    cse, hashed, small_cse, small_hashed, theirs = race(dedup(large), [CONGRU, "hash", large], dedup(small), [CONGRU, "hash", small], mlir)
+    cse, hashed, small_cse, small_hashed, theirs = race(
+        dedup(large), [CONGRU, "hash", large], dedup(small), [CONGRU, "hash", small], mlir
+    )
     yield Row("CSE of 10^6 nodes, text to text", "s", cse.seconds, "mlir-opt --cse", theirs.seconds, 3)
-    yield Row("parse, hash and CSE of 10^6 nodes", "s", cse.seconds + hashed.seconds, "a tenth of the nodes", small_cse.seconds + small_hashed.seconds, 1 / 15)
+    yield Row(
+        "parse, hash and CSE of 10^6 nodes",
+        "s",
+        cse.seconds + hashed.seconds,
+        "a tenth of the nodes",
+        small_cse.seconds + small_hashed.seconds,
+        1 / 15,
+    )
 
 
 def bench_compile() -> Iterator[Row]:
     tvm = find_spec("tvm_ffi")
     assert tvm and tvm.origin
-    flags: Command = ["c++", "-std=c++20", "-O2", "-c", "-xc++", os.devnull, "-o", os.devnull, "-I", ROOT / "include", "-I", Path(tvm.origin).parent / "include"]
-    ours, theirs = race(*([*flags, "-include", header] for header in ("congru/containers/map.hpp", "tvm/ffi/container/map.h")))
+    flags: Command = [
+        "c++",
+        "-std=c++20",
+        "-O2",
+        "-c",
+        "-xc++",
+        os.devnull,
+        "-o",
+        os.devnull,
+        "-I",
+        ROOT / "include",
+        "-I",
+        Path(tvm.origin).parent / "include",
+    ]
+    ours, theirs = race(
+        *([*flags, "-include", header] for header in ("congru/containers/map.hpp", "tvm/ffi/container/map.h"))
+    )
     yield Row("compile the map header", "s", ours.seconds, "tvm", theirs.seconds, 1 / 0.6)

@@ -9,6 +9,7 @@
 #include <congru/containers/map.hpp>
 #include <congru/core/node.hpp>
 #include <random>
+#include <thread>
 #include <unordered_map>
 
 #include "race.hpp"
@@ -49,7 +50,8 @@ class Subject {
     map_ = built();
     // Text is looked up by an equal string, not by the stored one.
     constexpr bool is_text = std::is_constructible_v<K, std::string>;
-    for (std::size_t i = 0; i < std::max<std::size_t>(size, 4096); ++i) queries_.push_back(is_text ? make_key<K>(random() % size) : keys_[random() % size]);
+    for (std::size_t i = 0; i < std::max<std::size_t>(size, 4096); ++i)
+      queries_.push_back(is_text ? make_key<K>(random() % size) : keys_[random() % size]);
   }
 
   double hit() {
@@ -60,12 +62,15 @@ class Subject {
                    for (const K& key : queries_) found += map_.count(as_key(key));
                    keep(found);
                  }
-               }), repeats * queries_.size());
+               }),
+               repeats * queries_.size());
   }
 
   double build() {
     double total = 0;
-    in_batches([&](std::vector<M>& maps) { total += nanoseconds([&] { std::ranges::generate(maps, [&] { return built(); }); }); });
+    in_batches([&](std::vector<M>& maps) {
+      total += nanoseconds([&] { std::ranges::generate(maps, [&] { return built(); }); });
+    });
     return per(total, repeats_ * keys_.size());
   }
 
@@ -91,7 +96,8 @@ class Subject {
                    for (const auto& entry : map_) sum += reinterpret_cast<std::uintptr_t>(entry.second.get());
                    keep(sum);
                  }
-               }), repeats_ * keys_.size());
+               }),
+               repeats_ * keys_.size());
   }
 
   double copy_and_set() {
@@ -102,7 +108,8 @@ class Subject {
                    set(copy, queries_[round % queries_.size()], values_[0]);
                    keep(&copy);
                  }
-               }), repeats);
+               }),
+               repeats);
   }
 
   double bytes() {
@@ -155,34 +162,44 @@ class Subject {
   M map_;
 };
 
-void race_object_maps(std::size_t size) {
+void race_object_maps(std::size_t size, const std::string& label) {
   Subject<congru::Map<Handle, Handle>, Handle, Handle> ours(size);
   Subject<ffi::Map<ffi::ObjectRef, ffi::ObjectRef>, ffi::ObjectRef, ffi::ObjectRef> tvm(size);
   Subject<boost::unordered_flat_map<Handle, Handle, congru::Hash>, Handle, Handle> boost(size);
   Subject<llvm::DenseMap<const Item*, Handle>, Handle, Handle> llvm(size);
   Subject<std::unordered_map<Handle, Handle, congru::Hash>, Handle, Handle> standard(size);
-  const auto compare = [&](const std::string& work, const char* unit, double tvm_target, double boost_target, const auto& job) {
-    race(work + ", " + std::to_string(size), unit, [&] { return job(ours); },
-         {{"tvm", [&] { return job(tvm); }, tvm_target}, {"Boost", [&] { return job(boost); }, boost_target},
-          {"DenseMap", [&] { return job(llvm); }}, {"std", [&] { return job(standard); }}},
-         size < 1'000'000 ? 7 : 3);
+  const auto compare = [&](const std::string& work, const char* unit, double tvm_target, double boost_target,
+                           const auto& job) {
+    race(
+        work + label, unit, [&] { return job(ours); },
+        {{"tvm", [&] { return job(tvm); }, tvm_target},
+         {"Boost", [&] { return job(boost); }, boost_target},
+         {"DenseMap", [&] { return job(llvm); }},
+         {"std", [&] { return job(standard); }}},
+        size < 1'000'000 ? 7 : 3);
   };
   compare("Map hit, object keys", "ns", 4, size <= 1000 ? 1 / 1.5 : 0.5, [](auto& subject) { return subject.hit(); });
   compare("Map build", "ns", 3, 0, [](auto& subject) { return subject.build(); });
   compare("Map erase", "ns", 2, 0, [](auto& subject) { return subject.erase(); });
   compare("Map iterate", "ns", 8, 0, [](auto& subject) { return subject.iterate(); });
-  compare("Map copy and set", "ns", size < 100'000 ? 1 : size == 100'000 ? 100 : 1000, 0, [](auto& subject) { return subject.copy_and_set(); });
+  compare("Map copy and set", "ns",
+          size < 100'000    ? 1
+          : size == 100'000 ? 100
+                            : 1000,
+          0, [](auto& subject) { return subject.copy_and_set(); });
   compare("Map bytes an entry", "B", 0, 0, [](auto& subject) { return subject.bytes(); });
-  print_row("Map bytes an entry, " + std::to_string(size), "B", ours.bytes(), "limit", 48, 1);
+  print_row("Map bytes an entry" + label, "B", ours.bytes(), "limit", 48, 1);
 }
 
-void race_string_maps(std::size_t size) {
+void race_string_maps(std::size_t size, const std::string& label) {
   Subject<congru::Map<congru::String, Handle>, congru::String, Handle> ours(size);
   Subject<ffi::Map<ffi::String, ffi::ObjectRef>, ffi::String, ffi::ObjectRef> tvm(size);
   Subject<boost::unordered_flat_map<std::string, Handle>, std::string, Handle> boost(size);
   Subject<std::unordered_map<std::string, Handle>, std::string, Handle> standard(size);
-  race("Map hit, string keys, " + std::to_string(size), "ns", [&] { return ours.hit(); },
-       {{"tvm", [&] { return tvm.hit(); }, size <= 1000 ? 2 : 1.5}, {"Boost", [&] { return boost.hit(); }}, {"std", [&] { return standard.hit(); }}});
+  race("Map hit, string keys" + label, "ns", [&] { return ours.hit(); },
+       {{"tvm", [&] { return tvm.hit(); }, size <= 1000 ? 2 : 1.5},
+        {"Boost", [&] { return boost.hit(); }},
+        {"std", [&] { return standard.hit(); }}});
 }
 
 template <class A, class T>
@@ -197,7 +214,8 @@ struct Sequence {
   double each_round(const Work& work) {
     return per(nanoseconds([&] {
                  for (std::size_t round = 0; round < repeats; ++round) work();
-               }), repeats * items.size());
+               }),
+               repeats * items.size());
   }
   double push() {
     return each_round([&] {
@@ -211,7 +229,8 @@ struct Sequence {
                  std::uintptr_t sum = 0;
                  for (const std::uint32_t index : indices) sum += reinterpret_cast<std::uintptr_t>(array[index].get());
                  keep(sum);
-               }), indices.size());
+               }),
+               indices.size());
   }
   double iterate() {
     return each_round([&] {
@@ -239,12 +258,13 @@ struct Sequence {
   A array;
 };
 
-void race_arrays(std::size_t size) {
+void race_arrays(std::size_t size, const std::string& label) {
   Sequence<congru::Array<Handle>, Handle> ours(size);
   Sequence<ffi::Array<ffi::ObjectRef>, ffi::ObjectRef> tvm(size);
   Sequence<std::vector<Handle>, Handle> standard(size);
   const auto compare = [&](const std::string& work, double vector_target, const auto& job) {
-    race(work + ", " + std::to_string(size), "ns", [&] { return job(ours); }, {{"tvm", [&] { return job(tvm); }, 1}, {"std", [&] { return job(standard); }, vector_target}});
+    race(work + label, "ns", [&] { return job(ours); },
+         {{"tvm", [&] { return job(tvm); }, 1}, {"std", [&] { return job(standard); }, vector_target}});
   };
   compare("Array push", 0, [](auto& subject) { return subject.push(); });
   compare("Array read", 1 / 1.1, [](auto& subject) { return subject.read(); });
@@ -257,8 +277,13 @@ void race_arrays(std::size_t size) {
 
 int main() {
   for (const std::size_t size : {4U, 64U, 1000U, 100'000U, 1'000'000U}) {
-    bench::race_object_maps(size);
-    bench::race_string_maps(size);
-    bench::race_arrays(size);
+    const std::string label = ", " + std::to_string(size);
+    bench::race_object_maps(size, label);
+    bench::race_string_maps(size, label);
+    bench::race_arrays(size, label);
   }
+  // From here on congru's counts are atomic. Those of tvm always are.
+  std::jthread([] {}).join();
+  bench::race_object_maps(1000, ", 1000, threaded");
+  bench::race_arrays(1000, ", 1000, threaded");
 }

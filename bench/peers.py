@@ -11,7 +11,9 @@ def main(peer: str, source: str, target: str) -> None:
         from onnx_ir.passes import common
 
         model = onnx_ir.load(source)
-        is_external = any(isinstance(value.const_value, onnx_ir.ExternalTensor) for value in model.graph.initializers.values())
+        is_external = any(
+            isinstance(value.const_value, onnx_ir.ExternalTensor) for value in model.graph.initializers.values()
+        )
         common.DeduplicateHashedInitializersPass()(model)
         common.CommonSubexpressionEliminationPass()(model)
         onnx_ir.save(model, target, external_data=f"{Path(target).name}.data" if is_external else None)

@@ -29,19 +29,22 @@ struct Runner {
   double target = 0;                ///< The least that the peer's figure over congru's should be.
 };
 
-inline void print_row(const std::string& work, const char* unit, double ours, const std::string& peer, double theirs, double target) {
+inline void print_row(const std::string& work, const char* unit, double ours, const std::string& peer, double theirs,
+                      double target) {
   std::printf("%s\t%s\t%g\t%s\t%g\t%g\n", work.c_str(), unit, ours, peer.c_str(), theirs, target);
   std::fflush(stdout);
 }
 
 /// Runners take turns, so that all meet the same state of the machine, and each keeps its best.
-inline void race(const std::string& work, const char* unit, const std::function<double()>& ours, const std::vector<Runner>& peers, int rounds = 7) {
+inline void race(const std::string& work, const char* unit, const std::function<double()>& ours,
+                 const std::vector<Runner>& peers, int rounds = 7) {
   std::vector<double> best(peers.size() + 1, 1e300);
   for (int round = 0; round < rounds; ++round) {
     best.back() = std::min(best.back(), ours());
     for (std::size_t i = 0; i < peers.size(); ++i) best[i] = std::min(best[i], peers[i].measure());
   }
-  for (std::size_t i = 0; i < peers.size(); ++i) print_row(work, unit, best.back(), peers[i].name, best[i], peers[i].target);
+  for (std::size_t i = 0; i < peers.size(); ++i)
+    print_row(work, unit, best.back(), peers[i].name, best[i], peers[i].target);
 }
 
 template <class T>

@@ -56,7 +56,10 @@ def table(rows: Iterable[Row]) -> str:
     by_work: dict[str, list[Row]] = {}
     for row in rows:
         by_work.setdefault(row.work, []).append(row)
-    lines = [f"| {work} | {figure(same[0].ours)} {same[0].unit} | {'; '.join(map(against, same))} |" for work, same in by_work.items()]
+    lines = [
+        f"| {work} | {figure(same[0].ours)} {same[0].unit} | {'; '.join(map(against, same))} |"
+        for work, same in by_work.items()
+    ]
     return "\n".join(["| work | congru | peers |", "|---|--:|---|", *lines])
 
 
@@ -64,13 +67,24 @@ def draw_chart(page: str) -> None:
     """It is drawn from the page, so that the two always agree."""
     ratios = {}
     for work, peer in reversed(HEADLINES):
-        if found := re.search(rf"^\| {re.escape(work)} \|.* {re.escape(peer)} [\d.,]+ \(([\d.,]+)x", page, re.MULTILINE):
+        if found := re.search(
+            rf"^\| {re.escape(work)} \|.* {re.escape(peer)} [\d.,]+ \(([\d.,]+)x", page, re.MULTILINE
+        ):
             ratios[f"{work}, against {peer}"] = float(found[1].replace(",", ""))
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "congru"})
     chart, axes = plt.subplots(figsize=(9, 5), layout="constrained")
-    bars = axes.barh(list(ratios), [ratio - 1 for ratio in ratios.values()], left=1, color=["#2a7ab0" if ratio >= 1 else "#c8553d" for ratio in ratios.values()])
+    bars = axes.barh(
+        list(ratios),
+        [ratio - 1 for ratio in ratios.values()],
+        left=1,
+        color=["#2a7ab0" if ratio >= 1 else "#c8553d" for ratio in ratios.values()],
+    )
     axes.bar_label(bars, [f"{figure(ratio)}x" for ratio in ratios.values()], padding=3)
-    axes.set(xscale="log", xlim=(0.2, 4 * max(ratios.values(), default=1)), xlabel="the peer's time over congru's; right of 1 is faster")
+    axes.set(
+        xscale="log",
+        xlim=(0.2, 4 * max(ratios.values(), default=1)),
+        xlabel="the peer's time over congru's; right of 1 is faster",
+    )
     axes.axvline(1, color="black", linewidth=0.8)
     axes.spines[["top", "right"]].set_visible(False)
     chart.savefig(PAGE.with_suffix(".svg"), metadata={"Date": None})

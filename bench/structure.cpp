@@ -76,37 +76,50 @@ void run() {
   const std::array theirs{tvm_tree(), tvm_tree()};
   if (!structural_equal(ours[0], ours[1]) || !ffi::StructuralEqual::Equal(theirs[0], theirs[1])) std::abort();
 
-  compare("build, then hash once", 3, [] {
-    const auto tree = our_tree();
-    return std::pair(tree, structural_hash(tree));
-  }, [] {
-    const ffi::ObjectRef tree = tvm_tree();
-    return std::pair(tree, ffi::StructuralHash::Hash(tree));
-  });
-  compare("hash again", 0, [&] { return structural_hash(ours[0]); }, [&] { return ffi::StructuralHash::Hash(theirs[0]); });
-  compare("compare equal trees", 5, [&] { return structural_equal(ours[0], ours[1]); }, [&] { return ffi::StructuralEqual::Equal(theirs[0], theirs[1]); });
+  compare(
+      "build, then hash once", 3,
+      [] {
+        const auto tree = our_tree();
+        return std::pair(tree, structural_hash(tree));
+      },
+      [] {
+        const ffi::ObjectRef tree = tvm_tree();
+        return std::pair(tree, ffi::StructuralHash::Hash(tree));
+      });
+  compare(
+      "hash again", 0, [&] { return structural_hash(ours[0]); }, [&] { return ffi::StructuralHash::Hash(theirs[0]); });
+  compare(
+      "compare equal trees", 5, [&] { return structural_equal(ours[0], ours[1]); },
+      [&] { return ffi::StructuralEqual::Equal(theirs[0], theirs[1]); });
 
-  const auto our_other = congru::rewrite(ours[1], [](const Num& n) { return n.value == leaves - 1 ? congru::make<Num>(-1) : nullptr; });
+  const auto our_other =
+      congru::rewrite(ours[1], [](const Num& n) { return n.value == leaves - 1 ? congru::make<Num>(-1) : nullptr; });
   const ffi::ObjectRef their_other = tvm_tree();
   const ffi::Object* last = their_other.get();
   while (last->IsInstance<TvmSub>()) last = static_cast<const TvmSub*>(last)->rhs.get();
   const_cast<TvmNum*>(static_cast<const TvmNum*>(last))->value = -1;
-  compare("compare trees whose last leaf differs", 0, [&] { return structural_equal(ours[0], our_other); }, [&] { return ffi::StructuralEqual::Equal(theirs[0], their_other); });
+  compare(
+      "compare trees whose last leaf differs", 0, [&] { return structural_equal(ours[0], our_other); },
+      [&] { return ffi::StructuralEqual::Equal(theirs[0], their_other); });
 
   std::int64_t sum = 0;
-  compare("walk", 3, [&] { return congru::walk(ours[0], [&](const Num& n) { sum += n.value; }); }, [&] {
-    return ffi::StructuralWalk<ffi::WalkOrder::kPreOrder>(theirs[0], [&](const TvmNum* n) -> ffi::Expected<ffi::WalkResult> {
-      sum -= n->value;
-      return ffi::WalkResult::Advance();
-    });
-  });
+  compare(
+      "walk", 3, [&] { return congru::walk(ours[0], [&](const Num& n) { sum += n.value; }); },
+      [&] {
+        return ffi::StructuralWalk<ffi::WalkOrder::kPreOrder>(theirs[0],
+                                                              [&](const TvmNum* n) -> ffi::Expected<ffi::WalkResult> {
+                                                                sum -= n->value;
+                                                                return ffi::WalkResult::Advance();
+                                                              });
+      });
   if (sum != 0) std::abort();  // Both saw the same leaves.
 
   const auto tvm_save = [&] { return ffi::json::Stringify(ffi::ToJSONGraph(theirs[0])); };
   const std::string saved = congru::save(ours[0]);
   const ffi::String json = tvm_save();
   compare("save", 5, [&] { return congru::save(ours[0]); }, tvm_save);
-  compare("load", 5, [&] { return congru::load<Expr>(saved); }, [&] { return ffi::FromJSONGraph(ffi::json::Parse(json)); });
+  compare(
+      "load", 5, [&] { return congru::load<Expr>(saved); }, [&] { return ffi::FromJSONGraph(ffi::json::Parse(json)); });
 }
 
 }  // namespace

@@ -109,7 +109,9 @@ def layers(gigabytes: int) -> Callable[[Path], None]:
         with data.open("wb") as file:
             for layer in range(20 * gigabytes):
                 values[0] = layer - (layer % 10 == 9)
-                tensor = TensorProto(name=f"w{layer}", data_type=TensorProto.FLOAT, dims=values.shape, data_location=TensorProto.EXTERNAL)
+                tensor = TensorProto(
+                    name=f"w{layer}", data_type=TensorProto.FLOAT, dims=values.shape, data_location=TensorProto.EXTERNAL
+                )
                 for key, value in (("location", data.name), ("offset", file.tell()), ("length", values.nbytes)):
                     tensor.external_data.add(key=key, value=str(value))
                 file.write(values.data)

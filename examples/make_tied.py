@@ -38,7 +38,10 @@ def main(path: str) -> None:
     embedding = random.standard_normal((VOCABULARY, WIDTH), np.float32)
     weights = {"embedding": embedding, "lm_head": embedding}
     for n in range(LAYERS):
-        weights |= {f"scale{n}": np.ones(WIDTH, np.float32), f"weight{n}": random.standard_normal((WIDTH, WIDTH), np.float32)}
+        weights |= {
+            f"scale{n}": np.ones(WIDTH, np.float32),
+            f"weight{n}": random.standard_normal((WIDTH, WIDTH), np.float32),
+        }
     model.graph.initializer.extend(numpy_helper.from_array(values, name) for name, values in weights.items())
     onnx.save(model, path)
 

@@ -52,6 +52,7 @@ congru_publish(congru)
 
 congru_library(congru_loops loops)
 target_link_libraries(congru_loops PUBLIC congru_congru)
+set_target_properties(congru_loops PROPERTIES EXCLUDE_FROM_ALL $<NOT:$<BOOL:${CONGRU_INSTALL}>>)
 congru_publish(loops)
 
 if(NOT CONGRU_BUILD_MODELS)

@@ -4,13 +4,13 @@
 
 namespace congru {
 
-void IntegerAttr::check_fits(DType type, const detail::Element& value) {
+void IntegerAttr::check_fits(DType type, const Element& value) {
   congru::check(type);
   if (kind_of(type) < DTypeKind::signed_integer || kind_of(type) > DTypeKind::index) {
     throw Error(to_string(type) + " is not an integer type");
   }
   std::byte scratch[sizeof(std::uint64_t)] = {};
-  detail::write_element(type, scratch, 0, value);
+  write_element(type, scratch, 0, value);
 }
 
 void IntegerAttr::check() const {

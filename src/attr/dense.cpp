@@ -5,8 +5,6 @@
 namespace congru {
 namespace {
 
-using detail::read_bits;
-
 /// Clears the bits of each `stride` bytes that lie past the first `used_bits`. Copies only if any is set.
 Bytes without_padding(Bytes bytes, std::size_t stride, std::size_t used_bits) {
   if (used_bits % 8 == 0) return bytes;
@@ -41,14 +39,15 @@ void DenseAttr::canonicalize() {
   const std::size_t element_size = (width + 7) / 8;
   const __uint128_t size = splat ? element_size : (__uint128_t{count} * width + 7) / 8;
   if (data.size() != size) {
-    throw Error(fmt::format("{}{} takes {} bytes, not {}", splat ? "a splat of " : "", to_string(type), size, data.size()));
+    throw Error(
+        fmt::format("{}{} takes {} bytes, not {}", splat ? "a splat of " : "", to_string(type), size, data.size()));
   }
   if (count == 0) {
     data = {};
     splat = false;
     return;
   }
-  if (width >= 8) data = without_padding(std::move(data), element_size, bit_width(type.dtype));
+  if (width > bit_width(type.dtype)) data = without_padding(std::move(data), element_size, bit_width(type.dtype));
   splat = splat || all_alike(data, count, width);
   if (splat && data.size() > element_size) {
     // A copy lets go of the large buffer.
@@ -75,12 +74,13 @@ Bytes DenseAttr::expanded_bytes() const {
     std::size_t filled = std::min(packed.size(), width < 8 ? width : width / 8);
     if (width >= 8) std::memcpy(packed.data(), data.data(), filled);
     for (std::size_t i = 0; width < 8 && i < std::min<std::size_t>(count, 8); ++i) {
-      detail::write_bits(packed.data(), i * width, width, read_bits(data.data(), 0, width));
+      write_bits(packed.data(), i * width, width, read_bits(data.data(), 0, width));
     }
     for (; filled < packed.size(); filled *= 2) {
       std::memcpy(packed.data() + filled, packed.data(), std::min(filled, packed.size() - filled));
     }
-    if (const std::size_t used = count * width % 8; used != 0) packed.back() &= static_cast<std::byte>((1U << used) - 1);
+    if (const std::size_t used = count * width % 8; used != 0)
+      packed.back() &= static_cast<std::byte>((1U << used) - 1);
   });
 }
 

@@ -4,7 +4,7 @@
 #include <congru/containers/convert.hpp>
 #include <cstring>
 
-namespace congru::detail {
+namespace congru {
 namespace {
 
 std::uint64_t low_bits(std::size_t count) { return count < 64 ? (std::uint64_t{1} << count) - 1 : ~std::uint64_t{0}; }
@@ -68,7 +68,7 @@ void write_element(DType type, std::byte* data, std::size_t index, const Element
     if (kind_of(type) == DTypeKind::complex) {
       write_element(part_type(type), data, 2 * index, static_cast<double>(std::real(number)));
       write_element(part_type(type), data, 2 * index + 1, static_cast<double>(std::imag(number)));
-    } else if constexpr (Complex<T>) {
+    } else if constexpr (detail::Complex<T>) {
       throw Error(fmt::format("a complex number does not fit {}", to_string(type)));
     } else {
       write_bits(data, index * storage_width(type), bit_width(type), encode(type, number));
@@ -77,4 +77,4 @@ void write_element(DType type, std::byte* data, std::size_t index, const Element
   std::visit(write_as, value);
 }
 
-}  // namespace congru::detail
+}  // namespace congru

@@ -6,11 +6,11 @@ namespace congru::detail {
 
 /// How a float type spends its highest codes.
 enum class Specials : std::uint8_t {
-  ieee,               ///< The highest exponent holds infinities and NaNs.
-  one_nan,            ///< No infinity. All bits set, with either sign, is NaN.
-  nan_for_minus_zero, ///< No infinity. The code of -0 is NaN.
+  ieee,                ///< The highest exponent holds infinities and NaNs.
+  one_nan,             ///< No infinity. All bits set, with either sign, is NaN.
+  nan_for_minus_zero,  ///< No infinity. The code of -0 is NaN.
   none,
-  powers_only,        ///< No sign, mantissa, zero or infinity. All bits set is NaN.
+  powers_only,  ///< No sign, mantissa, zero or infinity. All bits set is NaN.
 };
 
 struct FloatFormat {

@@ -82,7 +82,8 @@ double decode_float(DType type, std::uint64_t bits) {
 std::uint64_t encode_float(DType type, double value) {
   if (type == DType::f64) return std::bit_cast<std::uint64_t>(value);
   const FloatFormat& format = format_of(type);
-  const auto code = format.specials == Specials::powers_only ? encode_power(format, value) : encode_signed(format, value);
+  const auto code =
+      format.specials == Specials::powers_only ? encode_power(format, value) : encode_signed(format, value);
   if (!code) throw Error(fmt::format("{} does not fit {}", value, format.name));
   return *code;
 }

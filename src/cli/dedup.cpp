@@ -16,7 +16,8 @@ Json to_json(const DedupReport& report, bool dry_run) {
     Json merged = Json::array();
     Json left_alone = Json::array();
     for (const auto& merge : model.merged) {
-      merged.push_back({{"removed", merge.removed}, {"kept", merge.kept}, {"kind", merge.kind}, {"bytes", merge.bytes}});
+      merged.push_back(
+          {{"removed", merge.removed}, {"kept", merge.kept}, {"kind", merge.kind}, {"bytes", merge.bytes}});
     }
     for (const auto& left : model.left_alone) {
       left_alone.push_back({{"name", left.name}, {"kind", left.kind}, {"reason", to_string(left.reason)}});
@@ -54,13 +55,15 @@ void show_merges(const DedupReport::ModelReport& model) {
   std::vector<Group> groups;
   groups.reserve(by_kind.size());
   for (const auto& [kind, group] : by_kind) groups.push_back(group);
-  std::ranges::stable_sort(groups, std::greater{}, [](const Group& group) { return std::pair(group.bytes, group.count); });
+  std::ranges::stable_sort(groups, std::greater{},
+                           [](const Group& group) { return std::pair(group.bytes, group.count); });
 
   say("merged:");
   show_first(groups, 8, [](const Group& group) {
     const DedupReport::Merge& example = *group.largest;
     say("  {:>7}  {:<14} {:>9}  {}{} into {}", with_commas(group.count), example.kind,
-        group.bytes == 0 ? "" : size_text(group.bytes), group.count == 1 ? "" : "such as ", example.removed, example.kept);
+        group.bytes == 0 ? "" : size_text(group.bytes), group.count == 1 ? "" : "such as ", example.removed,
+        example.kept);
   });
 }
 
@@ -68,7 +71,8 @@ void show_left_alone(const DedupReport::ModelReport& model) {
   std::map<formats::Reason, std::vector<std::string>> by_reason;
   for (const DedupReport::LeftAlone& left : model.left_alone) by_reason[left.reason].push_back(left.name);
   say("left alone, although they look like another:");
-  for (const auto& [reason, names] : by_reason) say("  {:>7}  {}: {}", with_commas(names.size()), explain(reason), some_of(names));
+  for (const auto& [reason, names] : by_reason)
+    say("  {:>7}  {}: {}", with_commas(names.size()), explain(reason), some_of(names));
 }
 
 void show(const DedupReport& report, bool dry_run) {
@@ -90,15 +94,18 @@ void show(const DedupReport& report, bool dry_run) {
   }
   if (dry_run) return say("dry run: wrote nothing");
   for (const DedupReport::ModelReport& model : report.models) say("wrote {}", model.output.string());
-  if (!report.data_files.empty()) say("external data: {}", some_of({report.data_files.begin(), report.data_files.end()}));
+  if (!report.data_files.empty())
+    say("external data: {}", some_of({report.data_files.begin(), report.data_files.end()}));
 }
 
 void dedup_kernel(const Arguments& arguments) {
   if (!arguments.keep.empty()) throw Error("--keep names values of a model, and a kernel has none");
   const auto output = arguments.dry_run ? std::nullopt : std::optional<std::filesystem::path>(arguments.output);
   const auto [temporaries, reuses] = formats::dedup_kernel(arguments.files[0], output);
-  if (arguments.json) return print_json({{"dry_run", arguments.dry_run}, {"temporaries", temporaries}, {"reuses", reuses}});
-  say("{}: {} computed once, and reused in {}", arguments.files[0], counted(temporaries, "value"), counted(reuses, "place"));
+  if (arguments.json)
+    return print_json({{"dry_run", arguments.dry_run}, {"temporaries", temporaries}, {"reuses", reuses}});
+  say("{}: {} computed once, and reused in {}", arguments.files[0], counted(temporaries, "value"),
+      counted(reuses, "place"));
   arguments.dry_run ? say("dry run: wrote nothing") : say("wrote {}", arguments.output);
 }
 
@@ -115,10 +122,12 @@ Exit run_dedup(const Arguments& arguments) {
     ProgressBar bar;
     const formats::DedupOptions options{arguments.keep, arguments.dry_run, bar.callback()};
     const std::vector<std::filesystem::path> inputs(arguments.files.begin(), arguments.files.end());
-    if (inputs.size() > 1) return formats::dedup_onnx(inputs, arguments.output.empty() ? "." : arguments.output, options);
+    if (inputs.size() > 1)
+      return formats::dedup_onnx(inputs, arguments.output.empty() ? "." : arguments.output, options);
     return formats::dedup_onnx(inputs[0], arguments.output.empty() ? arguments.files[0] : arguments.output, options);
   }();
-  for (const std::string& pattern : report.unmatched_keep) complain(fmt::format("--keep {} matches no value", quote(pattern)));
+  for (const std::string& pattern : report.unmatched_keep)
+    complain(fmt::format("--keep {} matches no value", quote(pattern)));
   arguments.json ? print_json(to_json(report, arguments.dry_run)) : show(report, arguments.dry_run);
   return Exit::success;
 }

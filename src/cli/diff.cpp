@@ -18,16 +18,21 @@ Json to_json(const ModelDiff& diff) {
   Json changes = Json::array();
   for (const Change& change : diff.changes) {
     Json entry{{"subject", to_string(change.subject)}, {"change", to_string(change.kind)}, {"name", change.name}};
-    for (const auto& [key, text] : {std::pair("old_name", &change.old_name), {"what", &change.what}, {"part", &change.part},
-                                    {"before", &change.before}, {"after", &change.after}}) {
+    for (const auto& [key, text] : {std::pair("old_name", &change.old_name),
+                                    {"what", &change.what},
+                                    {"part", &change.part},
+                                    {"before", &change.before},
+                                    {"after", &change.after}}) {
       if (!text->empty()) entry[key] = *text;
     }
     if (const auto& elements = change.elements) {
-      entry["elements"] = {{"differing", elements->differing}, {"total", elements->total}, {"largest", elements->largest}};
+      entry["elements"] = {
+          {"differing", elements->differing}, {"total", elements->total}, {"largest", elements->largest}};
     }
     changes.push_back(std::move(entry));
   }
-  Json document{{"same", diff.changes.empty()}, {"same_weights", diff.same_weights}, {"within_tolerance", diff.within_tolerance}};
+  Json document{
+      {"same", diff.changes.empty()}, {"same_weights", diff.same_weights}, {"within_tolerance", diff.within_tolerance}};
   if (diff.is_by_content) {
     document["transposed_weights"] = diff.transposed_weights;
     document["only_in_graph"] = diff.only_in_graph;
@@ -46,17 +51,20 @@ std::string short_name(const std::string& name, bool in_full) {
 }
 
 void show(const Change& change, bool in_full) {
-  std::string line = fmt::format("{}{}{}", change.what, change.what.empty() ? "" : " ", short_name(change.name, in_full));
+  std::string line =
+      fmt::format("{}{}{}", change.what, change.what.empty() ? "" : " ", short_name(change.name, in_full));
   if (!change.old_name.empty()) line += fmt::format(" (was {})", short_name(change.old_name, in_full));
   std::vector<std::string> details;
   const bool names_values = change.subject == Change::Subject::edge;
   std::string sides = fmt::format("{}{}{}", short_name(change.before, in_full || !names_values),
-                                  change.before.empty() || change.after.empty() ? "" : " -> ", short_name(change.after, in_full || !names_values));
+                                  change.before.empty() || change.after.empty() ? "" : " -> ",
+                                  short_name(change.after, in_full || !names_values));
   if (!change.part.empty()) sides = change.part + (sides.empty() ? "" : " ") + sides;
   if (!sides.empty()) details.push_back(sides);
   if (const auto& elements = change.elements) {
     details.push_back(fmt::format("{} of {} differ{}, by at most {:.3g}", with_commas(elements->differing),
-                                  counted(elements->total, "element"), elements->differing == 1 ? "s" : "", elements->largest));
+                                  counted(elements->total, "element"), elements->differing == 1 ? "s" : "",
+                                  elements->largest));
   }
   if (change.subject == Change::Subject::node && change.kind != Change::Kind::changed && !change.reads.empty()) {
     details.push_back("reads " + short_name(change.reads[0], in_full));
@@ -92,7 +100,8 @@ void show_summary(const Arguments& arguments, const ModelDiff& diff) {
   if (!diff.changes.empty()) {
     say_in(Colour::bold, fmt::format("{} and {} differ: {}", a, b, counted(diff.changes.size(), "change")));
   } else {
-    say_in(Colour::bold, fmt::format("{} and {} {}", a, b, diff.is_by_content ? "agree: the graph has every weight" : "are the same"));
+    say_in(Colour::bold, fmt::format("{} and {} {}", a, b,
+                                     diff.is_by_content ? "agree: the graph has every weight" : "are the same"));
   }
   if (diff.same_weights != 0 && (diff.is_by_content || !diff.changes.empty())) {
     const std::string transposed = fmt::format(", {} of them transposed", with_commas(diff.transposed_weights));
@@ -134,7 +143,8 @@ void show(const Arguments& arguments, const ModelDiff& diff) {
 
 Exit run_diff(const Arguments& arguments) {
   now_reading(some_of(arguments.files));
-  const ModelDiff diff = formats::diff_files(arguments.files[0], arguments.files[1], {arguments.atol, arguments.rtol}, ProgressBar().callback());
+  const ModelDiff diff = formats::diff_files(arguments.files[0], arguments.files[1], {arguments.atol, arguments.rtol},
+                                             ProgressBar().callback());
   if (arguments.json) {
     print_json(to_json(diff));
   } else if (arguments.dot) {

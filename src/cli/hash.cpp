@@ -25,7 +25,9 @@ std::vector<formats::Checksum> read_list(const std::string& path) {
 
 Exit run_hash(const Arguments& arguments) {
   using graph::HashForm;
-  const HashForm form = arguments.structure ? HashForm::structure : arguments.weights ? HashForm::weights : HashForm::full;
+  const HashForm form = arguments.structure ? HashForm::structure
+                        : arguments.weights ? HashForm::weights
+                                            : HashForm::full;
   const bool checks = !arguments.check.empty();
   if (checks == !arguments.files.empty()) throw Error("hash needs either files or --check LIST");
   std::vector<formats::Checksum> list = checks ? read_list(arguments.check) : std::vector<formats::Checksum>();
@@ -36,7 +38,8 @@ Exit run_hash(const Arguments& arguments) {
     try {
       now_reading(file);
       const std::string digest = formats::hash_file(file, form, ProgressBar().callback()).hex();
-      checks ? say("{}: {}", file, digest == expected ? "OK" : "FAILED") : say("{}", formats::Checksum{digest, file}.line());
+      checks ? say("{}: {}", file, digest == expected ? "OK" : "FAILED")
+             : say("{}", formats::Checksum{digest, file}.line());
       if (checks && digest != expected) exit = std::max(exit, Exit::different);
     } catch (const Error& error) {
       complain(error.what());

@@ -38,7 +38,8 @@ void handle_signals() {
 
 void now_reading(std::string_view files) {
   std::fflush(stdout);
-  cut_short_message = fmt::format("congru: {}: the file or its data was cut short while it was being read\n", printable(files));
+  cut_short_message =
+      fmt::format("congru: {}: the file or its data was cut short while it was being read\n", printable(files));
 }
 
 }  // namespace congru::cli

@@ -21,7 +21,8 @@ Json to_json(const std::string& file, const Stats& stats) {
   nlohmann::json operators = nlohmann::json::object();  // An ordered object would insert in linear time.
   Json weights = Json::object();
   for (const Stats::Total& op : stats.operators) operators[op.name] = op.count;
-  for (const Stats::Total& type : stats.weights_by_type) weights[type.name] = {{"tensors", type.count}, {"bytes", type.bytes}};
+  for (const Stats::Total& type : stats.weights_by_type)
+    weights[type.name] = {{"tensors", type.count}, {"bytes", type.bytes}};
   return {{"file", file},
           {"bytes", stats.file_bytes},
           {"nodes", stats.nodes},
@@ -49,7 +50,8 @@ std::string total_size(const std::vector<Stats::Tensor>& list) {
 void show(const std::string& file, const Stats& stats) {
   say("{}: {}", file, size_text(stats.file_bytes));
   if (stats.nodes != 0) {
-    say("operators: {}, of which {} repeat an earlier one", counted(stats.nodes, "node"), with_commas(stats.repeated_nodes));
+    say("operators: {}, of which {} repeat an earlier one", counted(stats.nodes, "node"),
+        with_commas(stats.repeated_nodes));
     show_first(stats.operators, 10, [](const Stats::Total& op) { say("  {:>9}  {}", with_commas(op.count), op.name); });
   }
   if (!stats.largest.empty()) {
@@ -58,8 +60,10 @@ void show(const std::string& file, const Stats& stats) {
       say("  {:>9}  {:<18} {}", size_text(type.bytes), type.name, counted(type.count, "tensor"));
     }
     say("largest:");
-    show_tensors({stats.largest.begin(), stats.largest.begin() + std::min<std::ptrdiff_t>(5, std::ssize(stats.largest))});
-    say("duplicates: {}, with {} in the copies", counted(stats.duplicates.size(), "group"), total_size(stats.duplicates));
+    show_tensors(
+        {stats.largest.begin(), stats.largest.begin() + std::min<std::ptrdiff_t>(5, std::ssize(stats.largest))});
+    say("duplicates: {}, with {} in the copies", counted(stats.duplicates.size(), "group"),
+        total_size(stats.duplicates));
     show_tensors(stats.duplicates);
     say("splats: {} of one repeated element, {}", counted(stats.splats.size(), "tensor"), total_size(stats.splats));
     show_tensors(stats.splats);

@@ -36,8 +36,8 @@ Bytes Bytes::wrap(Span bytes, std::shared_ptr<const void> owner) {
   struct Wrapper : Owner {
     std::shared_ptr<const void> held;
   };
-  return {bytes, new Wrapper{{{}, false, [](Owner* self) noexcept { delete static_cast<Wrapper*>(self); }},
-                             std::move(owner)}};
+  return {bytes,
+          new Wrapper{{{}, false, [](Owner* self) noexcept { delete static_cast<Wrapper*>(self); }}, std::move(owner)}};
 }
 
 Bytes Bytes::allocate(std::size_t size) {
@@ -116,14 +116,16 @@ void Bytes::will_read(Span part) const noexcept { advise(part, MADV_POPULATE_REA
 void Bytes::done_with(Span part) const noexcept { advise(part, MADV_DONTNEED); }
 
 void Bytes::advise(Span part, int advice) const noexcept {
+  if (!owner_ || !owner_->is_file) return;
   static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  if (!owner_ || !owner_->is_file || part.size() < page) return;
+  if (part.size() < page) return;
   const std::size_t lead = reinterpret_cast<std::uintptr_t>(part.data()) % page;
   madvise(const_cast<std::byte*>(part.data()) - lead, part.size() + lead, advice);
 }
 
 bool Bytes::repeats_every(std::size_t period) const {
   if (size() <= period) return true;
+  if (data()[0] != data()[period]) return false;
   // libc's memcmp is vectorised for the running CPU, and the overlap means memory is read only once.
   const auto repeats = [&](std::size_t offset, std::size_t length) {
     return std::memcmp(data() + offset, data() + offset + period, length) == 0;

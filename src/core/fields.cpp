@@ -12,8 +12,9 @@ void replace_next(const FieldType& type, void* value, Ref<>*& next) {
   } else if (type.edit) {
     type.edit(value, [&](void* element) { replace_next(element_type(type), element, next); });
   } else {
-    each_part(type, value,
-              [&](const FieldType& part, const void* address) { replace_next(part, const_cast<void*>(address), next); });
+    each_part(type, value, [&](const FieldType& part, const void* address) {
+      replace_next(part, const_cast<void*>(address), next);
+    });
   }
 }
 

@@ -114,7 +114,8 @@ class Summarizer {
     const auto check = [&](const void* ref) {
       const Node* node = node_at(ref);
       if (node && is_variable(*node)) return;
-      throw Error(fmt::format("field '{}' must bind a variable, not {}", binder.name, node ? type_of(*node).name : "null"));
+      throw Error(
+          fmt::format("field '{}' must bind a variable, not {}", binder.name, node ? type_of(*node).name : "null"));
     };
     if (binder.type.kind == Kind::ref) {
       check(at(record, binder));

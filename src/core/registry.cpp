@@ -85,14 +85,16 @@ FieldType detail::describe_record(const Line& line, const void* sample) {
     field.scope = line.members[i].scope;
     field.name = next_field_name(names);
     if (field.offset >= record.size) throw Error(fmt::format("'{}' in a declaration line is not a field", field.name));
-    if (field.role == Role::contents && field.type.holds_nodes) throw Error(fmt::format("contents({}) cannot hold nodes", field.name));
+    if (field.role == Role::contents && field.type.holds_nodes)
+      throw Error(fmt::format("contents({}) cannot hold nodes", field.name));
   }
   return record;
 }
 
 const NodeType& detail::declare(const NodeLine& declaration) {
   NodeType type{{Kind::record, 0}, std::string(declaration.name), declaration.identity, declaration.hooks};
-  const std::unique_ptr<Node, decltype(type.hooks.destroy)> sample(type.hooks.create(type, nullptr), type.hooks.destroy);
+  const std::unique_ptr<Node, decltype(type.hooks.destroy)> sample(type.hooks.create(type, nullptr),
+                                                                   type.hooks.destroy);
   type.fields = describe_record(declaration.line, sample.get());
   if (type.identity == Identity::box) type.name = "congru.Box" + signature(type.fields);
   type.probe = declaration.probe();

@@ -64,7 +64,8 @@ std::optional<std::string> unescape(std::string_view text) {
     if (!escape.empty() && letters.find(escape[0]) != std::string_view::npos) {
       result += "\"\\\n\t\r"[letters.find(escape[0])];
       text.remove_prefix(slash + 2);
-    } else if (escape.size() == 3 && escape[0] == 'x' && std::from_chars(&escape[1], escape.end(), byte, 16).ptr == escape.end()) {
+    } else if (escape.size() == 3 && escape[0] == 'x' &&
+               std::from_chars(&escape[1], escape.end(), byte, 16).ptr == escape.end()) {
       result += static_cast<char>(byte);
       text.remove_prefix(slash + 4);
     } else {
@@ -75,7 +76,8 @@ std::optional<std::string> unescape(std::string_view text) {
 }
 
 std::string_view utf8_body(std::string_view file) {
-  if (file.starts_with("\xFF\xFE") || file.starts_with("\xFE\xFF") || file.substr(0, 2).find('\0') != std::string_view::npos) {
+  if (file.starts_with("\xFF\xFE") || file.starts_with("\xFE\xFF") ||
+      file.substr(0, 2).find('\0') != std::string_view::npos) {
     throw Error("the text is UTF-16; save it as UTF-8");
   }
   return file.substr(file.starts_with("\xEF\xBB\xBF") ? 3 : 0);

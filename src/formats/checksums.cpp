@@ -11,9 +11,11 @@ constexpr std::size_t digest_length = 64;
 std::optional<Checksum> parse_line(std::string_view line) {
   const bool is_escaped = line.starts_with('\\');
   if (is_escaped) line.remove_prefix(1);
-  if (line.size() < digest_length + 2 || line.find_first_not_of("0123456789abcdefABCDEF") != digest_length) return std::nullopt;
+  if (line.size() < digest_length + 2 || line.find_first_not_of("0123456789abcdefABCDEF") != digest_length)
+    return std::nullopt;
   Checksum checksum;
-  std::ranges::transform(line.substr(0, digest_length), std::back_inserter(checksum.digest), [](char c) { return static_cast<char>(c | ' '); });
+  std::ranges::transform(line.substr(0, digest_length), std::back_inserter(checksum.digest),
+                         [](char c) { return static_cast<char>(c | ' '); });
   line.remove_prefix(digest_length);
   if (line[0] != ' ' && line[0] != '\t') return std::nullopt;
   line.remove_prefix(line.starts_with("  ") || line.starts_with(" *") ? 2 : 1);

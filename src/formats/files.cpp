@@ -36,7 +36,8 @@ Fingerprint hash_file(const fs::path& path, graph::HashForm form, const Progress
   return digest;
 }
 
-graph::ModelDiff diff_files(const fs::path& a, const fs::path& b, graph::Tolerance tolerance, const Progress& progress) {
+graph::ModelDiff diff_files(const fs::path& a, const fs::path& b, graph::Tolerance tolerance,
+                            const Progress& progress) {
   if (format_of(a) == Format::loops && format_of(b) == Format::loops) return diff_kernels(a, b, tolerance);
   Context context;
   const graph::Model first = read_model(context, a, {.progress = progress});

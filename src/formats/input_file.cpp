@@ -63,8 +63,10 @@ fs::path resolve_beside(const fs::path& model, std::string_view location) {
 std::string_view mistaken_for_model(std::string_view content) {
   if (content.empty()) return "the file is empty";
   if (content.starts_with("GGUF")) return "this is a GGUF file, which congru does not read";
-  if (content.starts_with("PK\3\4")) return "this is a zip archive, such as a pickled PyTorch checkpoint; export it first";
-  if (content.size() > 4 && content[0] == '\x80' && content[1] >= 2 && content[1] <= 5 && content.substr(4, 5) != safetensors_mark) {
+  if (content.starts_with("PK\3\4"))
+    return "this is a zip archive, such as a pickled PyTorch checkpoint; export it first";
+  if (content.size() > 4 && content[0] == '\x80' && content[1] >= 2 && content[1] <= 5 &&
+      content.substr(4, 5) != safetensors_mark) {
     return "this is a Python pickle; export it first";
   }
   if (content.size() > 8 && content.substr(4).starts_with("ORTM")) return "this is an ORT-format model, not ONNX";
@@ -72,7 +74,8 @@ std::string_view mistaken_for_model(std::string_view content) {
   std::string_view text = content.substr(0, 1024);
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
-  if (text.starts_with("version https://git-lfs")) return "this is a Git LFS pointer; fetch the file with `git lfs pull`";
+  if (text.starts_with("version https://git-lfs"))
+    return "this is a Git LFS pointer; fetch the file with `git lfs pull`";
   const auto mentions = [&](std::string_view word) {
     return !std::ranges::search(text, word, [](char a, char b) { return (a | ' ') == b; }).empty();
   };

@@ -9,7 +9,9 @@ namespace congru::formats {
 
 namespace fs = std::filesystem;
 
-inline std::string_view as_text(Bytes::Span bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+inline std::string_view as_text(Bytes::Span bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 inline Bytes::Span as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
 /// What a safetensors file has from its fifth byte: the high half of its header's length, and the header's brace.

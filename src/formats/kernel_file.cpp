@@ -26,7 +26,9 @@ std::string side_text(const std::string& generic, const Ref<>& node) {
   constexpr std::size_t limit = 80;
   std::string text;
   if (const auto* buffer = node.as<loops::Buffer>(); buffer && generic.starts_with("loops.")) text = buffer->name;
-  if (const auto* expr = node.as<loops::Expr>(); expr && (generic.starts_with("loops.") || loops::facts_of(*expr).size == 1)) text = to_text(*expr);
+  if (const auto* expr = node.as<loops::Expr>();
+      expr && (generic.starts_with("loops.") || loops::facts_of(*expr).size == 1))
+    text = to_text(*expr);
   if (const auto* stmt = node.as<loops::Stmt>(); stmt && generic.starts_with("loops.")) text = to_text(*stmt);
   if (text.empty() || generic.empty()) return generic;
   const std::size_t end = std::min(text.find('\n'), limit);
@@ -42,7 +44,8 @@ std::string short_path(const std::string& path) {
   }
   std::string result;
   for (const auto& [text, count] : runs) {
-    for (std::size_t i = 0; i < (count > 3 ? 1 : count); ++i) result += fmt::format("{}{}", result.empty() ? "" : ".", text);
+    for (std::size_t i = 0; i < (count > 3 ? 1 : count); ++i)
+      result += fmt::format("{}{}", result.empty() ? "" : ".", text);
     if (count > 3) result += fmt::format("*{}", count);
   }
   return result;
@@ -58,7 +61,8 @@ graph::Stats stats_of_kernel(const fs::path& path) {
   model.repeated_nodes = loops::eliminate_common_subexpressions(kernel).reuses;
   Map<const Node*, String> unused;
   for (const Ref<>& parameter : kernel->parameters) {
-    unused.set(parameter.get(), parameter.as<loops::Param>() ? parameter.as<loops::Param>()->name : parameter.as<loops::Buffer>()->name);
+    unused.set(parameter.get(),
+               parameter.as<loops::Param>() ? parameter.as<loops::Param>()->name : parameter.as<loops::Buffer>()->name);
   }
   Set<const Node*> used;
   walk(kernel->body, [&](const Node& node) {
@@ -91,10 +95,15 @@ graph::ModelDiff diff_kernels(const fs::path& a, const fs::path& b, graph::Toler
       continue;
     }
     const bool is_added = difference.kind == Difference::Kind::added;
-    const Change::Kind kind = difference.kind == Difference::Kind::changed ? Change::Kind::changed : is_added ? Change::Kind::added : Change::Kind::removed;
+    const Change::Kind kind = difference.kind == Difference::Kind::changed ? Change::Kind::changed
+                              : is_added                                   ? Change::Kind::added
+                                                                           : Change::Kind::removed;
     const std::string path = short_path(difference.path);
-    Change change{.subject = path.starts_with("parameters") ? Change::Subject::interface : Change::Subject::code, .kind = kind, .name = path,
-                  .before = side_text(difference.left, difference.left_node), .after = side_text(difference.right, difference.right_node)};
+    Change change{.subject = path.starts_with("parameters") ? Change::Subject::interface : Change::Subject::code,
+                  .kind = kind,
+                  .name = path,
+                  .before = side_text(difference.left, difference.left_node),
+                  .after = side_text(difference.right, difference.right_node)};
     if (change.before == change.after) {
       change.before = difference.left;
       change.after = difference.left == difference.right ? "another " + change.after : difference.right;

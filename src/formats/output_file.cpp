@@ -37,7 +37,8 @@ std::string temporary_name(const fs::path& beside) {
 void write_all(const File& file, std::string_view block, const fs::path& path) {
   while (!block.empty()) {
     const ssize_t written = write(file.descriptor, block.data(), block.size());
-    if (written < 0 && errno == EFAULT) throw Error(path.string() + ": an input was cut short while it was being copied");
+    if (written < 0 && errno == EFAULT)
+      throw Error(path.string() + ": an input was cut short while it was being copied");
     if (written < 0 && errno != EINTR) fail_system(path);
     if (written > 0) block.remove_prefix(static_cast<std::size_t>(written));
   }

@@ -16,11 +16,28 @@ constexpr std::size_t depth_limit = 16;
 
 std::optional<DType> element_type(std::string_view name) {
   using enum DType;
-  static const Map<String, DType> types{
-      {"BOOL", boolean}, {"U8", u8}, {"I8", i8}, {"U16", u16}, {"I16", i16}, {"U32", u32}, {"I32", i32}, {"U64", u64},
-      {"I64", i64}, {"F16", f16}, {"BF16", bf16}, {"F32", f32}, {"F64", f64}, {"C64", complex64}, {"F4", f4e2m1},
-      {"F6_E2M3", f6e2m3}, {"F6_E3M2", f6e3m2}, {"F8_E4M3", f8e4m3fn}, {"F8_E4M3FNUZ", f8e4m3fnuz}, {"F8_E5M2", f8e5m2},
-      {"F8_E5M2FNUZ", f8e5m2fnuz}, {"F8_E8M0", f8e8m0}};
+  static const Map<String, DType> types{{"BOOL", boolean},
+                                        {"U8", u8},
+                                        {"I8", i8},
+                                        {"U16", u16},
+                                        {"I16", i16},
+                                        {"U32", u32},
+                                        {"I32", i32},
+                                        {"U64", u64},
+                                        {"I64", i64},
+                                        {"F16", f16},
+                                        {"BF16", bf16},
+                                        {"F32", f32},
+                                        {"F64", f64},
+                                        {"C64", complex64},
+                                        {"F4", f4e2m1},
+                                        {"F6_E2M3", f6e2m3},
+                                        {"F6_E3M2", f6e3m2},
+                                        {"F8_E4M3", f8e4m3fn},
+                                        {"F8_E4M3FNUZ", f8e4m3fnuz},
+                                        {"F8_E5M2", f8e5m2},
+                                        {"F8_E5M2FNUZ", f8e5m2fnuz},
+                                        {"F8_E8M0", f8e8m0}};
   return types.get(name);
 }
 
@@ -87,12 +104,14 @@ Entry read_entry(const std::string& name, const Json& entry) {
   if (offsets.size() != 2 || offsets[0] > offsets[1]) throw Error("its data_offsets are not a start and an end");
   if (!entry.contains("dtype") || !entry["dtype"].is_string()) throw Error("it has no dtype");
   const std::string dtype = entry["dtype"];
-  Entry result{name, offsets[0], offsets[1], {}, fmt::format("tensor of type {} [{}]", dtype, fmt::join(shape, ",")), {}};
+  Entry result{name, offsets[0], offsets[1], {}, fmt::format("tensor of type {} [{}]", dtype, fmt::join(shape, ",")),
+               {}};
   const std::optional<DType> known = element_type(dtype);
   if (!known) return result;
   const TensorType type{*known, to<Array<std::int64_t>>(shape)};
   if (raw_size(type) != result.end - result.begin) {
-    throw Error(fmt::format("{} takes {} bytes, but its range has {}", to_string(type), raw_size(type), result.end - result.begin));
+    throw Error(fmt::format("{} takes {} bytes, but its range has {}", to_string(type), raw_size(type),
+                            result.end - result.begin));
   }
   result.type = type;
   return result;
@@ -103,7 +122,8 @@ std::vector<Entry> read_header(const InputFile& file) {
   std::uint64_t header_size = 0;
   if (text.size() <= sizeof header_size || text[sizeof header_size] != '{') throw Error("not a safetensors file");
   std::memcpy(&header_size, text.data(), sizeof header_size);
-  if (header_size > text.size() - sizeof header_size) throw Error("its header runs past its end, so the file is cut off or damaged");
+  if (header_size > text.size() - sizeof header_size)
+    throw Error("its header runs past its end, so the file is cut off or damaged");
   const std::string_view data = text.substr(sizeof header_size + header_size);
 
   const Json header = parse_object(text.substr(sizeof header_size, header_size));
@@ -119,9 +139,12 @@ std::vector<Entry> read_header(const InputFile& file) {
   std::ranges::stable_sort(entries, {}, [](const Entry& entry) { return std::pair(entry.begin, entry.end); });
   std::size_t end = 0;
   for (Entry& entry : entries) {
-    if (entry.begin != end) throw Error(fmt::format("tensor {} {}", quote(entry.name), entry.begin < end ? "overlaps another" : "follows a gap"));
+    if (entry.begin != end)
+      throw Error(
+          fmt::format("tensor {} {}", quote(entry.name), entry.begin < end ? "overlaps another" : "follows a gap"));
     end = entry.end;
-    if (end > data.size()) throw Error(fmt::format("tensor {} runs past the end, so the file is cut off", quote(entry.name)));
+    if (end > data.size())
+      throw Error(fmt::format("tensor {} runs past the end, so the file is cut off", quote(entry.name)));
     entry.payload = file.slice(data.substr(entry.begin, end - entry.begin));
   }
   if (end != data.size()) throw Error(fmt::format("{} bytes follow its last tensor", data.size() - end));
@@ -138,7 +161,8 @@ class Reader {
     Meter meter(options.progress, "reading", total);
     for (const Entry& entry : entries_) {
       Ref<Attr> value;
-      if (entry.type && options.structure_only && !is_structural(*entry.type)) value = context.make<graph::ElidedAttr>(*entry.type);
+      if (entry.type && options.structure_only && !is_structural(*entry.type))
+        value = context.make<graph::ElidedAttr>(*entry.type);
       if (entry.type && !value) value = dense_from_raw(context, *entry.type, entry.payload);
       if (!value) value = context.make<graph::OpaqueAttr>(entry.description, entry.payload);
       model.weights.push_back({entry.name, std::move(value), entry.payload.size()});
@@ -166,7 +190,8 @@ class Reader {
     explaining_errors(index, [&] {
       const Json document = parse_object(utf8_body(index.text()));
       const auto weight_map = document.find("weight_map");
-      if (weight_map == document.end() || !weight_map->is_object()) throw Error("not an index of shards: it has no weight_map");
+      if (weight_map == document.end() || !weight_map->is_object())
+        throw Error("not an index of shards: it has no weight_map");
       Map<String, std::size_t> shards;  // By each way of naming one.
       for (const auto& [name, shard] : weight_map->items()) {
         if (!shard.is_string()) throw Error(fmt::format("the shard of {} is not a file name", quote(name)));
@@ -176,7 +201,8 @@ class Reader {
           if (!shards.contains(real.string())) add_file(real);
           shards.set(location, std::size_t{shards.get_or_set(real.string(), files_.size())});
         }
-        if (shard_of_.get(name) != shards.at(location)) throw Error(fmt::format("tensor {} is not in {}", quote(name), quote(location)));
+        if (shard_of_.get(name) != shards.at(location))
+          throw Error(fmt::format("tensor {} is not in {}", quote(name), quote(location)));
       }
     });
   }

@@ -34,7 +34,8 @@ int Alignment::likeness(Edge first, Edge second) const {
 
 bool Alignment::same_operands(Index first, Index second) const {
   const auto same = [&](Edge a, Edge b) {
-    return a.vertex == none || b.vertex == none ? a.vertex == b.vertex : at(a.vertex).value == at(b.vertex).value && a.output == b.output;
+    return a.vertex == none || b.vertex == none ? a.vertex == b.vertex
+                                                : at(a.vertex).value == at(b.vertex).value && a.output == b.output;
   };
   return std::ranges::equal(at(first).operands, at(second).operands, same);
 }
@@ -91,9 +92,12 @@ void Alignment::connect(const Rewiring& place) {
     const int fresh = static_cast<int>(is_fresh(first.vertex)) + static_cast<int>(is_fresh(second.vertex));
     const bool are_operations = as<Op>(a) && as<Op>(b);
     // Each pair uses up a fresh vertex, or ends the search, so there are only O(n) of them.
-    const bool is_edit = score != 0 && !as<Input>(a) && !as<Unbound>(a) && (fresh != 0 || same_operands(first.vertex, second.vertex));
-    const bool is_replacement = are_operations && (fresh == 2 || (fresh == 1 && same_operands(first.vertex, second.vertex)));
-    if (is_edit || is_replacement || (are_operations && pairs.contains({first.vertex, second.vertex}))) return pair(first.vertex, second.vertex);
+    const bool is_edit =
+        score != 0 && !as<Input>(a) && !as<Unbound>(a) && (fresh != 0 || same_operands(first.vertex, second.vertex));
+    const bool is_replacement =
+        are_operations && (fresh == 2 || (fresh == 1 && same_operands(first.vertex, second.vertex)));
+    if (is_edit || is_replacement || (are_operations && pairs.contains({first.vertex, second.vertex})))
+      return pair(first.vertex, second.vertex);
   }
   rewirings.push_back(place);
 }
@@ -118,8 +122,10 @@ void Alignment::drain() {
       const auto reach = [&](Edge x, Edge y) {
         // One inserted vertex must not make the wrong order look better.
         int best = 2 * likeness(x, y);
-        for (const Edge operand : at(y.vertex).operands | std::views::take(2)) best = std::max(best, likeness(x, operand));
-        for (const Edge operand : at(x.vertex).operands | std::views::take(2)) best = std::max(best, likeness(operand, y));
+        for (const Edge operand : at(y.vertex).operands | std::views::take(2))
+          best = std::max(best, likeness(x, operand));
+        for (const Edge operand : at(x.vertex).operands | std::views::take(2))
+          best = std::max(best, likeness(operand, y));
         return best;
       };
       if (reach(a[0], b[1]) + reach(a[1], b[0]) > reach(a[0], b[0]) + reach(a[1], b[1])) std::swap(b[0], b[1]);
@@ -140,7 +146,8 @@ void Alignment::pair_leftovers_by(FunctionRef<std::optional<std::uint64_t>(Index
   std::multimap<std::pair<Index, std::uint64_t>, Index> candidates;
   for (const bool is_second : {true, false}) {
     for (auto vertex = static_cast<Index>(flat_.vertices.size()); vertex-- > 0;) {
-      const std::optional<std::uint64_t> key = at(vertex).is_second == is_second && is_left_over(vertex) ? key_of(vertex) : std::nullopt;
+      const std::optional<std::uint64_t> key =
+          at(vertex).is_second == is_second && is_left_over(vertex) ? key_of(vertex) : std::nullopt;
       if (!key) continue;
       if (is_second) {
         candidates.emplace(std::pair(at(vertex).kind, *key), vertex);

@@ -19,7 +19,8 @@ class Alignment {
   /// Vertices with one name may be partners, if nothing better is found.
   using NameOf = FunctionRef<std::string_view(Index)>;
 
-  explicit Alignment(const Flat& flat) : flat_(flat), is_paired_(flat.vertices.size()), is_skipped_(flat.vertices.size()) {}
+  explicit Alignment(const Flat& flat)
+      : flat_(flat), is_paired_(flat.vertices.size()), is_skipped_(flat.vertices.size()) {}
 
   /// Starts from two edges that must correspond, such as one output of each program.
   void follow(Edge first, Edge second, std::size_t position);

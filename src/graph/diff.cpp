@@ -28,8 +28,11 @@ ModelDiff diff_graphs(const Model& a, const Model& b, Tolerance tolerance) {
   if (same_hash(a, b)) {
     result.changes.clear();
   } else if (result.changes.empty() && result.within_tolerance == 0) {
-    result.changes.push_back({.subject = Change::Subject::node, .name = "the graph", .what = "graph",
-                              .part = "which values are unused, or which random or unknown operations are one and the same"});
+    result.changes.push_back(
+        {.subject = Change::Subject::node,
+         .name = "the graph",
+         .what = "graph",
+         .part = "which values are unused, or which random or unknown operations are one and the same"});
   }
   return result;
 }
@@ -71,19 +74,24 @@ std::string to_dot(const ModelDiff& diff) {
     std::string line = fmt::format("{} {} {}", to_string(change.kind), change.what, change.part);
     if (!change.before.empty() && !change.after.empty()) line += fmt::format(": {} -> {}", change.before, change.after);
     labels[id] += R"( + "\n" + )" + dot_string(line);
-    colours[id] = change.kind == Change::Kind::added ? "palegreen" : change.kind == Change::Kind::removed ? "lightpink" : "khaki";
+    colours[id] = change.kind == Change::Kind::added     ? "palegreen"
+                  : change.kind == Change::Kind::removed ? "lightpink"
+                                                         : "khaki";
   }
   Set<std::pair<std::size_t, std::size_t>> edges;
   for (const Change& change : diff.changes) {
     const bool is_removed = change.kind == Change::Kind::removed;
-    const auto neighbour = [&](const std::string& name) { return id_of({is_removed && ids.contains({true, name}), name}); };
+    const auto neighbour = [&](const std::string& name) {
+      return id_of({is_removed && ids.contains({true, name}), name});
+    };
     const std::size_t id = id_of({is_removed, change.name});
     for (const std::string& name : change.reads) edges.insert({neighbour(name), id});
     for (const std::string& name : change.read_by) edges.insert({id, neighbour(name)});
   }
 
   std::string dot = "digraph {\n  node [shape=box, style=filled];\n";
-  for (std::size_t id = 0; id < labels.size(); ++id) dot += fmt::format("  n{} [label={}, fillcolor={}];\n", id, labels[id], colours[id]);
+  for (std::size_t id = 0; id < labels.size(); ++id)
+    dot += fmt::format("  n{} [label={}, fillcolor={}];\n", id, labels[id], colours[id]);
   for (const auto& [from, to] : edges) dot += fmt::format("  n{} -> n{};\n", from, to);
   return dot + "}\n";
 }

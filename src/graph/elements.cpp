@@ -18,7 +18,7 @@ class Elements {
   [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> bits(std::size_t i) const {
     const std::size_t first = tensor_.splat ? 0 : i * width_;
     if (width_ == 32) return {word<std::uint32_t>(first / 8), 0};
-    if (width_ <= 64) return {detail::read_bits(tensor_.data.data(), first, width_), 0};
+    if (width_ <= 64) return {read_bits(tensor_.data.data(), first, width_), 0};
     return {word<std::uint64_t>(first / 8), word<std::uint64_t>(first / 8 + 8)};
   }
 
@@ -32,12 +32,13 @@ class Elements {
         return Number(static_cast<double>(value));
       }
     };
-    return std::visit(widen, detail::read_element(tensor_.type.dtype, tensor_.data.data(), i));
+    return std::visit(widen, read_element(tensor_.type.dtype, tensor_.data.data(), i));
   }
 
   /// The bytes of the elements from `first`, which is a multiple of eight, up to `last`. Empty for a splat.
   [[nodiscard]] Bytes::Span block(std::size_t first, std::size_t last) const {
-    return tensor_.splat ? Bytes::Span() : tensor_.data.span().first((last * width_ + 7) / 8).subspan(first * width_ / 8);
+    return tensor_.splat ? Bytes::Span()
+                         : tensor_.data.span().first((last * width_ + 7) / 8).subspan(first * width_ / 8);
   }
 
  private:
@@ -66,14 +67,15 @@ std::string value_text(const DenseAttr& tensor) {
     if constexpr (std::is_same_v<T, Number>) {
       return fmt::format("{}{:+}i", value.real(), value.imag());
     } else if constexpr (std::is_same_v<T, double>) {
-      return static_cast<float>(value) == value ? fmt::format("{}", static_cast<float>(value)) : fmt::format("{}", value);
+      return static_cast<float>(value) == value ? fmt::format("{}", static_cast<float>(value))
+                                                : fmt::format("{}", value);
     } else {
       return fmt::format("{}", value);
     }
   };
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < tensor.size(); ++i) {
-    parts.push_back(std::visit(text, detail::read_element(tensor.type.dtype, tensor.data.data(), tensor.splat ? 0 : i)));
+    parts.push_back(std::visit(text, read_element(tensor.type.dtype, tensor.data.data(), tensor.splat ? 0 : i)));
   }
   return tensor.type.shape.empty() ? parts[0] : fmt::format("[{}]", fmt::join(parts, ", "));
 }
@@ -97,7 +99,8 @@ ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order or
     const std::size_t last = std::min(count, first + block_elements);
     const Bytes::Span x = left.block(first, last);
     const Bytes::Span y = right.block(first, last);
-    const bool is_same_block = same_type && order == Order::same && !a.splat && !b.splat && std::memcmp(x.data(), y.data(), x.size()) == 0;
+    const bool is_same_block =
+        same_type && order == Order::same && !a.splat && !b.splat && std::memcmp(x.data(), y.data(), x.size()) == 0;
     for (std::size_t i = first; i < last && !is_same_block; ++i) {
       const std::size_t j = partner(a, order, i);
       if (same_type && left.bits(i) == right.bits(j)) continue;
@@ -163,7 +166,8 @@ std::optional<Change> weight_change(const Ref<Attr>& a, const Ref<Attr>& b, Tole
     if (change.elements->differing == 0 && x->type.dtype == y->type.dtype) return std::nullopt;
   }
   constexpr std::size_t most_shown = 6;
-  if (x && y && x->type.dtype == y->type.dtype && x->size() <= most_shown && y->size() <= most_shown && value_text(*x) != value_text(*y)) {
+  if (x && y && x->type.dtype == y->type.dtype && x->size() <= most_shown && y->size() <= most_shown &&
+      value_text(*x) != value_text(*y)) {
     change.before = value_text(*x);
     change.after = value_text(*y);
   }

@@ -21,6 +21,7 @@ std::uint64_t unordered_hash(const DenseAttr& tensor);
 std::string type_text(const Ref<Attr>& tensor);
 
 /// The change from one tensor to another, without names. Null if the tolerance hides it.
-std::optional<Change> weight_change(const Ref<Attr>& a, const Ref<Attr>& b, Tolerance tolerance, Order order = Order::same);
+std::optional<Change> weight_change(const Ref<Attr>& a, const Ref<Attr>& b, Tolerance tolerance,
+                                    Order order = Order::same);
 
 }  // namespace congru::graph

@@ -35,7 +35,8 @@ std::vector<const Node*> operands_of(const Node& node) {
     add(op->inputs);
     std::vector<std::pair<String, std::vector<const Graph*>>> subgraphs;
     for (const auto& [name, value] : op->attributes) {
-      if (std::vector<const Graph*> graphs = graphs_in(value); !graphs.empty()) subgraphs.emplace_back(name, std::move(graphs));
+      if (std::vector<const Graph*> graphs = graphs_in(value); !graphs.empty())
+        subgraphs.emplace_back(name, std::move(graphs));
     }
     std::ranges::sort(subgraphs);
     for (const auto& [name, graphs] : subgraphs) operands.insert(operands.end(), graphs.begin(), graphs.end());
@@ -47,14 +48,16 @@ std::vector<const Node*> operands_of(const Node& node) {
 
 std::string input_types(const Graph& graph) {
   std::string types;
-  for (const Ref<Input>& input : graph.inputs) types += fmt::format("{}{}", types.empty() ? "" : ", ", input->type.empty() ? "?" : input->type.view());
+  for (const Ref<Input>& input : graph.inputs)
+    types += fmt::format("{}{}", types.empty() ? "" : ", ", input->type.empty() ? "?" : input->type.view());
   return '(' + types + ')';
 }
 
 Map<String, Value> plain_attributes(const Op& op) {
   Map<String, Value> attributes = op.attributes;
   for (const auto& [name, value] : op.attributes) {
-    if (const std::size_t count = graphs_in(value).size(); count != 0) attributes.set(name, count == 1 ? "a graph" : fmt::format("{} graphs", count));
+    if (const std::size_t count = graphs_in(value).size(); count != 0)
+      attributes.set(name, count == 1 ? "a graph" : fmt::format("{} graphs", count));
   }
   return attributes;
 }
@@ -74,7 +77,8 @@ Index Flat::add(const Graph& graph, bool is_second, const Array<String>& input_k
       for (std::size_t i = 0; i < inner->inputs.size(); ++i) {
         const Input& input = *inner->inputs[i];
         const bool is_named = depth == 0 && i < input_keys.size();
-        input_keys_.set(&input, is_named ? input_keys[i] : String(fmt::format("{} {} {}", depth, i, input.type.view())));
+        input_keys_.set(&input,
+                        is_named ? input_keys[i] : String(fmt::format("{} {} {}", depth, i, input.type.view())));
       }
       ++depth;
     }
@@ -130,21 +134,25 @@ void Flat::number(Vertex& vertex, Label label) {
     std::uint64_t sum = 0;
     for (std::size_t i = 0; i < vertex.operands.size(); ++i) {
       const Edge edge = vertex.operands[i];
-      if (edge.vertex != none) sum += hash_value(std::tuple(std::min(i, ordered), edge.output, of_operand(vertices[edge.vertex])));
+      if (edge.vertex != none)
+        sum += hash_value(std::tuple(std::min(i, ordered), edge.output, of_operand(vertices[edge.vertex])));
     }
     return hash_combine(hash_value(own), sum);
   };
   const std::uint64_t own = as<Input>(*vertex.node) ? hash_value(std::get<String>(label)) : vertex.kind;
   vertex.skeleton = hash_over(own, [](const Vertex& operand) { return operand.skeleton; });
   for (std::size_t depth = 0; depth < Vertex::horizons; ++depth) {
-    vertex.near[depth] = hash_over(own, [&](const Vertex& operand) { return depth == 0 ? operand.kind : operand.near[depth - 1]; });
+    vertex.near[depth] =
+        hash_over(own, [&](const Vertex& operand) { return depth == 0 ? operand.kind : operand.near[depth - 1]; });
   }
 
   std::vector<std::uint64_t> key;
   key.reserve(vertex.operands.size() + 1);
-  for (const Edge edge : vertex.operands) key.push_back(edge.vertex == none ? 0 : (vertices[edge.vertex].value + std::uint64_t{1}) << 32U | edge.output);
+  for (const Edge edge : vertex.operands)
+    key.push_back(edge.vertex == none ? 0 : (vertices[edge.vertex].value + std::uint64_t{1}) << 32U | edge.output);
   std::sort(key.begin() + static_cast<std::ptrdiff_t>(ordered), key.end());
-  key.push_back(std::uint64_t{vertex.kind} << 32U | labels_.get_or_set(std::move(label), static_cast<Index>(labels_.size())));
+  key.push_back(std::uint64_t{vertex.kind} << 32U |
+                labels_.get_or_set(std::move(label), static_cast<Index>(labels_.size())));
   vertex.value = values_.get_or_set(std::move(key), static_cast<Index>(values_.size()));
   sides_.resize(values_.size());
   sides_[vertex.value] |= vertex.is_second ? 2U : 1U;

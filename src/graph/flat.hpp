@@ -26,9 +26,9 @@ struct Vertex {
   std::vector<Edge> operands;
   Index unordered = 0;  ///< How many of the last operands are in no order.
 
-  Index kind = 0;   ///< The same for one operator, and for all constants.
-  Index value = 0;  ///< The same for vertices that compute the same, in either program.
-  std::uint64_t skeleton = 0;                   ///< A hash of all that is upstream, but for weights and attributes.
+  Index kind = 0;                              ///< The same for one operator, and for all constants.
+  Index value = 0;                             ///< The same for vertices that compute the same, in either program.
+  std::uint64_t skeleton = 0;                  ///< A hash of all that is upstream, but for weights and attributes.
   std::array<std::uint64_t, horizons> near{};  ///< The same, to a depth of one, two and three.
 };
 

@@ -11,7 +11,8 @@ namespace {
 using Ports = Array<std::pair<String, String>>;
 
 Change& add(std::vector<Change>& changes, Change::Kind kind, std::string_view what, std::string_view name) {
-  return changes.emplace_back(Change{.subject = Change::Subject::interface, .kind = kind, .name = std::string(name), .what = std::string(what)});
+  return changes.emplace_back(Change{
+      .subject = Change::Subject::interface, .kind = kind, .name = std::string(name), .what = std::string(what)});
 }
 
 void add_changed(std::vector<Change>& changes, std::string_view what, std::string_view name, std::string_view part,
@@ -25,7 +26,8 @@ void add_changed(std::vector<Change>& changes, std::string_view what, std::strin
 
 Ports inputs_of(const Program& program) {
   Ports ports;
-  for (std::size_t i = 0; i < program.input_names.size(); ++i) ports.push_back({program.input_names[i], program.graph->inputs[i]->type});
+  for (std::size_t i = 0; i < program.input_names.size(); ++i)
+    ports.push_back({program.input_names[i], program.graph->inputs[i]->type});
   return ports;
 }
 
@@ -38,7 +40,8 @@ PortPairs diff_ports(std::vector<Change>& changes, std::string_view what, const 
   std::vector<bool> is_taken(a.size());
   for (std::size_t j = 0; j < b.size(); ++j) {
     const auto same = unpaired.lower_bound(b[j].first);
-    if (same != unpaired.end() && same->first == b[j].first) is_taken[partners[j] = unpaired.extract(same).mapped()] = true;
+    if (same != unpaired.end() && same->first == b[j].first)
+      is_taken[partners[j] = unpaired.extract(same).mapped()] = true;
   }
   PortPairs pairs;
   for (std::size_t j = 0; j < b.size(); ++j) {
@@ -55,7 +58,8 @@ PortPairs diff_ports(std::vector<Change>& changes, std::string_view what, const 
     if (!is_taken[i]) add(changes, Change::Kind::removed, what, a[i].first).before = a[i].second;
   }
   if (const auto moved = std::ranges::is_sorted_until(pairs); moved != pairs.end()) {
-    add_changed(changes, what, b[moved->second].first, "position", std::to_string(moved->first), fmt::format("{}, after {}", moved->second, b[moved[-1].second].first.view()));
+    add_changed(changes, what, b[moved->second].first, "position", std::to_string(moved->first),
+                fmt::format("{}, after {}", moved->second, b[moved[-1].second].first.view()));
   }
   return pairs;
 }
@@ -77,7 +81,8 @@ void diff_opsets(std::vector<Change>& changes, const std::string& owner, const M
 }  // namespace
 
 std::string operator_text(const Operator& op) {
-  const std::string name = op.dialect->name == "ai.onnx" ? op.name.str() : fmt::format("{}.{}", op.dialect->name.view(), op.name.view());
+  const std::string name =
+      op.dialect->name == "ai.onnx" ? op.name.str() : fmt::format("{}.{}", op.dialect->name.view(), op.name.view());
   return op.overload.empty() ? name : fmt::format("{}:{}", name, op.overload.view());
 }
 
@@ -90,7 +95,8 @@ InterfaceDiff diff_interfaces(const Program& a, const Program& b) {
     if (a.functions.contains(op) && b.functions.contains(op)) {
       diff_opsets(result.changes, " in " + operator_text(*op), a.functions.at(op)->opsets, function->opsets);
     } else {
-      add(result.changes, b.functions.contains(op) ? Change::Kind::added : Change::Kind::removed, "function", operator_text(*op));
+      add(result.changes, b.functions.contains(op) ? Change::Kind::added : Change::Kind::removed, "function",
+          operator_text(*op));
     }
   }
   return result;

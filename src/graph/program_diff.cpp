@@ -18,7 +18,7 @@ constexpr std::size_t text_limit = 80;
 std::string attribute_text(const Value& value) {
   if (const auto tensor = value.get<Ref<DenseAttr>>(); tensor && *tensor) return type_text(*tensor);
   const auto real = value.get<float>();
-  return real ? detail::print(*real) : detail::print(value, text_limit);
+  return real ? to_string(*real, text_limit) : to_string(value, text_limit);
 }
 
 class ProgramDiffer {
@@ -58,7 +58,8 @@ class ProgramDiffer {
     const Array<String> a_keys = keys(a_.program->input_names, 'a');
     Array<String> b_keys = keys(b_.program->input_names, 'b');
     for (const auto& [i, j] : inputs) b_keys.set(j, a_keys[i]);
-    std::vector<std::pair<Index, Index>> roots{{flat_.add(*a_.program->graph, false, a_keys), flat_.add(*b_.program->graph, true, b_keys)}};
+    std::vector<std::pair<Index, Index>> roots{
+        {flat_.add(*a_.program->graph, false, a_keys), flat_.add(*b_.program->graph, true, b_keys)}};
     for (const auto& [op, function] : a_.program->functions) {
       const Ref<Function>* other = b_.program->functions.lookup(op);
       if (!other) continue;
@@ -68,7 +69,8 @@ class ProgramDiffer {
     for (Index vertex = 0; vertex < flat_.vertices.size(); ++vertex) {
       for (const Edge edge : at(vertex).operands) {
         if (edge.vertex != none) readers_.emplace_back(edge.vertex, vertex);
-        if (edge.vertex != none && as<Graph>(*at(edge.vertex).node)) graph_names_.set(edge.vertex, fmt::format("subgraph of {}", name_of(vertex)));
+        if (edge.vertex != none && as<Graph>(*at(edge.vertex).node))
+          graph_names_.set(edge.vertex, fmt::format("subgraph of {}", name_of(vertex)));
       }
     }
     std::ranges::stable_sort(readers_, {}, &std::pair<Index, Index>::first);
@@ -83,13 +85,15 @@ class ProgramDiffer {
     const Node& node = *at(vertex).node;
     if (const auto* unbound = as<Unbound>(node)) return unbound->name;
     const auto* term = as<Term>(node);
-    const String* name = term ? (at(vertex).is_second ? b_ : a_).names.lookup(ref_to(*term)) : graph_names_.lookup(vertex);
+    const String* name =
+        term ? (at(vertex).is_second ? b_ : a_).names.lookup(ref_to(*term)) : graph_names_.lookup(vertex);
     return name ? name->view() : "(unnamed)";
   }
 
   [[nodiscard]] std::string edge_text(Edge edge) const {
     if (edge.vertex == none) return "nothing";
-    return edge.output == 0 ? std::string(name_of(edge.vertex)) : fmt::format("output {} of {}", edge.output, name_of(edge.vertex));
+    return edge.output == 0 ? std::string(name_of(edge.vertex))
+                            : fmt::format("output {} of {}", edge.output, name_of(edge.vertex));
   }
 
   [[nodiscard]] std::string kind_text(Index vertex) const {
@@ -104,7 +108,8 @@ class ProgramDiffer {
     if (change.what.empty()) change.what = kind_text(vertex);
     if (old != none && name_of(old) != change.name) change.old_name = name_of(old);
     for (const Edge edge : at(vertex).operands) {
-      if (edge.vertex != none && as<Term>(*at(edge.vertex).node) && change.reads.size() < most_neighbours) change.reads.emplace_back(name_of(edge.vertex));
+      if (edge.vertex != none && as<Term>(*at(edge.vertex).node) && change.reads.size() < most_neighbours)
+        change.reads.emplace_back(name_of(edge.vertex));
     }
     for (const Index reader : readers_of(vertex) | std::views::take(most_neighbours)) {
       if (as<Term>(*at(reader).node)) change.read_by.emplace_back(name_of(reader));
@@ -119,17 +124,26 @@ class ProgramDiffer {
     if (as<Graph>(a)) {
       const std::string before = input_types(*as<Graph>(a));
       const std::string after = input_types(*as<Graph>(b));
-      if (before != after) add({.subject = Change::Subject::node, .part = "inputs", .before = before, .after = after}, second);
+      if (before != after)
+        add({.subject = Change::Subject::node, .part = "inputs", .before = before, .after = after}, second);
       return;
     }
     const Op& x = *as<Op>(a);
     const Op& y = *as<Op>(b);
     if (x.op != y.op) {
-      add({.subject = Change::Subject::node, .part = "operator", .before = kind_text(first), .after = kind_text(second)}, second, first);
+      add({.subject = Change::Subject::node,
+           .part = "operator",
+           .before = kind_text(first),
+           .after = kind_text(second)},
+          second, first);
       return;
     }
     if (x.outputs != y.outputs) {
-      add({.subject = Change::Subject::node, .part = "outputs", .before = detail::print(x.outputs), .after = detail::print(y.outputs)}, second, first);
+      add({.subject = Change::Subject::node,
+           .part = "outputs",
+           .before = to_string(x.outputs),
+           .after = to_string(y.outputs)},
+          second, first);
     }
     if (!x.attributes.same_storage(y.attributes)) compare_attributes(first, second);
   }
@@ -154,7 +168,8 @@ class ProgramDiffer {
       const Value after = b.get(name).value_or(Value());
       if (structural_equal(before, after)) continue;
       std::optional<Change> change = Change{.before = attribute_text(before), .after = attribute_text(after)};
-      if (before.is<double>() && after.is<double>() && tolerance_.hides(before.as<double>(), after.as<double>())) change.reset();
+      if (before.is<double>() && after.is<double>() && tolerance_.hides(before.as<double>(), after.as<double>()))
+        change.reset();
       if (!before.is_none() && !after.is_none() && before.is<Ref<DenseAttr>>() && after.is<Ref<DenseAttr>>()) {
         change = weight_change(before.as<Ref<Attr>>(), after.as<Ref<Attr>>(), tolerance_);
       }
@@ -170,7 +185,8 @@ class ProgramDiffer {
   }
 
   void add_rewiring(const Alignment::Rewiring& rewiring) {
-    Change change{.subject = Change::Subject::edge, .before = edge_text(rewiring.before), .after = edge_text(rewiring.after)};
+    Change change{
+        .subject = Change::Subject::edge, .before = edge_text(rewiring.before), .after = edge_text(rewiring.after)};
     if (change.before == change.after) change.after = "another " + change.after;
     if (rewiring.second != none) {
       change.part = fmt::format("{} {}", as<Graph>(*at(rewiring.second).node) ? "output" : "input", rewiring.position);
@@ -181,7 +197,8 @@ class ProgramDiffer {
     const bool is_output = rewiring.position < program.outputs.size();
     change.what = is_output ? "output" : "input";
     change.part = is_output ? "source" : "default";
-    change.name = is_output ? program.outputs[rewiring.position].first : program.input_names[rewiring.position - program.outputs.size()];
+    change.name = is_output ? program.outputs[rewiring.position].first
+                            : program.input_names[rewiring.position - program.outputs.size()];
     found_.emplace_back(none, std::move(change));
   }
 
@@ -192,7 +209,9 @@ class ProgramDiffer {
     if (constant) {
       // A small constant of a new node is part of that change.
       const std::optional<TensorType> type = tensor_type(constant->value);
-      const auto is_lone_operation = [&](Index reader) { return as<Op>(*at(reader).node) && alignment.is_lone(reader); };
+      const auto is_lone_operation = [&](Index reader) {
+        return as<Op>(*at(reader).node) && alignment.is_lone(reader);
+      };
       if (type && type->element_count() <= 16 && std::ranges::all_of(readers_of(vertex), is_lone_operation)) return;
     }
     add({.subject = constant ? Change::Subject::weight : Change::Subject::node,
@@ -218,6 +237,8 @@ class ProgramDiffer {
 
 }  // namespace
 
-ModelDiff diff_programs(const Model& a, const Model& b, Tolerance tolerance) { return ProgramDiffer(a, b, tolerance).run(); }
+ModelDiff diff_programs(const Model& a, const Model& b, Tolerance tolerance) {
+  return ProgramDiffer(a, b, tolerance).run();
+}
 
 }  // namespace congru::graph

@@ -100,7 +100,8 @@ class ContentMatcher {
     std::erase_if(unused, [&](const Candidate& candidate) { return used_.contains(candidate.weight->value); });
     const auto* own = weight.value.as<DenseAttr>();
 
-    auto found = std::ranges::find_if(unused, [&](const Candidate& c) { return c.weight->name.ends_with(weight.name); });
+    auto found =
+        std::ranges::find_if(unused, [&](const Candidate& c) { return c.weight->name.ends_with(weight.name); });
     if (found == unused.end() && !unused.empty() && unused[0].distance < related) found = unused.begin();
     if (found != unused.end()) {
       const DenseAttr& theirs = *found->weight->value.as<DenseAttr>();
@@ -117,7 +118,8 @@ class ContentMatcher {
     for (const Candidate& candidate : unused) {
       const Ref<Attr>& value = candidate.weight->value;
       if (!unordered_hashes_.contains(value)) unordered_hashes_.set(value, unordered_hash(*value.as<DenseAttr>()));
-      if (unordered_hashes_.at(value) == hash) return void(add_change(weight, *candidate.weight).part = "order of elements");
+      if (unordered_hashes_.at(value) == hash)
+        return void(add_change(weight, *candidate.weight).part = "order of elements");
     }
     result_.changes.push_back(lone(weight, graph_is_first_ ? Change::Kind::added : Change::Kind::removed));
   }
@@ -170,8 +172,12 @@ ModelDiff diff_by_name(const Model& a, const Model& b, Tolerance tolerance) {
     Change& change = result.changes.emplace_back(lone(*weight, Change::Kind::added));
     const auto old = removed.lower_bound(weight->value.get());
     if (old == removed.end() || old->first != weight->value.get()) continue;
-    change = {.subject = Change::Subject::interface, .name = weight->name, .what = "tensor", .part = "name",
-              .before = old->second->name, .after = weight->name};
+    change = {.subject = Change::Subject::interface,
+              .name = weight->name,
+              .what = "tensor",
+              .part = "name",
+              .before = old->second->name,
+              .after = weight->name};
     unpaired.erase(change.before);
     removed.erase(old);
     ++result.same_weights;

@@ -14,13 +14,6 @@ struct Context::State {
     return table.owns(node) || detail::has_identity(type_of(node));
   }
 
-  /// For a node whose children are canonical.
-  Ref<> insert(const Ref<>& node, detail::KeyDigest digest) {
-    if (Ref<> interned = table.insert(node, digest)) return interned;
-    const NodeType& type = type_of(*node);
-    return table.insert(seal(type, type.hooks.create(type, node.get())), digest);
-  }
-
   detail::NodeTable table;
   std::mutex pinned_mutex;
   Set<Ref<>> pinned;
@@ -32,13 +25,13 @@ Context::~Context() = default;
 
 Ref<> Context::get(const NodeType& type, Node& key, Node* (*allocate)(Node&)) {
   if (detail::has_identity(type)) return seal(type, allocate(key));
-  const detail::KeyDigest digest = digest_key(type, key);
-  if (Ref<> found = state_->table.find(type, key, digest)) return found;
-
-  bool canonical = true;
-  detail::each_child(type.fields, &key, [&](Child child) { canonical &= state_->is_canonical(*child.node); });
-  Ref<> node = seal(type, allocate(key));
-  return canonical ? state_->table.insert(std::move(node), digest) : intern(*node);
+  Ref<> found = state_->table.get(type, key, digest_key(type, key), [&] {
+    bool canonical = true;
+    detail::each_child(type.fields, &key, [&](Child child) { canonical &= state_->is_canonical(*child.node); });
+    return canonical ? seal(type, allocate(key)) : nullptr;
+  });
+  if (!found) found = intern(*seal(type, allocate(key)));
+  return found;
 }
 
 Ref<> Context::find(const NodeType& type, const Node& key) const {
@@ -51,8 +44,7 @@ Ref<> Context::intern(const Node& term) {
     return state_->is_canonical(node) ? std::optional(ref_to(node)) : std::nullopt;
   };
   const auto combine = [&](const Node& node, std::span<Ref<>> children) {
-    const Ref<> rebuilt = detail::rebuilt_with(node, children);
-    return state_->insert(rebuilt, digest_key(type_of(node), *rebuilt));
+    return state_->table.adopt(detail::rebuilt_with(node, children));
   };
   Map<const Node*, Ref<>> memo;
   return fold(Child{&term, false}, memo, canonical, combine);

@@ -30,9 +30,12 @@ class Gates {
   [[nodiscard]] Gate& enter() {
     static std::atomic<std::size_t> threads = 0;
     static constinit thread_local std::size_t own = count;
-    if (own == count) [[unlikely]] own = threads++ % count;
+    if (own == count) [[unlikely]]
+      own = threads++ % count;
     // Readers sleep while a writer is at work, and so cannot starve it.
-    if (closing_.load(std::memory_order_relaxed)) [[unlikely]] { const std::scoped_lock wait(writer_); }
+    if (closing_.load(std::memory_order_relaxed)) [[unlikely]] {
+      const std::scoped_lock wait(writer_);
+    }
     gates_[own].lock();
     return gates_[own];
   }

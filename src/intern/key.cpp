@@ -64,7 +64,7 @@ bool same_composite(const FieldType& type, const void* a, const void* b) {
 KeyDigest digest_key(const NodeType& type, const Node& node) {
   KeyDigest digest{type.name_hash, type.fields.size};
   for (const Field& field : type.fields.parts) add(digest, field.type, at(&node, field));
-  digest.hash = final_hash(hash_combine(digest.hash, 0)) | 1U;
+  digest.hash = final_hash(hash_combine(digest.hash, 0));
   return digest;
 }
 

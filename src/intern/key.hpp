@@ -6,8 +6,8 @@
 namespace congru::detail {
 
 struct KeyDigest {
-  std::uint64_t hash;  ///< Never zero.
-  std::size_t bytes;   ///< The node's memory, apart from its children.
+  std::uint64_t hash;
+  std::size_t bytes;  ///< The node's memory, apart from its children.
 };
 
 KeyDigest digest_key(const NodeType& type, const Node& node);

@@ -6,6 +6,7 @@ namespace congru::detail {
 namespace {
 
 constexpr std::size_t fewest_slots = 256;
+constexpr std::size_t cheap_slots = std::size_t{1} << 18U;  // Up to here the table grows fourfold, to sweep less.
 constexpr std::size_t least_byte_allowance = std::size_t{16} << 20U;
 constexpr std::size_t byte_report_interval = std::size_t{256} << 10U;
 constexpr std::size_t prefetch_distance = 32;
@@ -40,8 +41,24 @@ class Ids {
 
 std::atomic_ref<std::uint32_t> owner_of(const Node& node) { return std::atomic_ref(header(node).context); }
 
-bool has_key(const Node& node, const NodeType& type, const Node& key) {
-  return &type_of(node) == &type && same_key(type, node, key);
+/// The high half of the hash, and then the distance from the node to its text or payload, in words. That
+/// lets a lookup fetch both at once. A distance that does not fit only wastes the fetch.
+std::uint64_t slot_word(const Node& node, std::uint64_t hash) {
+  const void* payload = &node + 1;
+  for (const Field& field : type_of(node).fields.parts) {
+    if (field.type.kind == Kind::string) payload = view_as<String>(at(&node, field)).data();
+    if (field.type.kind == Kind::bytes) payload = view_as<Bytes>(at(&node, field)).data();
+  }
+  const std::uintptr_t distance = reinterpret_cast<std::uintptr_t>(payload) - reinterpret_cast<std::uintptr_t>(&node);
+  return hash >> 32U << 32U | static_cast<std::uint32_t>(distance / 8) | 1U;
+}
+
+void prefetch_payload(const Node& node, std::uint64_t word) {
+  const auto start = reinterpret_cast<std::uintptr_t>(&node);
+  const std::uintptr_t payload =
+      start + static_cast<std::uintptr_t>(std::intptr_t{8} * static_cast<std::int32_t>(word));
+  for (const std::uintptr_t address : {start + 63, payload - 32, payload + 8})
+    __builtin_prefetch(std::bit_cast<const void*>(address));
 }
 
 }  // namespace
@@ -67,21 +84,25 @@ const Node* NodeTable::published(Slot& slot) {
   }
 }
 
-Ref<> NodeTable::hit(const Node* node, Tally& tally, KeyDigest digest) {
-  ++tally.hits;
-  tally.bytes_saved += digest.bytes;
-  return Ref<>(node);
+Ref<> NodeTable::probe(std::size_t& index, const NodeType& type, const Node& key, KeyDigest digest, Tally& tally) {
+  for (;; index = next(index)) {
+    const std::uint64_t word = std::atomic_ref(slots_[index].word).load(std::memory_order_relaxed);
+    if (word == 0) return {};
+    if ((word ^ digest.hash) >> 32U != 0) continue;
+    const Node* node = published(slots_[index]);
+    prefetch_payload(*node, word);
+    if (&type_of(*node) != &type || !same_key(type, *node, key)) continue;
+    ++tally.hits;
+    tally.bytes_saved += digest.bytes;
+    return Ref<>(node);
+  }
 }
 
 Ref<> NodeTable::find(const NodeType& type, const Node& key, KeyDigest digest) {
   Gate& gate = gates_.enter();
   const std::scoped_lock leave(std::adopt_lock, gate);
-  for (std::size_t i = home(digest.hash);; i = next(i)) {
-    const std::uint64_t hash = std::atomic_ref(slots_[i].hash).load(std::memory_order_relaxed);
-    if (hash == 0) return {};
-    if (hash != digest.hash) continue;
-    if (const Node* node = published(slots_[i]); has_key(*node, type, key)) return hit(node, gate.local, digest);
-  }
+  std::size_t index = home(digest.hash);
+  return probe(index, type, key, digest, gate.local);
 }
 
 bool NodeTable::reserve(Tally& tally, std::size_t bytes) {
@@ -99,40 +120,52 @@ bool NodeTable::reserve(Tally& tally, std::size_t bytes) {
   return true;
 }
 
-Ref<> NodeTable::insert(Ref<> node, KeyDigest digest) {
-  Gate* gate = &gates_.enter();
-  while (!reserve(gate->local, digest.bytes)) {
-    const std::size_t collections = collections_;
-    gate->unlock();
+Ref<> NodeTable::get(const NodeType& type, const Node& key, KeyDigest digest, FunctionRef<Ref<>()> create) {
+  Ref<> node;
+  while (true) {
+    std::size_t collections = 0;
+    {
+      Gate& gate = gates_.enter();
+      const std::scoped_lock leave(std::adopt_lock, gate);
+      std::size_t index = home(digest.hash);
+      do {
+        if (Ref<> found = probe(index, type, node ? *node : key, digest, gate.local)) return found;
+        if (!node && !(node = create())) return {};
+        if (!reserve(gate.local, digest.bytes)) break;
+        if (publish(slots_[index], *node, digest, gate.local)) return node;
+      } while (true);
+      collections = collections_;
+    }
     if (const std::scoped_lock alone(gates_); collections == collections_) sweep();
-    gate = &gates_.enter();
   }
-  const std::scoped_lock leave(std::adopt_lock, *gate);
-  Tally& tally = gate->local;
+}
 
-  bool claimed = false;
-  for (std::size_t i = home(digest.hash);; i = next(i)) {
-    const std::atomic_ref slot_hash(slots_[i].hash);
-    std::uint64_t hash = slot_hash.load(std::memory_order_relaxed);
-    if (hash == 0) {
-      std::uint32_t unowned = 0;
-      if (!claimed && !owner_of(*node).compare_exchange_strong(unowned, id_ | tentative)) return {};
-      claimed = true;
-      if (slot_hash.compare_exchange_strong(hash, digest.hash, std::memory_order_relaxed)) {
-        owner_of(*node).store(id_, std::memory_order_release);
-        std::atomic_ref(slots_[i].node).store(Ref<>(node).detach(), std::memory_order_release);
-        --tally.tickets;
-        ++tally.misses;
-        tally.bytes += digest.bytes;
-        return node;
-      }
-    }
-    if (hash != digest.hash) continue;
-    if (const Node* twin = published(slots_[i]); has_key(*twin, type_of(*node), *node)) {
-      if (claimed) owner_of(*node).store(0, std::memory_order_release);
-      return hit(twin, tally, digest);
-    }
-  }
+bool NodeTable::publish(Slot& slot, const Node& node, KeyDigest digest, Tally& tally) const {
+  std::uint64_t empty = 0;
+  if (!std::atomic_ref(slot.word).compare_exchange_strong(empty, slot_word(node, digest.hash),
+                                                          std::memory_order_relaxed))
+    return false;
+  const bool is_new = owner_of(node).load(std::memory_order_relaxed) == 0;
+  is_new ? header(node).count.retain_unshared() : header(node).count.retain();
+  owner_of(node).store(id_, std::memory_order_release);
+  std::atomic_ref(slot.node).store(&node, std::memory_order_release);
+  --tally.tickets;
+  ++tally.misses;
+  tally.bytes += digest.bytes;
+  return true;
+}
+
+Ref<> NodeTable::adopt(const Ref<>& node) {
+  const NodeType& type = type_of(*node);
+  bool is_claimed = false;
+  const auto claim_or_copy = [&] {
+    std::uint32_t unowned = 0;
+    is_claimed = owner_of(*node).compare_exchange_strong(unowned, tentative);
+    return is_claimed ? node : seal(type, type.hooks.create(type, node.get()));
+  };
+  Ref<> result = get(type, *node, digest_key(type, *node), claim_or_copy);
+  if (is_claimed && result != node) owner_of(*node).store(0, std::memory_order_release);
+  return result;
 }
 
 std::size_t NodeTable::collect() {
@@ -179,7 +212,7 @@ void NodeTable::remove(const Node& node) {
   // Later entries move back, unless that would put them before their home.
   const std::size_t mask = slots_.size() - 1;
   for (std::size_t i = next(hole); slots_[i].node; i = next(i)) {
-    if (((i - home(slots_[i].hash)) & mask) >= ((i - hole) & mask)) slots_[std::exchange(hole, i)] = slots_[i];
+    if (((i - home(slots_[i].word)) & mask) >= ((i - hole) & mask)) slots_[std::exchange(hole, i)] = slots_[i];
   }
   slots_[hole] = {};
   ++dropped_;
@@ -197,7 +230,8 @@ void NodeTable::resize() {
   // The table may fill to five eighths, and has at least twice its entries' room after a sweep. That pays
   // for the next one.
   const std::size_t entries = size();
-  const std::size_t wanted = std::max(fewest_slots, std::bit_ceil(entries * 16 / 5));
+  std::size_t wanted = std::max(fewest_slots, std::bit_ceil(entries * 16 / 5));
+  if (std::countr_zero(wanted) % 2 == 1 && wanted < cheap_slots) wanted *= 2;
   if (wanted != slots_.size()) {
     std::span<Slot> slots;
     Bytes memory = Bytes::build(wanted * sizeof(Slot), [&](std::span<std::byte> bytes) {
@@ -208,7 +242,7 @@ void NodeTable::resize() {
     shift_ = std::countl_zero(wanted - 1);
     for (const Slot& slot : slots) {
       if (!slot.node) continue;
-      std::size_t i = home(slot.hash);
+      std::size_t i = home(slot.word);
       while (slots_[i].node) i = next(i);
       slots_[i] = slot;
     }

@@ -23,17 +23,19 @@ class NodeTable {
 
   Ref<> find(const NodeType& type, const Node& key, KeyDigest digest);
 
-  /// The table's node that equals this one, which is added if there is none. Returns null if it would be
-  /// added, but another table owns it.
-  Ref<> insert(Ref<> node, KeyDigest digest);
+  /// The table's node that equals the key. If there is none, the new node that `create` returns is added,
+  /// unless that is null. `create` may move from the key, and must not use the table.
+  Ref<> get(const NodeType& type, const Node& key, KeyDigest digest, FunctionRef<Ref<>()> create);
+  /// The same for a sealed node. It is added itself, or a copy is if another table owns it.
+  Ref<> adopt(const Ref<>& node);
 
   std::size_t collect();
   ContextStats stats();
 
  private:
-  /// Claiming writes the hash, and publishing writes the node.
+  /// Claiming writes the word, which starts with the hash and is never zero. Publishing writes the node.
   struct Slot {
-    std::uint64_t hash;
+    std::uint64_t word;
     const Node* node;
   };
   struct Tally {
@@ -47,7 +49,10 @@ class NodeTable {
   using Gate = Gates<Tally>::Gate;
 
   static const Node* published(Slot& slot);
-  static Ref<> hit(const Node* node, Tally& tally, KeyDigest digest);
+  /// Searches from `index`, and leaves that at the first free slot if the key is absent.
+  Ref<> probe(std::size_t& index, const NodeType& type, const Node& key, KeyDigest digest, Tally& tally);
+  /// Returns false if another thread took the slot first.
+  bool publish(Slot& slot, const Node& node, KeyDigest digest, Tally& tally) const;
   [[nodiscard]] std::size_t home(std::uint64_t hash) const { return hash >> shift_; }
   [[nodiscard]] std::size_t next(std::size_t index) const { return (index + 1) & (slots_.size() - 1); }
   bool reserve(Tally& tally, std::size_t bytes);
@@ -59,7 +64,7 @@ class NodeTable {
   std::size_t size();
   void resize();
 
-  /// Marks a node that this table is about to add, so that no other takes it meanwhile.
+  /// Marks a node that a table is about to add, so that no other takes it meanwhile.
   static constexpr std::uint32_t tentative = 1U << 31U;
 
   std::uint32_t id_ = 0;

@@ -25,9 +25,13 @@ Indexed buffer_param(String name, Access access, DType dtype, const Shape& shape
   return {make<BufferParam>(std::move(name), tensor_of(dtype, shape), access, memory), {}};
 }
 
-Indexed input(String name, DType dtype, const Shape& shape) { return buffer_param(std::move(name), Access::input, dtype, shape); }
+Indexed input(String name, DType dtype, const Shape& shape) {
+  return buffer_param(std::move(name), Access::input, dtype, shape);
+}
 
-Indexed output(String name, DType dtype, const Shape& shape) { return buffer_param(std::move(name), Access::output, dtype, shape); }
+Indexed output(String name, DType dtype, const Shape& shape) {
+  return buffer_param(std::move(name), Access::output, dtype, shape);
+}
 
 Ref<Expr> select(const Operand& condition, const Operand& then, const Operand& otherwise) {
   return make<IfExpr>(condition.expr, then.expr, otherwise.expr);
@@ -35,7 +39,9 @@ Ref<Expr> select(const Operand& condition, const Operand& then, const Operand& o
 
 Ref<Expr> convert(DType type, const Operand& operand) { return make<Cast>(operand.expr, type); }
 
-Ref<Stmt> store(const Indexed& element, const Operand& value) { return make<Store>(element.buffer, element.indices, value.expr); }
+Ref<Stmt> store(const Indexed& element, const Operand& value) {
+  return make<Store>(element.buffer, element.indices, value.expr);
+}
 
 Ref<Stmt> reduce(const Indexed& element, ReduceOp op, const Operand& value) {
   return make<ReduceTo>(element.buffer, element.indices, op, value.expr);
@@ -47,7 +53,8 @@ Ref<Stmt> when(const Operand& condition, Ref<Stmt> then, Ref<Stmt> otherwise) {
   return make<If>(condition.expr, std::move(then), std::move(otherwise));
 }
 
-Ref<Stmt> loop(String name, const Operand& begin, const Operand& end, const Operand& step, FunctionRef<Ref<Stmt>(Ref<Expr>)> body) {
+Ref<Stmt> loop(String name, const Operand& begin, const Operand& end, const Operand& step,
+               FunctionRef<Ref<Stmt>(Ref<Expr>)> body) {
   const Ref<Var> iterator = make<Var>(std::move(name));
   return make<For>(iterator, begin.expr, end.expr, step.expr, body(iterator));
 }

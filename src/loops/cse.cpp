@@ -117,7 +117,8 @@ class Analysis {
       return is_large(*expr) ? visited_.get(&node) : std::nullopt;
     };
     return fold_tree<Index>(root, enter, [&](const Node& node, std::span<Index> inner) {
-      const Index place = add_place({&node, value_of(node, inner), static_cast<Index>(operands.size()), static_cast<Index>(inner.size())});
+      const Index place = add_place(
+          {&node, value_of(node, inner), static_cast<Index>(operands.size()), static_cast<Index>(inner.size())});
       operands.insert(operands.end(), inner.begin(), inner.end());
       if (is_large(static_cast<const Expr&>(node))) visited_.set(&node, place);
       return place;
@@ -137,7 +138,8 @@ class Analysis {
     }
     Ref<> key = inner.empty() ? ref_to(node) : with_children(node, stand_ins_);
     if (const auto* load = as<Load>(node)) {
-      key = make<Computation>(std::move(key), versions_.binding(*load->buffer), versions_.version(load->buffer.get(), position_));
+      key = make<Computation>(std::move(key), versions_.binding(*load->buffer),
+                              versions_.version(load->buffer.get(), position_));
     } else if (as<LoadAtVersion>(node)) {
       key = make<Computation>(std::move(key), Position{0}, versions_.version(nullptr, position_));
     } else if (as<Var>(node)) {
@@ -177,7 +179,8 @@ class Analysis {
     if (places[source].temporary != none) return;
     places[source].temporary = static_cast<Index>(temporaries.size());
     const DType type = facts_of(static_cast<const Expr&>(*place.node)).type.value_or(DType{});
-    temporaries.push_back(make<LocalBuffer>(fmt::format("t{}", temporaries.size()), Tensor{{}, type}, Access::cache, Memory::by_value));
+    temporaries.push_back(
+        make<LocalBuffer>(fmt::format("t{}", temporaries.size()), Tensor{{}, type}, Access::cache, Memory::by_value));
   }
 
   Versions versions_;
@@ -210,7 +213,8 @@ class Rebuilder {
       open.pop_back();
       const auto* sequence = as<StmtSeq>(node);
       const bool defines = std::ranges::any_of(parts, [](const Rebuilt& part) { return !part.definitions.empty(); });
-      if (sequence && defines) return Rebuilt{modified(*sequence, [&](StmtSeq& copy) { copy.stmts = scoped(parts); }), {}}.simplified();
+      if (sequence && defines)
+        return Rebuilt{modified(*sequence, [&](StmtSeq& copy) { copy.stmts = scoped(parts); }), {}}.simplified();
       return rebuild_statement(node, position, parts);
     });
     return block(scoped({&root, 1}));
@@ -258,17 +262,22 @@ class Rebuilder {
       const Index temporary = place.source == none ? none : analysis_.places[place.source].temporary;
       const bool is_computed_here = temporary == none || place.source == index;
       children_.clear();
-      for (Index i = 0; i < place.operand_count; ++i) children_.push_back(results_[analysis_.operands[place.first_operand + i] - first_place]);
-      Ref<> computed = is_computed_here && !children_.empty() ? with_children(*place.node, children_) : ref_to(*place.node);
-      if (temporary != none && is_computed_here) result.definitions.push_back({place.value, analysis_.temporaries[temporary], cast<Expr>(computed)});
+      for (Index i = 0; i < place.operand_count; ++i)
+        children_.push_back(results_[analysis_.operands[place.first_operand + i] - first_place]);
+      Ref<> computed =
+          is_computed_here && !children_.empty() ? with_children(*place.node, children_) : ref_to(*place.node);
+      if (temporary != none && is_computed_here)
+        result.definitions.push_back({place.value, analysis_.temporaries[temporary], cast<Expr>(computed)});
       results_.push_back(temporary == none ? std::move(computed) : loads_[temporary]);
     }
     // A value is numbered after those that it is made of.
     std::ranges::sort(result.definitions, {}, &Definition::value);
 
     children_.clear();
-    for (Rebuilt& part : parts) children_.push_back(part.definitions.empty() ? std::move(part.node) : block(scoped({&part, 1})));
-    for (Index root = first_root; root < last_root; ++root) children_[root - first_root] = results_[analysis_.roots[root] - first_place];
+    for (Rebuilt& part : parts)
+      children_.push_back(part.definitions.empty() ? std::move(part.node) : block(scoped({&part, 1})));
+    for (Index root = first_root; root < last_root; ++root)
+      children_[root - first_root] = results_[analysis_.roots[root] - first_place];
     result.node = with_children(stmt, children_);
     return result;
   }
@@ -285,7 +294,8 @@ CseResult eliminate_common_subexpressions(const Ref<Kernel>& kernel) {
   const Analysis analysis(*kernel->body);
   if (analysis.temporaries.empty()) return {kernel};
   Ref<Stmt> body = Rebuilder(analysis).rebuild(*kernel->body);
-  return {make<Kernel>(kernel->name, kernel->parameters, std::move(body)), analysis.temporaries.size(), analysis.reuses};
+  return {make<Kernel>(kernel->name, kernel->parameters, std::move(body)), analysis.temporaries.size(),
+          analysis.reuses};
 }
 
 }  // namespace congru::loops

@@ -34,7 +34,9 @@ Scalar Evaluator::evaluate(const Ref<Expr>& root) {
   Map<const Node*, Scalar> known;
   Scalar latest;
   std::vector<bool> conditions;  // Of the selects that are open.
-  const auto is_remembered = [&](const Expr& expr) { return facts_of(expr).size > largest_recomputed && !facts_of(expr).has_effects; };
+  const auto is_remembered = [&](const Expr& expr) {
+    return facts_of(expr).size > largest_recomputed && !facts_of(expr).has_effects;
+  };
 
   const auto enter = [&](const Node& node) -> std::optional<Scalar> {
     if (!open.empty() && as<IfExpr>(*open.back().expr)) {
@@ -65,16 +67,19 @@ std::vector<Scalar> Evaluator::evaluate(const Array<Ref<Expr>>& list) {
 }
 
 const Region& Evaluator::region(const Buffer& buffer) const {
-  return as<LocalBuffer>(buffer) ? bound(locals, &buffer, buffer.name) : bound(buffer_parameters, buffer.name, buffer.name);
+  return as<LocalBuffer>(buffer) ? bound(locals, &buffer, buffer.name)
+                                 : bound(buffer_parameters, buffer.name, buffer.name);
 }
 
 Scalar& Evaluator::element(const Region& region, std::span<const Scalar> indices, std::string_view name) {
-  if (indices.size() != region.type.shape.size()) throw Error(fmt::format("{} has rank {}", quote(name), region.type.shape.size()));
+  if (indices.size() != region.type.shape.size())
+    throw Error(fmt::format("{} has rank {}", quote(name), region.type.shape.size()));
   std::size_t offset = 0;
   for (std::size_t axis = 0; axis < indices.size(); ++axis) {
     const std::int64_t index = std::get<std::int64_t>(indices[axis]);
     if (index < 0 || index >= region.type.shape[axis]) {
-      throw Error(fmt::format("index {} is out of range on axis {} of {}, a {}", index, axis, quote(name), to_string(region.type)));
+      throw Error(fmt::format("index {} is out of range on axis {} of {}, a {}", index, axis, quote(name),
+                              to_string(region.type)));
     }
     offset = offset * static_cast<std::size_t>(region.type.shape[axis]) + static_cast<std::size_t>(index);
   }
@@ -84,15 +89,19 @@ Scalar& Evaluator::element(const Region& region, std::span<const Scalar> indices
 
 Scalar Evaluator::compute(const Expr& expr, std::span<const Scalar> operands) {
   const DType type = type_of_value(expr);
-  if (const auto* binary = as<Binary>(expr)) return apply(binary->op, binary->operand_type().value_or(type), operands[0], operands[1]);
+  if (const auto* binary = as<Binary>(expr))
+    return apply(binary->op, binary->operand_type().value_or(type), operands[0], operands[1]);
   if (const auto* unary = as<Unary>(expr)) return apply(unary->op, type, operands[0]);
   if (const auto* iterator = as<Var>(expr)) return bound(iterators, iterator, iterator->name);
-  if (const auto* scalar = as<Param>(expr)) return converted(bound(scalar_parameters, scalar->name, scalar->name), type);
+  if (const auto* scalar = as<Param>(expr))
+    return converted(bound(scalar_parameters, scalar->name, scalar->name), type);
   if (const auto* constant = as<IntConst>(expr)) return constant->value;
   if (const auto* constant = as<FloatConst>(expr)) return constant->value;
   if (const auto* constant = as<BoolConst>(expr)) return constant->value;
-  if (const auto* load = as<Load>(expr)) return converted(element(region(*load->buffer), operands.subspan(1), load->buffer->name), type);
-  if (const auto* load = as<LoadAtVersion>(expr)) return converted(element(bound(tapes, load->tape, load->tape), operands, load->tape), type);
+  if (const auto* load = as<Load>(expr))
+    return converted(element(region(*load->buffer), operands.subspan(1), load->buffer->name), type);
+  if (const auto* load = as<LoadAtVersion>(expr))
+    return converted(element(bound(tapes, load->tape, load->tape), operands, load->tape), type);
   if (const auto* intrinsic = as<Intrinsic>(expr)) return converted(call(*intrinsic, operands), type);
   if (as<IfExpr>(expr)) return converted(operands[std::get<bool>(operands[0]) ? 1 : 2], type);
   return converted(operands[0], type);
@@ -101,7 +110,8 @@ Scalar Evaluator::compute(const Expr& expr, std::span<const Scalar> operands) {
 Scalar Evaluator::call(const Intrinsic& intrinsic, std::span<const Scalar> operands) const {
   if (!intrinsics_) throw Error(fmt::format("the intrinsic {} needs a handler", quote(intrinsic.format)));
   std::vector<Value> arguments;
-  for (const Scalar& operand : operands) arguments.push_back(std::visit([](auto number) { return Value(number); }, operand));
+  for (const Scalar& operand : operands)
+    arguments.push_back(std::visit([](auto number) { return Value(number); }, operand));
   const Value result = intrinsics_(intrinsic.format, arguments);
   if (const auto integer = result.get<std::int64_t>()) return *integer;
   return to<double>(result);

@@ -54,7 +54,8 @@ template <class... Nodes>
 struct Makers {
   template <class... Operands>
   static Ref<Expr> at(std::size_t index, Operands... operands) {
-    static constexpr std::array makers{+[](Operands... fields) -> Ref<Expr> { return make<Nodes>(std::move(fields)...); }...};
+    static constexpr std::array makers{
+        +[](Operands... fields) -> Ref<Expr> { return make<Nodes>(std::move(fields)...); }...};
     return makers.at(index)(std::move(operands)...);
   }
 };
@@ -125,7 +126,10 @@ void Binary::derive(BinaryOp own) {
   for (const std::optional<DType>& type : {left.type, right.type}) {
     if (!type || op == BinaryOp::eq || op == BinaryOp::ne) continue;
     if (is_logical != (*type == DType::boolean) || (is_integral && kind_of(*type) == DTypeKind::floating)) {
-      throw Error(fmt::format("'{}' takes {}, not {}", spelling(op).text, is_logical ? "bools" : is_integral ? "integers" : "numbers",
+      throw Error(fmt::format("'{}' takes {}, not {}", spelling(op).text,
+                              is_logical    ? "bools"
+                              : is_integral ? "integers"
+                                            : "numbers",
                               to_string(*type)));
     }
   }
@@ -143,8 +147,12 @@ void Unary::derive(UnaryOp own) {
   const Facts inner = facts_of(operand, "an operand");
   const bool is_logical = op == UnaryOp::logical_not;
   const bool needs_float = !is_logical && op <= UnaryOp::tanh;
-  if (inner.type && (is_logical != (*inner.type == DType::boolean) || (needs_float && kind_of(*inner.type) != DTypeKind::floating))) {
-    throw Error(fmt::format("'{}' takes {}, not {}", word_for(op, unary_words), is_logical ? "a bool" : needs_float ? "a float" : "a number",
+  if (inner.type &&
+      (is_logical != (*inner.type == DType::boolean) || (needs_float && kind_of(*inner.type) != DTypeKind::floating))) {
+    throw Error(fmt::format("'{}' takes {}, not {}", word_for(op, unary_words),
+                            is_logical    ? "a bool"
+                            : needs_float ? "a float"
+                                          : "a number",
                             to_string(*inner.type)));
   }
   facts = {is_logical ? DType::boolean : inner.type};
@@ -152,13 +160,13 @@ void Unary::derive(UnaryOp own) {
 }
 
 Ref<Expr> make_binary(BinaryOp op, Ref<Expr> lhs, Ref<Expr> rhs) {
-  return Makers<Add, Mul, Min, Max, Sub, RealDiv, FloorDiv, CeilDiv, RoundTowards0Div, Mod, Remainder, EQ, NE, LT, LE, GT, GE,
-                LAnd, LOr>::at(static_cast<std::size_t>(op), std::move(lhs), std::move(rhs));
+  return Makers<Add, Mul, Min, Max, Sub, RealDiv, FloorDiv, CeilDiv, RoundTowards0Div, Mod, Remainder, EQ, NE, LT, LE,
+                GT, GE, LAnd, LOr>::at(static_cast<std::size_t>(op), std::move(lhs), std::move(rhs));
 }
 
 Ref<Expr> make_unary(UnaryOp op, Ref<Expr> operand) {
-  return Makers<LNot, Sqrt, Exp, Ln, Sigmoid, Sin, Cos, Tan, Tanh, Square, Abs, Floor, Ceil>::at(static_cast<std::size_t>(op),
-                                                                                               std::move(operand));
+  return Makers<LNot, Sqrt, Exp, Ln, Sigmoid, Sin, Cos, Tan, Tanh, Square, Abs, Floor, Ceil>::at(
+      static_cast<std::size_t>(op), std::move(operand));
 }
 
 void Load::canonicalize() {
@@ -176,7 +184,8 @@ void IfExpr::canonicalize() {
   const Facts yes = facts_of(then, "a side of select");
   const Facts no = facts_of(otherwise, "a side of select");
   facts = {common_type(then, yes.type, otherwise, no.type, "select")};
-  for (const Facts& operand : {require_kind(condition, DTypeKind::boolean, "a condition"), yes, no}) absorb(facts, operand);
+  for (const Facts& operand : {require_kind(condition, DTypeKind::boolean, "a condition"), yes, no})
+    absorb(facts, operand);
 }
 
 void Cast::canonicalize() { facts = facts_over({operand}, type); }

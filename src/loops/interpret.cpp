@@ -13,10 +13,13 @@ Scalar scalar_at(const DenseAttr& tensor, std::size_t index) {
 
 template <class T>
 Ref<DenseAttr> tensor_of(Context& context, const Region& region) {
-  return DenseAttr::get(context, region.type, *region.elements | std::views::transform([](const Scalar& s) { return std::get<T>(s); }));
+  return DenseAttr::get(context, region.type,
+                        *region.elements | std::views::transform([](const Scalar& s) { return std::get<T>(s); }));
 }
 
-void clear(const Region& region) { region.elements->assign(region.type.element_count(), converted(false, region.type.dtype)); }
+void clear(const Region& region) {
+  region.elements->assign(region.type.element_count(), converted(false, region.type.dtype));
+}
 
 template <class Table, class T>
 void set_or_erase(Table& table, const Node* variable, const std::optional<T>& value) {
@@ -41,7 +44,9 @@ class Interpreter {
       if (!buffer || buffer->access == Access::input) continue;
       const Region& region = values_.region(*buffer);
       const DTypeKind kind = kind_of(region.type.dtype);
-      const auto pack = kind == DTypeKind::boolean ? tensor_of<bool> : kind == DTypeKind::floating ? tensor_of<double> : tensor_of<std::int64_t>;
+      const auto pack = kind == DTypeKind::boolean    ? tensor_of<bool>
+                        : kind == DTypeKind::floating ? tensor_of<double>
+                                                      : tensor_of<std::int64_t>;
       results.set(buffer->name, pack(context, region));
     }
     return results;
@@ -59,7 +64,8 @@ class Interpreter {
   };
 
   TensorType type_of_buffer(const Buffer& buffer) {
-    return {buffer.tensor.dtype, transform(buffer.tensor.shape, [&](const Ref<Expr>& size) { return values_.integer(size); })};
+    return {buffer.tensor.dtype,
+            transform(buffer.tensor.shape, [&](const Ref<Expr>& size) { return values_.integer(size); })};
   }
 
   static Region allocate(TensorType type) {
@@ -76,7 +82,8 @@ class Interpreter {
     const Ref<DenseAttr> given = arguments.get(name).value_or(nullptr);
     const bool is_optional = buffer && (buffer->access == Access::output || buffer->access == Access::cache);
     if (given ? given->type != type : !is_optional) {
-      throw Error(fmt::format("{} must be a {}, but is {}", quote(name), to_string(type), given ? to_string(given->type) : "missing"));
+      throw Error(fmt::format("{} must be a {}, but is {}", quote(name), to_string(type),
+                              given ? to_string(given->type) : "missing"));
     }
     if (!buffer) return values_.scalar_parameters.set(name, scalar_at(*given, 0));
     const Region region = allocate(type);
@@ -88,7 +95,8 @@ class Interpreter {
   const Stmt* advance(Frame& frame) {
     const Stmt& stmt = *frame.stmt;
     const std::size_t visit = frame.visits++;
-    if (const auto* sequence = as<StmtSeq>(stmt)) return visit < sequence->stmts.size() ? sequence->stmts[visit].get() : nullptr;
+    if (const auto* sequence = as<StmtSeq>(stmt))
+      return visit < sequence->stmts.size() ? sequence->stmts[visit].get() : nullptr;
     if (const auto* loop = as<For>(stmt)) return iterate(*loop, frame, visit == 0);
     if (const auto* definition = as<VarDef>(stmt)) return define(*definition, frame, visit == 0);
     if (visit != 0) return nullptr;
@@ -130,7 +138,8 @@ class Interpreter {
     TensorType type = type_of_buffer(buffer);
     const Region* target = definition.view_of ? &values_.region(*definition.view_of) : nullptr;
     if (target && target->type.element_count() != type.element_count()) {
-      throw Error(fmt::format("{}, a {}, cannot view a {}", quote(buffer.name), to_string(type), to_string(target->type)));
+      throw Error(
+          fmt::format("{}, a {}, cannot view a {}", quote(buffer.name), to_string(type), to_string(target->type)));
     }
     frame.outer_buffer = values_.locals.get(&buffer);
     values_.locals.set(&buffer, target ? Region{std::move(type), target->elements} : allocate(std::move(type)));
@@ -170,7 +179,8 @@ class Interpreter {
 
 }  // namespace
 
-Arguments interpret(Context& context, const Kernel& kernel, const Arguments& arguments, const IntrinsicHandler& intrinsics) {
+Arguments interpret(Context& context, const Kernel& kernel, const Arguments& arguments,
+                    const IntrinsicHandler& intrinsics) {
   return Interpreter(intrinsics).run(context, kernel, arguments);
 }
 

@@ -50,7 +50,8 @@ void Lexer::skip_blanks() {
 Token Lexer::scan() const {
   if (rest_.empty()) return {Token::Kind::end, rest_};
   if (is_digit(rest_[0])) return {Token::Kind::number, rest_.substr(0, number_length(rest_))};
-  if (is_word_character(rest_[0])) return {Token::Kind::word, {rest_.begin(), std::ranges::find_if_not(rest_, is_word_character)}};
+  if (is_word_character(rest_[0]))
+    return {Token::Kind::word, {rest_.begin(), std::ranges::find_if_not(rest_, is_word_character)}};
   if (rest_[0] != '"') return {Token::Kind::symbol, rest_.substr(0, symbol_length(rest_))};
   for (std::size_t i = 1; i < rest_.size() && rest_[i] != '\n' && rest_[i] != '\r'; i += rest_[i] == '\\' ? 2U : 1U) {
     if (rest_[i] == '"') return {Token::Kind::string, rest_.substr(0, i + 1)};
@@ -83,7 +84,8 @@ String Lexer::expect_string() {
 
 String Lexer::expect_name() {
   if (token_.kind == Token::Kind::string) return expect_string();
-  if (token_.kind != Token::Kind::word || std::ranges::binary_search(reserved_words, token_.text)) fail_expecting("a name");
+  if (token_.kind != Token::Kind::word || std::ranges::binary_search(reserved_words, token_.text))
+    fail_expecting("a name");
   return take().text;
 }
 
@@ -95,11 +97,14 @@ String Lexer::text_of(const Token& token) const {
 }
 
 void Lexer::fail_expecting(std::string_view expected) const {
-  const std::string found = token_.kind == Token::Kind::end ? "the end" : fmt::format("'{}'", printable(token_.text.substr(0, 40)));
+  const std::string found =
+      token_.kind == Token::Kind::end ? "the end" : fmt::format("'{}'", printable(token_.text.substr(0, 40)));
   fail_at(token_, fmt::format("expected {}, found {}", expected, found));
 }
 
-void Lexer::fail_expecting_one_of(Words words) const { fail_expecting(fmt::format("one of {}", fmt::join(words, ", "))); }
+void Lexer::fail_expecting_one_of(Words words) const {
+  fail_expecting(fmt::format("one of {}", fmt::join(words, ", ")));
+}
 
 void Lexer::fail_at(const Token& token, std::string_view message) const {
   std::size_t line = 1;

@@ -13,7 +13,8 @@ class Parser {
   Ref<Kernel> parse_kernel() {
     const Token start = lexer_.peek();
     lexer_.expect("kernel");
-    String name = lexer_.expect_name();
+    const String name =
+        lexer_.peek().kind == Token::Kind::word ? String(lexer_.take().text) : lexer_.expect_name();  // Even `matmul`.
     Array<Ref<>> parameters;
     lexer_.expect("(");
     while (!lexer_.accept(")")) {
@@ -24,7 +25,8 @@ class Parser {
     while (blocks_.size() > 1 || !lexer_.at("}")) lexer_.at("}") ? close_block() : parse_statement();
     lexer_.take();
     if (lexer_.peek().kind != Token::Kind::end) lexer_.fail_expecting("the end");
-    return lexer_.located(start, [&] { return make<Kernel>(name, parameters, block(std::move(blocks_.back().stmts))); });
+    return lexer_.located(start,
+                          [&] { return make<Kernel>(name, parameters, block(std::move(blocks_.back().stmts))); });
   }
 
  private:
@@ -168,7 +170,8 @@ class Parser {
       lexer_.expect(";");
       return add(tag.id.empty() && tag.labels.empty() ? any : with_tag(*any, std::move(tag)));
     }
-    if (start.kind != Token::Kind::word && start.kind != Token::Kind::string) lexer_.fail_expecting("a statement or '}'");
+    if (start.kind != Token::Kind::word && start.kind != Token::Kind::string)
+      lexer_.fail_expecting("a statement or '}'");
     parse_assignment(start, tag);
   }
 
@@ -176,7 +179,8 @@ class Parser {
     const bool sync = lexer_.accept("sync");
     Ref<Buffer> buffer = parse_buffer_name();
     Array<Ref<Expr>> indices = lexer_.at("[") ? exprs_.parse_list() : Array<Ref<Expr>>();
-    const std::optional<ReduceOp> op = sync ? lexer_.expect_one_of<ReduceOp>(reduce_words) : lexer_.accept_one_of<ReduceOp>(reduce_words);
+    const std::optional<ReduceOp> op =
+        sync ? lexer_.expect_one_of<ReduceOp>(reduce_words) : lexer_.accept_one_of<ReduceOp>(reduce_words);
     lexer_.expect("=");
     if (op) return add_simple<ReduceTo>(start, std::move(buffer), std::move(indices), *op, exprs_.parse(), sync, tag);
     add_simple<Store>(start, std::move(buffer), std::move(indices), exprs_.parse(), tag);
@@ -190,13 +194,15 @@ class Parser {
     Ref<Buffer> view_of = lexer_.accept("view") ? parse_buffer_name() : nullptr;
     const bool pinned = lexer_.accept("pinned");
     if (!lexer_.at(";") && !lexer_.at("{")) lexer_.fail_expecting("';' or '{'");
-    open_block(VarDef{{}, buffer, {}, std::move(view_of), pinned, std::move(tag)}, start, lexer_.accept(";") ? Ending::outer_brace : Ending::brace);
+    open_block(VarDef{{}, buffer, {}, std::move(view_of), pinned, std::move(tag)}, start,
+               lexer_.accept(";") ? Ending::outer_brace : Ending::brace);
     names_.declare(name, buffer);
   }
 
   template <class Struct>
   bool accept_flag(Struct& target, std::span<const Named<Struct, bool>> flags) {
-    return std::ranges::any_of(flags, [&](const auto& flag) { return lexer_.accept(flag.first) && (target.*flag.second = true); });
+    return std::ranges::any_of(
+        flags, [&](const auto& flag) { return lexer_.accept(flag.first) && (target.*flag.second = true); });
   }
 
   void parse_loop(const Token& start, Tag tag) {
@@ -240,7 +246,8 @@ class Parser {
     product->tag = std::move(tag);
     product->backend = lexer_.expect_one_of<MatMulBackend>(backend_words);
     while (!lexer_.at("{")) {
-      if (const auto* operand = std::ranges::find(matmul_operands, lexer_.peek().text, &Named<MatMul, Ref<Expr>>::first);
+      if (const auto* operand =
+              std::ranges::find(matmul_operands, lexer_.peek().text, &Named<MatMul, Ref<Expr>>::first);
           operand != std::end(matmul_operands)) {
         lexer_.take();
         lexer_.expect("=");
@@ -259,7 +266,13 @@ class Parser {
     const Array<Ref<Expr>> list = exprs_.parse_list();
     return lexer_.located(start, [&]() -> CutlassMicroKernelProperty {
       if (list.size() != 7) throw Error("expected three counts of warps, three warp ids and a lane id");
-      return {to<std::int32_t>(list[0]), to<std::int32_t>(list[1]), to<std::int32_t>(list[2]), list[3], list[4], list[5], list[6]};
+      return {to<std::int32_t>(list[0]),
+              to<std::int32_t>(list[1]),
+              to<std::int32_t>(list[2]),
+              list[3],
+              list[4],
+              list[5],
+              list[6]};
     });
   }
 

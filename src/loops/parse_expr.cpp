@@ -14,7 +14,8 @@ bool read_whole(std::string_view text, T& value, auto... base) {
 }
 
 const BinarySpelling* find_binary(std::string_view text) {
-  const auto* found = std::ranges::find_if(binary_spellings, [&](const BinarySpelling& s) { return s.text[0] == text[0] && s.text == text; });
+  const auto* found = std::ranges::find_if(
+      binary_spellings, [&](const BinarySpelling& s) { return s.text[0] == text[0] && s.text == text; });
   return found == std::end(binary_spellings) ? nullptr : found;
 }
 
@@ -32,8 +33,10 @@ void Names::restore(std::size_t mark) {
 }
 
 const Ref<>& Names::meaning(const Lexer& lexer, const Token& name) const {
-  const Ref<>* node = name.kind == Token::Kind::word ? meanings_.lookup(name.text) : meanings_.lookup(lexer.text_of(name));
-  if (!node || !*node) lexer.fail_at(name, fmt::format("expected a declared name, found {}", quote(lexer.text_of(name))));
+  const Ref<>* node =
+      name.kind == Token::Kind::word ? meanings_.lookup(name.text) : meanings_.lookup(lexer.text_of(name));
+  if (!node || !*node)
+    lexer.fail_at(name, fmt::format("expected a declared name, found {}", quote(lexer.text_of(name))));
   return *node;
 }
 
@@ -67,7 +70,8 @@ Ref<Expr> ExprParser::read_number(const Token& token, bool negative) {
   if (token.text == "nan" && lexer_.accept("(")) {
     std::uint64_t bits = 0;
     const std::string_view digits = lexer_.peek().text;
-    if (!digits.starts_with("0x") || !read_whole(digits.substr(2), bits, 16) || !std::isnan(std::bit_cast<double>(bits))) {
+    if (!digits.starts_with("0x") || !read_whole(digits.substr(2), bits, 16) ||
+        !std::isnan(std::bit_cast<double>(bits))) {
       lexer_.fail_expecting("the 64 bits of a NaN, in hexadecimal");
     }
     lexer_.take();
@@ -85,7 +89,9 @@ Ref<Expr> ExprParser::read_number(const Token& token, bool negative) {
 }
 
 bool ExprParser::read_operand() {
-  const auto at_number = [&] { return lexer_.peek().kind == Token::Kind::number || lexer_.at("inf") || lexer_.at("nan"); };
+  const auto at_number = [&] {
+    return lexer_.peek().kind == Token::Kind::number || lexer_.at("inf") || lexer_.at("nan");
+  };
   const auto done = [&](Ref<Expr> operand) {
     operands_.push_back(std::move(operand));
     return false;
@@ -156,7 +162,8 @@ std::optional<bool> ExprParser::read_operator() {
   const bool is_list = kind == Open::Kind::index || kind == Open::Kind::call;
   if (is_list && lexer_.accept(",")) return true;
   const std::string_view closer = kind == Open::Kind::index ? "]" : ")";
-  if (!lexer_.accept(closer)) lexer_.fail_expecting(fmt::format("an operator{} or '{}'", is_list ? ", ','" : "", closer));
+  if (!lexer_.accept(closer))
+    lexer_.fail_expecting(fmt::format("an operator{} or '{}'", is_list ? ", ','" : "", closer));
   close();
   return false;
 }
@@ -191,7 +198,8 @@ void ExprParser::close() {
 
 Ref<Expr> ExprParser::make_call(const Open& call, Array<Ref<Expr>> operands) {
   const std::string_view name = call.token.text;
-  if (name == "intrinsic" || name == "effect") return make<Intrinsic>(call.text, std::move(operands), call.type, name == "effect");
+  if (name == "intrinsic" || name == "effect")
+    return make<Intrinsic>(call.text, std::move(operands), call.type, name == "effect");
   if (name == "load_at_version") return make<LoadAtVersion>(call.text, std::move(operands), call.type);
 
   const BinarySpelling* binary = find_binary(name);
@@ -200,7 +208,9 @@ Ref<Expr> ExprParser::make_call(const Open& call, Array<Ref<Expr>> operands) {
     throw Error(fmt::format("expected the name of a function, found '{}'", name));
   }
   const std::size_t count = binary ? 2 : name == "select" ? 3 : 1;
-  if (operands.size() != count) throw Error(fmt::format("expected {} for {}, found {}", count == 1 ? "1 operand" : fmt::format("{} operands", count), name, operands.size()));
+  if (operands.size() != count)
+    throw Error(fmt::format("expected {} for {}, found {}",
+                            count == 1 ? "1 operand" : fmt::format("{} operands", count), name, operands.size()));
   if (binary) return make_binary(op_of(binary), operands[0], operands[1]);
   if (name == "select") return make<IfExpr>(operands[0], operands[1], operands[2]);
   if (name == "cast") return make<Cast>(operands[0], call.type);

@@ -13,7 +13,7 @@ class Printer {
 
   std::string print(const Kernel& kernel) && {
     out_ << "kernel ";
-    out_.write_name(kernel.name);
+    is_word(kernel.name) ? void(out_ << kernel.name.view()) : out_.write_string(kernel.name);
     out_ << "(";
     for (const Ref<>& parameter : kernel.parameters) {
       if (&parameter != kernel.parameters.data()) out_ << ", ";
@@ -180,7 +180,8 @@ class Printer {
     if (loop.property.parallel != Parallel::serial) out_ << " parallel " << to_string(loop.property.parallel);
     write_flags<ForProperty>(loop.property, loop_flags);
     for (const ReductionItem& item : loop.property.reductions) {
-      out_ << " reduce " << to_string(item.op) << " " << item.buffer << item.begins << ".." << item.ends << (item.sync_flush ? " sync" : "");
+      out_ << " reduce " << to_string(item.op) << " " << item.buffer << item.begins << ".." << item.ends
+           << (item.sync_flush ? " sync" : "");
     }
     for (const Ref<Buffer>& buffer : loop.property.no_deps) out_ << " no_deps " << buffer;
     out_.bind(*loop.iterator, std::move(name));
@@ -196,7 +197,8 @@ class Printer {
     write_flags<MatMul>(product, matmul_flags);
     if (const auto& micro = product.micro_kernel) {
       const auto counts = to<Array<Ref<Expr>>>(std::array{micro->warps_batch, micro->warps_m, micro->warps_n});
-      out_ << " micro_kernel " << concat(counts, {micro->warp_id_batch, micro->warp_id_m, micro->warp_id_n, micro->lane_id});
+      out_ << " micro_kernel "
+           << concat(counts, {micro->warp_id_batch, micro->warp_id_m, micro->warp_id_n, micro->lane_id});
     }
     open_block(*product.equivalent);
   }

@@ -87,7 +87,8 @@ Scalar converted(const Scalar& value, DType type) {
   const auto convert = [&]<class T>(T number) -> Scalar {
     if (type == DType::boolean) return number != T{0};
     if (kind_of(type) == DTypeKind::floating) return rounded(static_cast<double>(number), type);
-    const Integer integer = std::is_same_v<T, double> ? truncated(static_cast<double>(number)) : static_cast<Integer>(number);
+    const Integer integer =
+        std::is_same_v<T, double> ? truncated(static_cast<double>(number)) : static_cast<Integer>(number);
     const std::size_t unused = 64 - bit_width(type);
     return static_cast<Integer>(static_cast<std::uint64_t>(integer) << unused) >> unused;
   };
@@ -115,7 +116,8 @@ Scalar apply(BinaryOp op, DType type, const Scalar& lhs, const Scalar& rhs) {
     case BinaryOp::logical_or:
       return std::get<bool>(a) || std::get<bool>(b);
     default:
-      if (kind_of(type) == DTypeKind::floating) return rounded(arithmetic(op, std::get<double>(a), std::get<double>(b)), type);
+      if (kind_of(type) == DTypeKind::floating)
+        return rounded(arithmetic(op, std::get<double>(a), std::get<double>(b)), type);
       return converted(static_cast<Integer>(arithmetic<Wide>(op, std::get<Integer>(a), std::get<Integer>(b))), type);
   }
 }

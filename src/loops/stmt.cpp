@@ -14,11 +14,14 @@ void require(const Ref<>& node, std::string_view what) {
 
 void require_writable(const Ref<Buffer>& buffer, const Array<Ref<Expr>>& indices, const Ref<Expr>& value) {
   require_indices(buffer, indices);
-  if (buffer->access == Access::input) throw Error(fmt::format("{} is an input, and cannot be written", quote(buffer->name)));
+  if (buffer->access == Access::input)
+    throw Error(fmt::format("{} is an input, and cannot be written", quote(buffer->name)));
   const DType to = buffer->tensor.dtype;
   const DType from = facts_of(value, "the value").type.value_or(to);
-  if (kind_of(from) != kind_of(to) && !(kind_of(from) == DTypeKind::signed_integer && kind_of(to) == DTypeKind::floating)) {
-    throw Error(fmt::format("{} holds {}, but the value is {}; cast it", quote(buffer->name), to_string(to), to_string(from)));
+  if (kind_of(from) != kind_of(to) &&
+      !(kind_of(from) == DTypeKind::signed_integer && kind_of(to) == DTypeKind::floating)) {
+    throw Error(
+        fmt::format("{} holds {}, but the value is {}; cast it", quote(buffer->name), to_string(to), to_string(from)));
   }
 }
 
@@ -26,8 +29,11 @@ void require_writable(const Ref<Buffer>& buffer, const Array<Ref<Expr>>& indices
 /// `use` receives the statement as the struct that has the tag.
 template <class Use>
 void with_own_type(const Stmt& stmt, const Use& use) {
-  const auto attempt = [&]<class... Stmts>() { return ((as<Stmts>(stmt) && (use(static_cast<const Stmts&>(stmt)), true)) || ...); };
-  if (!attempt.template operator()<Store, StmtSeq, VarDef, ReduceTo, For, If, Guarded, Eval, Alloc, Free, MatMul, MarkVersion, Any>()) {
+  const auto attempt = [&]<class... Stmts>() {
+    return ((as<Stmts>(stmt) && (use(static_cast<const Stmts&>(stmt)), true)) || ...);
+  };
+  if (!attempt.template
+       operator()<Store, StmtSeq, VarDef, ReduceTo, For, If, Guarded, Eval, Alloc, Free, MatMul, MarkVersion, Any>()) {
     throw Error(fmt::format("{} is not a statement of the loop IR", type_of(stmt).name));
   }
 }
@@ -41,7 +47,8 @@ std::string_view to_string(Parallel scope) { return word_for(scope, parallel_wor
 std::string_view to_string(MatMulBackend backend) { return word_for(backend, backend_words); }
 
 BinaryOp binary_op(ReduceOp op) {
-  return static_cast<BinaryOp>(std::ranges::find(binary_spellings, to_string(op), &BinarySpelling::text) - binary_spellings);
+  return static_cast<BinaryOp>(std::ranges::find(binary_spellings, to_string(op), &BinarySpelling::text) -
+                               binary_spellings);
 }
 
 const Tag& tag_of(const Stmt& stmt) {
@@ -52,7 +59,8 @@ const Tag& tag_of(const Stmt& stmt) {
 
 Ref<Stmt> with_tag(const Stmt& stmt, Tag tag) {
   Ref<Stmt> result;
-  with_own_type(stmt, [&]<class T>(const T& own) { result = modified(own, [&](T& copy) { copy.tag = std::move(tag); }); });
+  with_own_type(stmt,
+                [&]<class T>(const T& own) { result = modified(own, [&](T& copy) { copy.tag = std::move(tag); }); });
   return result;
 }
 
@@ -117,7 +125,8 @@ void MatMul::check() const {
   (void)to_string(backend);
   require(equivalent, "a matrix product's equivalent");
   if (!micro_kernel) return;
-  for (const Ref<Expr>& id : {micro_kernel->warp_id_batch, micro_kernel->warp_id_m, micro_kernel->warp_id_n, micro_kernel->lane_id}) {
+  for (const Ref<Expr>& id :
+       {micro_kernel->warp_id_batch, micro_kernel->warp_id_m, micro_kernel->warp_id_n, micro_kernel->lane_id}) {
     require_kind(id, DTypeKind::signed_integer, "a warp's or lane's id");
   }
 }

@@ -19,7 +19,8 @@ const Buffer* written_buffer(const Stmt& stmt) {
 bool has_effects_in(const Node& node) {
   if (const auto* expr = as<Expr>(node)) return facts_of(*expr).has_effects;
   const auto* buffer = as<LocalBuffer>(node);
-  return buffer && std::ranges::any_of(buffer->tensor.shape, [](const Ref<Expr>& e) { return facts_of(*e).has_effects; });
+  return buffer &&
+         std::ranges::any_of(buffer->tensor.shape, [](const Ref<Expr>& e) { return facts_of(*e).has_effects; });
 }
 
 }  // namespace

@@ -26,7 +26,9 @@ class Versions {
   void leave(const Stmt& stmt);
 
   /// Which binding of an iterator or a local buffer is in scope. Zero if there is none.
-  [[nodiscard]] Position binding(const Node& variable) const { return bindings_.get(&variable).value_or(Binding()).position; }
+  [[nodiscard]] Position binding(const Node& variable) const {
+    return bindings_.get(&variable).value_or(Binding()).position;
+  }
   /// Changes whenever the buffer may have. Null asks about tapes.
   [[nodiscard]] Position version(const Buffer* buffer, Position position);
 

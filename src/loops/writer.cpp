@@ -62,8 +62,7 @@ void Writer::close_block() {
 }
 
 void Writer::write_name(std::string_view name) {
-  const bool is_plain = !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, is_word_character) &&
-                        !std::ranges::binary_search(reserved_words, name);
+  const bool is_plain = is_word(name) && !std::ranges::binary_search(reserved_words, name);
   is_plain ? void(text_ += name) : write_string(name);
 }
 
@@ -175,7 +174,8 @@ bool Writer::write_leaf(const Expr& expr) {
 }
 
 void Writer::write_call(const Expr& expr) {
-  const auto open_with_text = [&](std::string_view name, DType type, const String& text, const Array<Ref<Expr>>& operands) {
+  const auto open_with_text = [&](std::string_view name, DType type, const String& text,
+                                  const Array<Ref<Expr>>& operands) {
     *this << name << "(" << to_string(type) << ", ";
     write_string(text);
     push_list(operands, ", ", ")");
@@ -201,7 +201,8 @@ void Writer::write_call(const Expr& expr) {
     *this << "cast(" << to_string(conversion->type);
     push_list({&conversion->operand, 1}, ", ", ")");
   } else if (const auto* intrinsic = as<Intrinsic>(expr)) {
-    open_with_text(intrinsic->has_side_effects ? "effect" : "intrinsic", intrinsic->type, intrinsic->format, intrinsic->arguments);
+    open_with_text(intrinsic->has_side_effects ? "effect" : "intrinsic", intrinsic->type, intrinsic->format,
+                   intrinsic->arguments);
   } else if (const auto* taped = as<LoadAtVersion>(expr)) {
     open_with_text("load_at_version", taped->type, taped->tape, taped->indices);
   } else {

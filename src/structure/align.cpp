@@ -14,7 +14,9 @@ constexpr std::size_t absent = ~std::size_t{0};
 /// Myers's algorithm. `reach[d][i]` is how far along the left list `d` edits get, `i` of them removals.
 std::optional<std::vector<Anchor>> fewest_edits(std::size_t left, std::size_t right, Same same) {
   std::vector<std::vector<std::size_t>> reach;
-  const auto by_removal = [&](std::size_t d, std::size_t i) { return i == d || (i != 0 && reach[d - 1][i - 1] >= reach[d - 1][i]); };
+  const auto by_removal = [&](std::size_t d, std::size_t i) {
+    return i == d || (i != 0 && reach[d - 1][i - 1] >= reach[d - 1][i]);
+  };
   const auto start = [&](std::size_t d, std::size_t i) -> std::size_t {
     if (d == 0) return 0;
     return by_removal(d, i) ? reach[d - 1][i - 1] + 1 : reach[d - 1][i];

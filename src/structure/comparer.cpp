@@ -52,16 +52,14 @@ std::vector<const Node*> variables_of(const Field& binder, const void* record) {
   return variables;
 }
 
-bool Comparer::equal(const FieldType& type, const void* a, const void* b) {
-  tasks_.reserve(16);
-  return run(expand(type, a, b, false));
-}
+bool Comparer::equal(const FieldType& type, const void* a, const void* b) { return run(expand(type, a, b, false)); }
 
 void Comparer::cancel_equal(const FieldType& type, std::vector<const void*>& left, std::vector<const void*>& right) {
   const bool refine = depth() != 0 && left.size() > longest_unrefined_tie;
   Map<const Node*, std::uint64_t> memo;
   const auto key_of = [&](Side side, const void* element) {
-    return sort_key(side, type, element) + (refine ? variables_key(side == Side::left ? left_ : right_, type, element, memo) : 0);
+    return sort_key(side, type, element) +
+           (refine ? variables_key(side == Side::left ? left_ : right_, type, element, memo) : 0);
   };
   std::set<std::pair<std::uint64_t, std::size_t>> candidates;
   for (std::size_t i = 0; i < right.size(); ++i) candidates.emplace(key_of(Side::right, right[i]), i);
@@ -127,7 +125,7 @@ bool Comparer::step(const Task& task) {
   const auto* b = static_cast<const Node*>(task.b);
   switch (task.op) {
     case Op::nodes:
-      return expand_nodes(*a, *b, task.shared);
+      return expand_nodes(*a, *b, is_remembered(*a, *b, task.shared));
     case Op::fields:
       return &type_of(*a) == &type_of(*b) && expand_fields(type_of(*a).fields.parts, a, b, true);
     case Op::pair:
@@ -192,11 +190,15 @@ bool Comparer::expand(const FieldType& type, const void* a, const void* b, bool 
   if (type.kind == Kind::ref) {
     const Node* x = node_at(a);
     const Node* y = node_at(b);
-    if (!x || !y) return x == y;
-    __builtin_prefetch(x);
-    __builtin_prefetch(y);
-    tasks_.push_back({Op::nodes, shared, {}, x, y});
-    return true;
+    if (!x || !y || (x == y && at_once_ != 0 && depth() == 0)) return x == y;
+    if (at_once_ == 0 || is_remembered(*x, *y, shared)) {
+      tasks_.push_back({Op::nodes, shared, {}, x, y});
+      return true;
+    }
+    --at_once_;
+    const bool same = expand_nodes(*x, *y, false);
+    ++at_once_;
+    return same;
   }
   if (is_leaf(type.kind)) return same_leaf(type, a, b);
   if (type.kind == Kind::record) return expand_fields(type.parts, a, b, shared);
@@ -233,7 +235,7 @@ bool Comparer::expand_fields(Fields fields, const void* a, const void* b, bool s
   return true;
 }
 
-bool Comparer::expand_nodes(const Node& a, const Node& b, bool shared) {
+bool Comparer::expand_nodes(const Node& a, const Node& b, bool remember) {
   // Under a renaming, one pointer may mean two things: fn(x, y) S and fn(y, x) S can share S.
   const bool renamed = left_.may_reach(a) || right_.may_reach(b);
   if (&a == &b && !renamed) return true;
@@ -247,7 +249,7 @@ bool Comparer::expand_nodes(const Node& a, const Node& b, bool shared) {
     if (binding != right_.binding(b) || (binding == 0 && &a != &b)) return false;
     if (type.identity == Identity::variable) return true;
   }
-  if (remember_ == Remember::all || Child{&a, shared}.may_recur() || Child{&b, shared}.may_recur()) {
+  if (remember) {
     const Key pair = key(a, b);
     if (const bool* known = known_.lookup(pair)) return *known;
     pending_.push_back(pair);
@@ -274,7 +276,8 @@ bool Comparer::expand_multiset(const FieldType& type, const void* a, const void*
   const auto keyed = [&](Side side, const void* container) {
     Keyed result;
     result.reserve(type.count(container));
-    each_element(type, container, [&](const void* e) { result.emplace_back(sort_key(side, element_type(type), e), e); });
+    each_element(type, container,
+                 [&](const void* e) { result.emplace_back(sort_key(side, element_type(type), e), e); });
     return result;
   };
   Keyed left = keyed(Side::left, a);
@@ -314,7 +317,10 @@ bool Comparer::expand_binder(const Field* binder, const void* a, const void* b, 
   const std::vector<const Node*> right = variables_of(*binder, b);
   if (left.size() != right.size()) return false;
   tasks_.push_back({Op::restore, false, {.depth = depth()}, nullptr, nullptr});
-  if (!expand_fields({binder + 1, binder->scope}, a, b, shared)) return false;
+  const int at_once = std::exchange(at_once_, 0);  // The variables are not bound yet.
+  const bool same = expand_fields({binder + 1, binder->scope}, a, b, shared);
+  at_once_ = at_once;
+  if (!same) return false;
   for (std::size_t i = left.size(); i-- > 0;) {
     tasks_.push_back({Op::bind, false, {}, left[i], right[i]});
     tasks_.push_back({Op::fields, false, {}, left[i], right[i]});

@@ -74,6 +74,10 @@ class Comparer {
   };
   using Keyed = std::vector<std::pair<std::uint64_t, const void*>>;
 
+  [[nodiscard]] bool is_remembered(const Node& a, const Node& b, bool shared) const {
+    return remember_ == Remember::all || Child{&a, shared}.may_recur() || Child{&b, shared}.may_recur();
+  }
+
   bool run(bool expanded);
   bool step(const Task& task);
   bool backtrack();
@@ -81,7 +85,7 @@ class Comparer {
   // These compare what they can at once, and push tasks for the rest.
   bool expand(const FieldType& type, const void* a, const void* b, bool shared);
   bool expand_fields(Fields fields, const void* a, const void* b, bool shared);
-  bool expand_nodes(const Node& a, const Node& b, bool shared);
+  bool expand_nodes(const Node& a, const Node& b, bool remember);
   bool expand_pair(const Field* fields, const void* a, const void* b, bool shared);
   bool expand_multiset(const FieldType& type, const void* a, const void* b, bool shared);
   bool expand_runs(const FieldType& type, std::span<Keyed::value_type> a, std::span<Keyed::value_type> b, bool shared,
@@ -90,6 +94,7 @@ class Comparer {
   bool try_next_candidate();
 
   Remember remember_;
+  int at_once_ = 24;  // How many more levels of nodes may be compared by a call, which is faster than a task.
   Scopes left_;
   Scopes right_;
   std::vector<Task> tasks_;

@@ -71,7 +71,8 @@ class Differ {
     if (task.op == Op::pair) return compare_pair(task.field, task.a, task.b);
     if (task.op == Op::values && task.a && task.b && comparer_.equal(*task.type, task.a, task.b)) return;
     here_.path = here_.path.then(task.step);
-    if (!task.a || !task.b) return report(task.a ? Difference::Kind::removed : Difference::Kind::added, *task.type, task.a, task.b);
+    if (!task.a || !task.b)
+      return report(task.a ? Difference::Kind::removed : Difference::Kind::added, *task.type, task.a, task.b);
     if (task.op == Op::multiset) return compare_unordered(*task.type, task.a, task.b);
     if (task.op == Op::declarations) return compare_declarations(*task.type, task.a, task.b);
     compare_unequal(*task.type, task.a, task.b);
@@ -80,11 +81,12 @@ class Differ {
   void bind(const Task& task) {
     if (task.a && task.b) return comparer_.bind(*node_at(task.a), *node_at(task.b));
     const void* lone = task.a ? task.a : task.b;
-    comparer_.bind_one(task.a ? Side::left : Side::right, *node_at(lone), static_cast<const char*>(lone) + (task.a ? 0 : 1));
+    comparer_.bind_one(task.a ? Side::left : Side::right, *node_at(lone),
+                       static_cast<const char*>(lone) + (task.a ? 0 : 1));
   }
 
   void report(Difference::Kind kind, const FieldType& type, const void* a, const void* b) {
-    const auto text = [&](const void* value) { return value ? print({type, value}, text_limit) : std::string(); };
+    const auto text = [&](const void* value) { return value ? to_string({type, value}, text_limit) : std::string(); };
     const auto node = [&](const void* value, const Node* around) {
       return Ref<>(value && type.kind == Kind::ref && node_at(value) ? node_at(value) : around);
     };
@@ -100,13 +102,15 @@ class Differ {
     }
     const Node* x = type.kind == Kind::ref ? node_at(a) : nullptr;
     const Node* y = type.kind == Kind::ref ? node_at(b) : nullptr;
-    if (!x || !y || &type_of(*x) != &type_of(*y) || has_identity(type_of(*x))) return report(Difference::Kind::changed, type, a, b);
+    if (!x || !y || &type_of(*x) != &type_of(*y) || has_identity(type_of(*x)))
+      return report(Difference::Kind::changed, type, a, b);
     if (visited_.insert(comparer_.key(*x, *y))) enter(*x, *y);
   }
 
   void enter(const Node& a, const Node& b) {
     const FieldType& fields = type_of(a).fields;
-    if (type_of(a).identity == Identity::box) return add({}, fields.parts[0].type, at(&a, fields.parts[0]), at(&b, fields.parts[0]));
+    if (type_of(a).identity == Identity::box)
+      return add({}, fields.parts[0].type, at(&a, fields.parts[0]), at(&b, fields.parts[0]));
     here_.left = &a;
     here_.right = &b;
     add_fields(fields.parts, &a, &b, fields.parts.data());
@@ -123,7 +127,8 @@ class Differ {
       const Field& field = fields[i];
       std::string step = field.name.empty() ? fmt::format("[{}]", &field - first) : field.name;
       if (field.role <= Role::contents || field.role == Role::multiset) {
-        add(std::move(step), field.type, at(a, field), at(b, field), field.role == Role::multiset ? Op::multiset : Op::values);
+        add(std::move(step), field.type, at(a, field), at(b, field),
+            field.role == Role::multiset ? Op::multiset : Op::values);
       } else if (field.role == Role::pair) {
         added_.push_back({Op::pair, here_, {}, nullptr, a, b, &field});
       } else if (field.role == Role::binder) {
@@ -173,7 +178,8 @@ class Differ {
                std::span<const void* const> right) {
     const FieldType& type = element_type(container);
     while (!left.empty() || !right.empty()) {
-      const bool pairs = !left.empty() && !right.empty() && (left.size() == right.size() || same_kind(type, left[0], right[0]));
+      const bool pairs =
+          !left.empty() && !right.empty() && (left.size() == right.size() || same_kind(type, left[0], right[0]));
       const void* x = pairs || left.size() > right.size() ? left[0] : nullptr;
       const void* y = pairs || !x ? right[0] : nullptr;
       add(fmt::format("[{}]", offset_in(container.data(x ? a : b), x ? x : y) / type.size), type, x, y);
@@ -228,9 +234,12 @@ class Differ {
   void compare_entries(const FieldType& entry, const Elements& left, const Elements& right) {
     const Field& key = entry.parts[0];
     const Field& value = entry.parts[1];
-    const auto step = [&](const void* element) { return '[' + print({key.type, at(element, key)}, text_limit) + ']'; };
+    const auto step = [&](const void* element) {
+      return '[' + to_string({key.type, at(element, key)}, text_limit) + ']';
+    };
     std::multimap<std::uint64_t, const void*> unpaired;
-    for (const void* element : right) unpaired.emplace(comparer_.sort_key(Side::right, key.type, at(element, key)), element);
+    for (const void* element : right)
+      unpaired.emplace(comparer_.sort_key(Side::right, key.type, at(element, key)), element);
     Set<const void*> paired;
     for (const void* element : left) {
       const auto [first, last] = unpaired.equal_range(comparer_.sort_key(Side::left, key.type, at(element, key)));

@@ -79,7 +79,8 @@ class Encoder {
   };
   static constexpr bool visits_ignored = false;
 
-  Encoder(const Survey& survey, Map<const Node*, std::uint64_t> numbers) : survey_(survey), numbers_(std::move(numbers)) {}
+  Encoder(const Survey& survey, Map<const Node*, std::uint64_t> numbers)
+      : survey_(survey), numbers_(std::move(numbers)) {}
 
   Digest encode_root(AnyView root, const Array<Ref<>>& variables) {
     std::vector<Result> results = ScopedFold(*this).run(root, variables);
@@ -113,7 +114,7 @@ class Encoder {
     if (!is_variable(node)) return std::nullopt;
     const std::uint64_t binding = scopes.binding(node);
     if (binding == 0) {
-      throw Error(fmt::format("fingerprint: the free variable {} is not listed", print(ref_to(node), 80)));
+      throw Error(fmt::format("fingerprint: the free variable {} is not listed", to_string(ref_to(node), 80)));
     }
     Result result;
     std::memcpy(result.digest.data(), &binding, sizeof binding);
@@ -183,7 +184,8 @@ class Encoder {
       const std::size_t text_start = text_.size();
       const std::size_t order_start = order_.size();
       add(type, element);
-      pieces.push_back({text_.substr(text_start), {order_.begin() + static_cast<std::ptrdiff_t>(order_start), order_.end()}});
+      pieces.push_back(
+          {text_.substr(text_start), {order_.begin() + static_cast<std::ptrdiff_t>(order_start), order_.end()}});
       text_.resize(text_start);
       order_.resize(order_start);
     }

@@ -37,9 +37,11 @@ saved::Header read_header(const Bytes& file) {
   if (std::string_view(header.magic, compared) != saved::magic.substr(0, compared)) throw Error("it is not saved IR");
   if (file.size() < sizeof header) throw Error("it is cut off inside its header");
   if (header.version != saved::version) {
-    throw Error(fmt::format("it has format version {}, from a newer congru; this one reads {}", header.version, saved::version));
+    throw Error(fmt::format("it has format version {}, from a newer congru; this one reads {}", header.version,
+                            saved::version));
   }
-  if (header.file_size > file.size()) throw Error(fmt::format("it is cut off: {} bytes of {}", file.size(), header.file_size));
+  if (header.file_size > file.size())
+    throw Error(fmt::format("it is cut off: {} bytes of {}", file.size(), header.file_size));
   if (header.file_size < file.size()) fail_corrupt("more bytes follow its end");
   if (header.checksum != saved::checksum(file)) fail_corrupt("its checksum is wrong");
   if (header.message_size > file.size() - sizeof header) fail_corrupt("its message is longer than the file");
@@ -68,9 +70,11 @@ const NodeType& read_type(protozero::pbf_message<TypeTag> entry) {
   const NodeType* type = find_type(name);
   if (!type) throw Error(fmt::format("it has the node type {}, which this program does not declare", quote(name)));
   if (signature(type->fields) != layout) {
-    throw Error(fmt::format("{} was saved as {}, but is declared as {}", quote(name), printable(layout), signature(type->fields)));
+    throw Error(fmt::format("{} was saved as {}, but is declared as {}", quote(name), printable(layout),
+                            signature(type->fields)));
   }
-  if (identity != static_cast<std::uint64_t>(type->identity)) throw Error(fmt::format("{} was saved as another kind of node", quote(name)));
+  if (identity != static_cast<std::uint64_t>(type->identity))
+    throw Error(fmt::format("{} was saved as another kind of node", quote(name)));
   return *type;
 }
 
@@ -91,7 +95,8 @@ class Loader {
  private:
   void read_message(const Bytes& file, const FieldType& root) {
     const saved::Header header = read_header(file);
-    protozero::pbf_message<Tag> message(reinterpret_cast<const char*>(file.data()) + sizeof header, header.message_size);
+    protozero::pbf_message<Tag> message(reinterpret_cast<const char*>(file.data()) + sizeof header,
+                                        header.message_size);
     std::size_t payloads_end = sizeof header + header.message_size;
     std::string_view root_layout;
     while (message.next()) {
@@ -125,7 +130,8 @@ class Loader {
           fail_corrupt("it has an unknown field");
       }
     }
-    if (root_layout != signature(root)) throw Error(fmt::format("it holds a {}, not a {}", printable(root_layout), signature(root)));
+    if (root_layout != signature(root))
+      throw Error(fmt::format("it holds a {}, not a {}", printable(root_layout), signature(root)));
   }
 
   [[nodiscard]] std::size_t remaining() const { return static_cast<std::size_t>(end_ - next_); }
@@ -168,7 +174,8 @@ class Loader {
       static_cast<std::string*>(value)->assign(std::exchange(next_, next_ + number), number);
     } else if (type.kind != Kind::record) {
       type.clear(value);
-      for (std::uint64_t i = 0; i < number; ++i) type.append(value, [&](void* element) { read(element_type(type), element); });
+      for (std::uint64_t i = 0; i < number; ++i)
+        type.append(value, [&](void* element) { read(element_type(type), element); });
     }
   }
 

@@ -127,7 +127,8 @@ class Matcher {
     const Node& pattern = *node_at(a);
     const Node& term = *node_at(b);
     const NodeType& type = type_of(pattern);
-    if (type.identity == Identity::wildcard) return (!type.hooks.matches || type.hooks.matches(pattern, term)) && capture(pattern, term);
+    if (type.identity == Identity::wildcard)
+      return (!type.hooks.matches || type.hooks.matches(pattern, term)) && capture(pattern, term);
     if (has_identity(type)) return comparer().equal(ref, a, b);
     if (&type != &type_of(term)) return false;
     // Its wildcards are all bound by now, so matching the pair again could only agree.
@@ -145,7 +146,8 @@ class Matcher {
       std::vector<const Scope*> scopes;
       const bool matters = first.scope != scope_ && summary_of(term).newest_variable != 0;
       for (const Scope* scope = innermost; scope && matters; scope = scope->outer) scopes.push_back(scope);
-      for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) repeats.bind_one(side, *(*scope)->term, (*scope)->pattern);
+      for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope)
+        repeats.bind_one(side, *(*scope)->term, (*scope)->pattern);
     }
     const Node* again = &term;
     return repeats.equal(field_type<Ref<>>(), static_cast<const void*>(&first.node), static_cast<const void*>(&again));
@@ -184,11 +186,13 @@ class Matcher {
   bool match_group(const FieldType& type, Elements patterns, Elements terms) {
     if (patterns.size() != terms.size()) return false;
     // An operand without wildcards may take any equal partner, and never needs another.
-    const auto open = std::ranges::stable_partition(patterns, [&](const void* p) { return !summarize(type, p).has_wildcard; });
+    const auto open =
+        std::ranges::stable_partition(patterns, [&](const void* p) { return !summarize(type, p).has_wildcard; });
     Elements ground(patterns.begin(), open.begin());
     comparer().cancel_equal(type, ground, terms);
     if (!ground.empty()) return false;
-    Group& group = groups_.emplace_back(Group{{open.begin(), open.end()}, std::move(terms), std::vector<bool>(open.size())});
+    Group& group =
+        groups_.emplace_back(Group{{open.begin(), open.end()}, std::move(terms), std::vector<bool>(open.size())});
     for (std::size_t i = open.size(); i-- > 0;) push({Op::member, &type, nullptr, nullptr, nullptr, &group, i});
     return true;
   }

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <congru/containers/set.hpp>
 #include <congru/core/text.hpp>
 #include <congru/structure/print.hpp>
-#include <congru/containers/set.hpp>
 #include <ranges>
 
 #include "structure/fold.hpp"
@@ -112,7 +112,8 @@ Set<const Node*> shared_nodes(AnyView root) {
 }
 
 /// Calls `f(path, node)` for each node that a value holds directly.
-void each_edge(const FieldType& type, const void* value, const std::string& path, FunctionRef<void(const std::string&, const Node&)> f) {
+void each_edge(const FieldType& type, const void* value, const std::string& path,
+               FunctionRef<void(const std::string&, const Node&)> f) {
   if (type.kind == Kind::ref && node_at(value)) f(path, *node_at(value));
   if (type.kind == Kind::ref || !type.holds_nodes) return;
   std::size_t index = 0;
@@ -126,12 +127,17 @@ void each_edge(const FieldType& type, const void* value, const std::string& path
 
 }  // namespace
 
-std::string print(AnyView root, std::size_t limit) {
-  const Set<const Node*> shared = limit == std::string::npos ? shared_nodes(root) : Set<const Node*>();
+}  // namespace detail
+
+std::string to_string(AnyView root, std::size_t limit) {
+  using detail::Layout;
+  const Set<const Node*> shared = limit == std::string::npos ? detail::shared_nodes(root) : Set<const Node*>();
   Map<const Node*, std::size_t> numbers;
   std::string text;
   std::vector<Layout::Piece> pending;
-  const auto push = [&](Layout layout) { std::ranges::move(layout.pieces | std::views::reverse, std::back_inserter(pending)); };
+  const auto push = [&](Layout layout) {
+    std::ranges::move(layout.pieces | std::views::reverse, std::back_inserter(pending));
+  };
   push(Layout(root));
   while (!pending.empty() && text.size() <= limit) {
     const Layout::Piece piece = std::move(pending.back());
@@ -147,11 +153,9 @@ std::string print(AnyView root, std::size_t limit) {
     push(Layout(*piece.node));
   }
   if (text.size() <= limit) return text;
-  while ((text[limit] & 0xC0) == 0x80) --limit;  // Not in the middle of a character.
+  while (limit != 0 && (text[limit] & 0xC0) == 0x80) --limit;  // Not in the middle of a character.
   return text.substr(0, limit) + "...";
 }
-
-}  // namespace detail
 
 std::string dot_string(std::string_view text) {
   std::string result = "\"";

@@ -55,7 +55,8 @@ Ref<> replace_children(const Node& node, std::span<Ref<>> children) {
   std::size_t count = 0;
   each_child(node, [&](Child /*child*/) { ++count; });
   if (count != children.size()) {
-    throw Error("this " + type_of(node).name + " has " + std::to_string(count) + " children, not " + std::to_string(children.size()));
+    throw Error("this " + type_of(node).name + " has " + std::to_string(count) + " children, not " +
+                std::to_string(children.size()));
   }
   return rebuilt_with(node, children);
 }

@@ -27,7 +27,9 @@ inline constexpr std::size_t checksum_end = offsetof(Header, file_size);
 enum class Tag : std::uint32_t { type = 1, string = 2, payload_size = 3, node_count = 4, root_layout = 5, words = 6 };
 enum class TypeTag : std::uint32_t { name = 1, identity = 2, layout = 3 };
 
-constexpr std::size_t aligned(std::size_t offset) { return (offset + Bytes::alignment - 1) / Bytes::alignment * Bytes::alignment; }
+constexpr std::size_t aligned(std::size_t offset) {
+  return (offset + Bytes::alignment - 1) / Bytes::alignment * Bytes::alignment;
+}
 
 inline std::uint64_t checksum(const Bytes& file) {
   const Bytes::Span covered = file.span().subspan(checksum_end);

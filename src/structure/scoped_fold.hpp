@@ -35,7 +35,8 @@ class ScopedFold {
 
   /// The results for `variables`, which are bound around the value, and then for the nodes in the value.
   std::vector<Result> run(AnyView root, std::span<const Ref<>> variables = {}) && {
-    for (std::size_t i = 0; i < variables.size(); ++i) tasks_.push_back({Op::declare, false, variables[i].get(), nullptr, i});
+    for (std::size_t i = 0; i < variables.size(); ++i)
+      tasks_.push_back({Op::declare, false, variables[i].get(), nullptr, i});
     add_steps(*root.type, root.data, nullptr, variables.size());
     std::ranges::reverse(tasks_);
     while (!tasks_.empty()) {
@@ -81,7 +82,8 @@ class ScopedFold {
   }
 
   void visit(Task task) {
-    if (std::optional<Result> result = policy_.shortcut(*task.node, scopes_)) return results_.push_back(*std::move(result));
+    if (std::optional<Result> result = policy_.shortcut(*task.node, scopes_))
+      return results_.push_back(*std::move(result));
     if (task.remember) {
       task.number = scopes_.view(*task.node);
       if (const Result* known = memo_.lookup({task.node, task.number})) return results_.push_back(*known);

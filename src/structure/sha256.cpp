@@ -14,7 +14,8 @@ Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
 
 Digest Sha256::operator()(const void* data, std::size_t size) {
   Digest digest;
-  if (EVP_DigestUpdate(context_.get(), data, size) != 1 || EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr) != 1 ||
+  if (EVP_DigestUpdate(context_.get(), data, size) != 1 ||
+      EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr) != 1 ||
       EVP_DigestInit_ex2(context_.get(), nullptr, nullptr) != 1) {
     fail("OpenSSL failed to compute a SHA-256");
   }
@@ -68,6 +69,8 @@ void PayloadDigests::compute() {
   }
 }
 
-const Digest& PayloadDigests::of(const Bytes& payload) const { return digests_[indices_.at({payload.data(), payload.size()})]; }
+const Digest& PayloadDigests::of(const Bytes& payload) const {
+  return digests_[indices_.at({payload.data(), payload.size()})];
+}
 
 }  // namespace congru::detail

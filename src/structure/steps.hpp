@@ -46,7 +46,8 @@ void each_step(const FieldType& type, const void* value, const F& f, bool shared
     each_field_step(type.parts, value, f, shared, kind);
   } else {
     shared = shared || shares_storage(type, value);
-    each_part(type, value, [&](const FieldType& part, const void* address) { each_step(part, address, f, shared, kind); });
+    each_part(type, value,
+              [&](const FieldType& part, const void* address) { each_step(part, address, f, shared, kind); });
   }
 }
 

@@ -17,7 +17,8 @@ bool walk(AnyView root, FunctionRef<Walk(const Node&)> visit) {
   Set<const Node*> seen;
   const auto schedule = [&](const FieldType& type, const void* value) {
     const auto first = std::ssize(tasks);
-    each_child(type, value, [&](Child child) { tasks.push_back({child.node, child.may_recur() ? State::may_recur : State::once}); });
+    each_child(type, value,
+               [&](Child child) { tasks.push_back({child.node, child.may_recur() ? State::may_recur : State::once}); });
     std::reverse(tasks.begin() + first, tasks.end());
   };
 
@@ -49,7 +50,8 @@ struct FreeVariableFinder {
     if (is_variable(node)) found.insert(ref_to(node));
     return {};
   }
-  static Bound<Result> declare(const Declaration& /*declaration*/, std::span<Result> /*children*/, const Scopes& /*scopes*/) {
+  static Bound<Result> declare(const Declaration& /*declaration*/, std::span<Result> /*children*/,
+                               const Scopes& /*scopes*/) {
     return {{}, 1};
   }
 

@@ -31,7 +31,8 @@ TEST(StringAttr, HasAnOptionalTypeAndKnowsALaterDialect) {
   context.collect();
   EXPECT_EQ(name->dialect(context)->name, "llvm");
   EXPECT_EQ(StringAttr::get(context, "ai.onnx.ml.ZipMap")->dialect(context)->name, "ai.onnx.ml");
-  for (const char* text : {"llvm", ".llvm", "llvmx.y", ""}) EXPECT_EQ(StringAttr::get(context, text)->dialect(context), nullptr);
+  for (const char* text : {"llvm", ".llvm", "llvmx.y", ""})
+    EXPECT_EQ(StringAttr::get(context, text)->dialect(context), nullptr);
 }
 
 TEST(DistinctAttr, IsEqualOnlyToItselfAndOutlivesItsThread) {
@@ -41,8 +42,9 @@ TEST(DistinctAttr, IsEqualOnlyToItselfAndOutlivesItsThread) {
   on_threads(1, [&](int) { first = DistinctAttr::create(name); });
   const auto second = DistinctAttr::create(name);
   EXPECT_TRUE(first->referenced == name && !structural_equal(first, second) && context.intern(first) == first);
-  EXPECT_EQ(to_string(Array<Ref<>>{second, first, second}),
-            R"([%0=congru.DistinctAttr(referenced=%1=congru.StringAttr(value="scope", type=null)), %2=congru.DistinctAttr(referenced=%1), %0])");
+  EXPECT_EQ(
+      to_string(Array<Ref<>>{second, first, second}),
+      R"([%0=congru.DistinctAttr(referenced=%1=congru.StringAttr(value="scope", type=null)), %2=congru.DistinctAttr(referenced=%1), %0])");
   EXPECT_EQ(save(Array<Ref<>>{first, second}), save(Array<Ref<>>{second, first}));
 }
 
@@ -55,7 +57,8 @@ TEST(SmallAttrs, HaveOneFormForEachValue) {
   EXPECT_EQ(FloatAttr::get(context, DType::f32, 0.1), FloatAttr::get(context, DType::f32, 0.1F));
   EXPECT_NE(FloatAttr::get(context, DType::f16, 0.0), FloatAttr::get(context, DType::f16, -0.0));
   EXPECT_NE(ArrayAttr::get(context, {yes, one}), ArrayAttr::get(context, {one, yes}));
-  EXPECT_EQ(DictionaryAttr::get(context, {{"b", yes}, {"a", one}}), DictionaryAttr::get(context, {{"a", one}, {"b", yes}}));
+  EXPECT_EQ(DictionaryAttr::get(context, {{"b", yes}, {"a", one}}),
+            DictionaryAttr::get(context, {{"a", one}, {"b", yes}}));
   EXPECT_ERROR(IntegerAttr::get(context, DType::i8, 128), "128 does not fit i8");
   EXPECT_ERROR(IntegerAttr::get(context, DType::u64, -1), "does not fit");
   EXPECT_ERROR(IntegerAttr::get(context, DType::f32, 1), "not an integer type");
@@ -84,9 +87,14 @@ TEST(Attrs, AllGoThroughStructure) {
   Context context;
   std::vector<int> ramp(1000);
   std::iota(ramp.begin(), ramp.end(), 0);
-  const Array<Ref<Attr>> all{BoolAttr::get(context, true), IntegerAttr::get(context, signed_int(3), -4), FloatAttr::get(context, DType::bf16, 1.5),
-                             TypeAttr::get(context, {DType::string, {2}}), StringAttr::get(context, "s"), ArrayAttr::get(context, {nullptr}),
-                             DictionaryAttr::get(context, {{"k", context.make<Fraction>(1, 2)}}), DenseStringAttr::get(context, {2}, {"a", "b"}),
+  const Array<Ref<Attr>> all{BoolAttr::get(context, true),
+                             IntegerAttr::get(context, signed_int(3), -4),
+                             FloatAttr::get(context, DType::bf16, 1.5),
+                             TypeAttr::get(context, {DType::string, {2}}),
+                             StringAttr::get(context, "s"),
+                             ArrayAttr::get(context, {nullptr}),
+                             DictionaryAttr::get(context, {{"k", context.make<Fraction>(1, 2)}}),
+                             DenseStringAttr::get(context, {2}, {"a", "b"}),
                              DenseAttr::get(context, {DType::i16, {1000}}, ramp)};
   Set<Fingerprint> fingerprints;
   for (const Ref<Attr>& attr : all) {
@@ -94,7 +102,10 @@ TEST(Attrs, AllGoThroughStructure) {
     EXPECT_TRUE(fingerprints.insert(fingerprint(attr)));
     EXPECT_EQ(diff(attr, all[0]).empty(), attr == all[0]);
   }
-  EXPECT_THAT(to_string(all.back()), testing::MatchesRegex(R"(congru.DenseAttr\(type=\(dtype=i16, shape=\[1000\]\), data=<0000010002.{54}\.\.\. 2000 bytes>, splat=false\))"));
+  EXPECT_THAT(
+      to_string(all.back()),
+      testing::MatchesRegex(
+          R"(congru.DenseAttr\(type=\(dtype=i16, shape=\[1000\]\), data=<0000010002.{54}\.\.\. 2000 bytes>, splat=false\))"));
 }
 
 }  // namespace

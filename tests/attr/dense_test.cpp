@@ -8,7 +8,9 @@ namespace {
 
 using testing::ElementsAre;
 
-std::vector<int> numbers(Bytes::Span bytes) { return to<std::vector<int>>(bytes | std::views::transform([](std::byte b) { return static_cast<int>(b); })); }
+std::vector<int> numbers(Bytes::Span bytes) {
+  return to<std::vector<int>>(bytes | std::views::transform([](std::byte b) { return static_cast<int>(b); }));
+}
 
 class Dense : public testing::Test {
  protected:
@@ -19,8 +21,10 @@ class Dense : public testing::Test {
 };
 
 TEST(Types, HaveWidthsNamesAndCheckedShapes) {
-  EXPECT_TRUE(bit_width(signed_int(17)) == 17 && storage_width(signed_int(17)) == 24 && storage_width(unsigned_int(3)) == 3);
-  EXPECT_TRUE(storage_width(DType::boolean) == 1 && bit_width(DType::complex128) == 128 && signed_int(32) == DType::i32);
+  EXPECT_TRUE(bit_width(signed_int(17)) == 17 && storage_width(signed_int(17)) == 24 &&
+              storage_width(unsigned_int(3)) == 3);
+  EXPECT_TRUE(storage_width(DType::boolean) == 1 && bit_width(DType::complex128) == 128 &&
+              signed_int(32) == DType::i32);
   EXPECT_EQ(to_string(TensorType{unsigned_int(7), {2, 3}}), "u7[2,3]");
   EXPECT_ERROR(signed_int(65), "1 to 64 bits");
   EXPECT_ERROR((TensorType{DType::f32, {2, -1}}.element_count()), "negative dimension");
@@ -33,13 +37,16 @@ TEST(Types, HaveWidthsNamesAndCheckedShapes) {
 TEST(Floats, EveryCodeSurvivesARoundTripAndTiesGoToEven) {
   using enum DType;
   // The largest finite values, from ONNX's float8 and float4 pages and the OCP microscaling formats.
-  const std::pair<DType, double> formats[] = {{f16, 65504}, {bf16, 0x1.FEp127}, {f8e4m3fn, 448}, {f8e4m3fnuz, 240}, {f8e5m2, 57344},
-                                              {f8e5m2fnuz, 57344}, {f8e8m0, 0x1p127}, {f6e2m3, 7.5}, {f6e3m2, 28}, {f4e2m1, 6}};
+  const std::pair<DType, double> formats[] = {
+      {f16, 65504},        {bf16, 0x1.FEp127}, {f8e4m3fn, 448}, {f8e4m3fnuz, 240}, {f8e5m2, 57344},
+      {f8e5m2fnuz, 57344}, {f8e8m0, 0x1p127},  {f6e2m3, 7.5},   {f6e3m2, 28},      {f4e2m1, 6}};
   for (const auto& [type, expected_largest] : formats) {
     double largest = 0;
     for (std::uint64_t code = 0; code >> bit_width(type) == 0; ++code) {
       const double value = decode_float(type, code);
-      ASSERT_TRUE(std::isnan(value) ? std::isnan(decode_float(type, encode_float(type, value))) : encode_float(type, value) == code) << to_string(type) << code;
+      ASSERT_TRUE(std::isnan(value) ? std::isnan(decode_float(type, encode_float(type, value)))
+                                    : encode_float(type, value) == code)
+          << to_string(type) << code;
       if (!std::isfinite(value) || value <= largest) continue;
       if (type != f8e8m0) {
         ASSERT_EQ(encode_float(type, (value + largest) / 2), code & ~std::uint64_t{1}) << to_string(type) << code;
@@ -70,7 +77,8 @@ TEST_F(Dense, DetectsSplatsAndNamesBothSizes) {
 TEST_F(Dense, ShapesAndTypesCount) {
   using enum DType;
   Set<Ref<>> zeros;
-  for (const TensorType& type : {TensorType{f32, {}}, {f32, {1}}, {f32, {0}}, {f32, {0, 3}}, {f32, {2, 3}}, {f32, {3, 2}}, {i32, {2, 3}}}) {
+  for (const TensorType& type :
+       {TensorType{f32, {}}, {f32, {1}}, {f32, {0}}, {f32, {0, 3}}, {f32, {2, 3}}, {f32, {3, 2}}, {i32, {2, 3}}}) {
     const auto tensor = raw(type, std::vector<std::uint8_t>(type.byte_size()));
     EXPECT_TRUE(zeros.insert(tensor));
     EXPECT_EQ(tensor->is_splat(), tensor->size() != 0);
@@ -82,7 +90,8 @@ TEST_F(Dense, PacksLowBitsFirstAndIgnoresPadding) {
   EXPECT_THAT(numbers(DenseAttr::get(context, {DType::i4, {3}}, {1, 2, 3})->stored_bytes()), ElementsAre(0x21, 0x03));
   EXPECT_EQ(raw({DType::boolean, {3}}, {0x07}), raw({DType::boolean, {3}}, {0x0F}));
   EXPECT_EQ(raw({DType::boolean, {3}}, {0x07}), DenseAttr::get_splat(context, {DType::boolean, {3}}, true));
-  EXPECT_EQ(raw({signed_int(12), {2}}, {0xFF, 0xFF, 0xFF, 0x0F}), DenseAttr::get_splat(context, {signed_int(12), {2}}, -1));
+  EXPECT_EQ(raw({signed_int(12), {2}}, {0xFF, 0xFF, 0xFF, 0x0F}),
+            DenseAttr::get_splat(context, {signed_int(12), {2}}, -1));
 }
 
 TEST_F(Dense, RefusesDataThatDoesNotFit) {
@@ -96,7 +105,8 @@ TEST_F(Dense, RefusesDataThatDoesNotFit) {
 }
 
 TEST_F(Dense, HoldsComplexAndIndexElements) {
-  const auto tensor = DenseAttr::get(context, {DType::complex64, {2}}, {std::complex(1.0, 2.0), std::complex(1.0, -2.0)});
+  const auto tensor =
+      DenseAttr::get(context, {DType::complex64, {2}}, {std::complex(1.0, 2.0), std::complex(1.0, -2.0)});
   EXPECT_EQ(tensor->at<std::complex<float>>(1), std::complex(1.0F, -2.0F));
   EXPECT_ERROR(tensor->at<float>(0), "complex");
   EXPECT_EQ(DenseAttr::get(context, {DType::index, {2}}, {-1, 5})->at<int>(0), -1);
@@ -109,7 +119,8 @@ TEST(Property, PackedIntegersOfEveryWidthAgreeWithAVector) {
     const int bits = 1 + round % 64;
     const auto draw = [&] { return static_cast<std::int64_t>(random.engine()()) >> (64 - bits); };
     std::vector<std::int64_t> values(random.below(40U), draw());
-    for (int changes = random.below(3); changes > 0 && !values.empty(); --changes) values[random.below(values.size())] = draw();
+    for (int changes = random.below(3); changes > 0 && !values.empty(); --changes)
+      values[random.below(values.size())] = draw();
     const TensorType type{signed_int(bits), {std::ssize(values)}};
     const auto tensor = DenseAttr::get(context, type, values);
     ASSERT_TRUE(std::ranges::equal(tensor->values<std::int64_t>(), values));
@@ -163,7 +174,8 @@ TEST_F(Dense, GoesThroughDlpackWithoutACopy) {
   EXPECT_TRUE(exported->dl_tensor.data == tensor->data.data() && exported->dl_tensor.dtype.code == kDLFloat);
   Context other;
   EXPECT_EQ(from_dlpack(other, exported)->data.data(), tensor->data.data());
-  for (const auto& changed : {DenseAttr::get_splat(context, {DType::bf16, {5}}, 2), DenseAttr::get(context, {DType::boolean, {2}}, {true, false})}) {
+  for (const auto& changed : {DenseAttr::get_splat(context, {DType::bf16, {5}}, 2),
+                              DenseAttr::get(context, {DType::boolean, {2}}, {true, false})}) {
     EXPECT_EQ(from_dlpack(context, to_dlpack(changed)), changed);
   }
   EXPECT_ERROR(to_dlpack(DenseAttr::get_splat(context, {DType::i4, {}}, 1)), "no type for i4");
@@ -174,7 +186,8 @@ TEST_F(Dense, ImportsStridesAndAlwaysCallsTheDeleter) {
   std::array<std::int64_t, 2> shape{3, 2};
   std::array<std::int64_t, 2> strides{1, 3};
   int deletions = 0;
-  DLManagedTensor managed{{data.data(), {kDLCPU, 0}, 2, {kDLInt, 32, 1}, shape.data(), strides.data(), 4}, &deletions,
+  DLManagedTensor managed{{data.data(), {kDLCPU, 0}, 2, {kDLInt, 32, 1}, shape.data(), strides.data(), 4},
+                          &deletions,
                           [](DLManagedTensor* self) { ++*static_cast<int*>(self->manager_ctx); }};
   EXPECT_THAT(to<std::vector<int>>(from_dlpack(context, &managed)->values<int>()), ElementsAre(1, 4, 2, 5, 3, 6));
   managed.dl_tensor.device.device_type = kDLCUDA;

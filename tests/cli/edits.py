@@ -41,7 +41,9 @@ def rename(proto, _random=None):
     names = {old: new + "'" * (new in public) for old, new in names.items()}
     for graph in graphs(proto):
         is_function = isinstance(graph, onnx.FunctionProto)
-        for listed in [side for node in graph.node for side in (node.input, node.output)] + ([graph.input, graph.output] if is_function else []):
+        for listed in [side for node in graph.node for side in (node.input, node.output)] + (
+            [graph.input, graph.output] if is_function else []
+        ):
             listed[:] = [names.get(name, name) for name in listed]
         for named in [*graph.value_info, *([] if is_function else [*graph.input, *graph.output, *graph.initializer])]:
             named.name = names.get(named.name, named.name)
@@ -70,7 +72,11 @@ def change_storage(proto, _random):
         for tensor in graph.initializer:
             values = numpy_helper.to_array(tensor)
             is_typed_next = tensor.HasField("raw_data") and values.size < 5000 and values.dtype.kind in "iub"
-            tensor.CopyFrom(helper.make_tensor(tensor.name, tensor.data_type, values.shape, values.ravel().tolist()) if is_typed_next else numpy_helper.from_array(values, tensor.name))
+            tensor.CopyFrom(
+                helper.make_tensor(tensor.name, tensor.data_type, values.shape, values.ravel().tolist())
+                if is_typed_next
+                else numpy_helper.from_array(values, tensor.name)
+            )
     for node in list(proto.graph.node):
         if node.op_type == "Constant" and node.attribute[0].name == "value" and not declares_a_name_twice(proto):
             proto.graph.initializer.append(node.attribute[0].t)
@@ -108,7 +114,11 @@ def flip_weight_bit(proto, random):
 
 def change_attribute(proto, random):
     attributes = [a for node in nodes(proto) if node.op_type != "Constant" for a in node.attribute]
-    attributes = [a for a in attributes if not a.ref_attr_name and (a.type in (AttributeProto.INT, AttributeProto.FLOAT) or a.ints)]
+    attributes = [
+        a
+        for a in attributes
+        if not a.ref_attr_name and (a.type in (AttributeProto.INT, AttributeProto.FLOAT) or a.ints)
+    ]
     if not attributes:
         return None
     attribute = random.choice(attributes)
@@ -122,7 +132,13 @@ def change_attribute(proto, random):
 
 
 def operands(proto):
-    return [(graph, node, index) for graph in proper_graphs(proto) for node in graph.node for index, name in enumerate(node.input) if name]
+    return [
+        (graph, node, index)
+        for graph in proper_graphs(proto)
+        for node in graph.node
+        for index, name in enumerate(node.input)
+        if name
+    ]
 
 
 def insert_node(proto, random):

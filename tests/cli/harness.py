@@ -75,7 +75,10 @@ def noise(*shape, seed=0):
 
 def tied(seed=0, rows=512):
     """Three weights, of which two are equal."""
-    text = IO + "<int64[1] zero={0}> {a=MatMul(x,p) b=MatMul(a,r) c=MatMul(b,q) d=Unsqueeze(c,zero) e=Gemm<transB=1>(d,q) y=Squeeze(e,zero)}"
+    text = (
+        IO
+        + "<int64[1] zero={0}> {a=MatMul(x,p) b=MatMul(a,r) c=MatMul(b,q) d=Unsqueeze(c,zero) e=Gemm<transB=1>(d,q) y=Squeeze(e,zero)}"
+    )
     return model(text, p=noise(4, rows, seed=seed), q=noise(4, rows, seed=seed), r=noise(rows, 4, seed=seed + 1))
 
 

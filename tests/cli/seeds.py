@@ -21,12 +21,20 @@ def onnx_seeds(folder):
         values = sample(data_type, 0)
         seeds.append(model(IO + "{y=Add(raw,typed)}", raw=values))
         seeds[-1].graph.initializer.append(helper.make_tensor("typed", data_type, values.shape, values.tolist()))
-    rich = model("g (seq(map(int64, float[n])) x) => (float y) <float[4] b, float s={1}, float t={1}> {a=Relu(x) b=Relu(x) y=Add(a,b)}")
-    rich.graph.quantization_annotation.add(tensor_name="y").quant_parameter_tensor_names.add(key="SCALE_TENSOR", value="t")
+    rich = model(
+        "g (seq(map(int64, float[n])) x) => (float y) <float[4] b, float s={1}, float t={1}> {a=Relu(x) b=Relu(x) y=Add(a,b)}"
+    )
+    rich.graph.quantization_annotation.add(tensor_name="y").quant_parameter_tensor_names.add(
+        key="SCALE_TENSOR", value="t"
+    )
     rich.graph.node[2].device_configurations.add(configuration_id="c").sharding_spec.add(tensor_name="b")
     rich.graph.sparse_initializer.append(helper.make_sparse_tensor(*seeds[-1].graph.initializer, [9]))
     rich.training_info.add(algorithm=seeds[0].graph).update_binding.add(key="s", value="y")
-    external = save(model(IO + "{y=Sum(p,q,r)}", p=np.ones(4, np.float32), q=np.ones(4, np.float32), r=np.ones(16, bool)), folder / "external", data="w.bin")
+    external = save(
+        model(IO + "{y=Sum(p,q,r)}", p=np.ones(4, np.float32), q=np.ones(4, np.float32), r=np.ones(16, bool)),
+        folder / "external",
+        data="w.bin",
+    )
     return [seed.SerializeToString() for seed in [*seeds, rich]] + [external.read_bytes()]
 
 
@@ -43,7 +51,11 @@ def write_seeds(root):
             json.dumps({"weight_map": {"a": "s.safetensors"}}).encode(),
             b"\\" + b"a" * 64 + b"  x\\n\\x1b\r\n",
         ],
-        "loops": [every_node.encode(), b"kernel k(n: i64) { eval ($1 = n + 1) * $1; }", *(path.read_bytes() for path in ROOT.glob("examples/kernels/*"))],
+        "loops": [
+            every_node.encode(),
+            b"kernel k(n: i64) { eval ($1 = n + 1) * $1; }",
+            *(path.read_bytes() for path in ROOT.glob("examples/kernels/*")),
+        ],
     }
     for target, contents in seeds.items():
         for index, content in enumerate(contents):

@@ -52,7 +52,11 @@ def test_common_mistakes(name, content, cause):
 def test_what_is_not_a_file():
     os.mkdir("folder.onnx")
     os.mkfifo("pipe.onnx")
-    for path, cause in (("absent.onnx", "No such file"), ("folder.onnx", "is a folder"), ("pipe.onnx", "not a regular file")):
+    for path, cause in (
+        ("absent.onnx", "No such file"),
+        ("folder.onnx", "is a folder"),
+        ("pipe.onnx", "not a regular file"),
+    ):
         expect_refusal(path, cause)
 
 
@@ -117,7 +121,10 @@ def nested(depth):
 
 def test_impossible_graphs():
     expect_refusal(save(model(IO + "{a=Relu(b) b=Relu(a) y=Neg(a)}")), 'cycle through "a"')
-    expect_refusal(save(model(IO + "{y=l.F(x)}" + function("F(x)=>(y){y=l.G(x)}") + function("G(x)=>(y){y=l.F(x)}"))), '"l.F" calls itself')
+    expect_refusal(
+        save(model(IO + "{y=l.F(x)}" + function("F(x)=>(y){y=l.G(x)}") + function("G(x)=>(y){y=l.F(x)}"))),
+        '"l.F" calls itself',
+    )
     Path("in.onnx").write_bytes(nested(5000))
     expect_refusal("in.onnx", "nest more than 100 deep")
     Path("in.onnx").write_bytes(nested(100))
@@ -182,19 +189,34 @@ def test_names_stay_text_in_every_output():
     a, b = Path("a \x1b\n é.ONNX"), Path("b.onnx")
     a.write_bytes(hostile_model(noise(4)))
     b.write_bytes(hostile_model(noise(4, seed=1)))
-    for command in (["stats", a], ["dedup", a, "--dry-run"], ["diff", a, b], ["diff", a, b, "--dot"], ["hash", a], ["stats", HOSTILE]):
+    for command in (
+        ["stats", a],
+        ["dedup", a, "--dry-run"],
+        ["diff", a, b],
+        ["diff", a, b, "--dot"],
+        ["hash", a],
+        ["stats", HOSTILE],
+    ):
         done = run(*command, expect=None)
         assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", done.stdout + done.stderr)
         assert "\\x1b" in done.stdout + done.stderr
     assert report("dedup", a, "--dry-run")["models"][0]["merged"][0]["kept"] == HOSTILE
     assert report("stats", a)[0]["unused"] == [HOSTILE + "\ufffd\ufffd"]
-    drawing = subprocess.run(["dot", "-Tsvg"], input=run("diff", a, b, "--dot", expect=1).stdout, capture_output=True, text=True, check=True)
+    drawing = subprocess.run(
+        ["dot", "-Tsvg"], input=run("diff", a, b, "--dot", expect=1).stdout, capture_output=True, text=True, check=True
+    )
     assert r"a&quot;\\x1b[31m\n" in drawing.stdout and "&amp;amp;}" in drawing.stdout
 
 
 def on_a_terminal(*command, **environment):
     leader, follower = pty.openpty()
-    subprocess.run(command, stdout=follower, stderr=follower, env=os.environ | {"NO_COLOR": "", "ASAN_OPTIONS": "detect_leaks=0"} | environment, check=False)
+    subprocess.run(
+        command,
+        stdout=follower,
+        stderr=follower,
+        env=os.environ | {"NO_COLOR": "", "ASAN_OPTIONS": "detect_leaks=0"} | environment,
+        check=False,
+    )
     return os.read(leader, 65536).decode()
 
 
@@ -202,7 +224,18 @@ def test_colour_and_progress_are_for_terminals():
     a, b = save(tied(), "a.onnx"), save(tied(1), "b.onnx")
     assert "\x1b[33m" in on_a_terminal(CONGRU, "diff", a, b)
     assert "\x1b[33m" not in on_a_terminal(CONGRU, "diff", a, b, NO_COLOR="1")
-    slowed = ["strace", "-o", os.devnull, "-e", "inject=fallocate:delay_exit=300ms", CONGRU, "dedup", a, "-o", "out.onnx"]
+    slowed = [
+        "strace",
+        "-o",
+        os.devnull,
+        "-e",
+        "inject=fallocate:delay_exit=300ms",
+        CONGRU,
+        "dedup",
+        a,
+        "-o",
+        "out.onnx",
+    ]
     assert "writing [###" in on_a_terminal(*slowed)
 
 
@@ -214,4 +247,7 @@ def test_usage():
     assert "-o OUT" in refusal("dedup", save(tied()))
     refusal("diff", "in.onnx", "in.onnx", "--atol", "-1")
     with open("/dev/full", "w") as full:
-        assert subprocess.run([CONGRU, "hash", "in.onnx"], stdout=full, stderr=subprocess.DEVNULL, check=False).returncode == 2
+        assert (
+            subprocess.run([CONGRU, "hash", "in.onnx"], stdout=full, stderr=subprocess.DEVNULL, check=False).returncode
+            == 2
+        )

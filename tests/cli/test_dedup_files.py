@@ -22,7 +22,9 @@ def ranges(path):
 
 def test_external_stays_external_and_equal_bytes_share_an_aligned_range():
     proto = tied()
-    proto.graph.initializer.extend(model(IO + "{}", tiny=noise(3), flat=noise(4, 512).ravel(), last=noise(2000)).graph.initializer)
+    proto.graph.initializer.extend(
+        model(IO + "{}", tiny=noise(3), flat=noise(4, 512).ravel(), last=noise(2000)).graph.initializer
+    )
     dedup(save(proto, data="weights.bin"))
     assert ranges("once/in.onnx") == {
         "p": ("in.onnx.data", 0, 8192),
@@ -125,7 +127,9 @@ def test_a_write_that_fails_changes_nothing(data):
     run("dedup", save(tied(5), "old.onnx", data=data and "old.bin"), "-o", "out.onnx")
     before = snapshot()
     for target in ("out.onnx", source):
-        message = refusal("dedup", source, "-o", target, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)))
+        message = refusal(
+            "dedup", source, "-o", target, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
+        )
         assert str(target) in message and snapshot() == before
     assert "missing/out.onnx" in refusal("dedup", source, "-o", "missing/out.onnx")
     os.mkfifo("pipe")
@@ -135,7 +139,9 @@ def test_a_write_that_fails_changes_nothing(data):
 def with_fault(fault, *arguments):
     call = fault.partition(":")[0]
     command = ["strace", "-f", "-o", os.devnull, "-e", f"trace={call}", "-e", f"inject={fault}", CONGRU, *arguments]
-    return subprocess.run(command, capture_output=True, text=True, check=False, env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
+    return subprocess.run(
+        command, capture_output=True, text=True, check=False, env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
+    )
 
 
 @pytest.mark.parametrize("in_place", [False, True])
@@ -164,8 +170,25 @@ def test_every_step_of_writing_can_be_the_last(effect, in_place):
 def test_a_file_that_shrinks_while_it_is_read_is_an_error(command, left):
     source = save(tied(rows=2**18), data="w.bin")
     # strace holds the command up just after it has mapped the data.
-    arguments = ["strace", "-o", "trace", "-P", Path("w.bin").resolve(), "-e", "inject=close:delay_exit=500ms", CONGRU, *command, source]
-    process = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
+    arguments = [
+        "strace",
+        "-o",
+        "trace",
+        "-P",
+        Path("w.bin").resolve(),
+        "-e",
+        "inject=close:delay_exit=500ms",
+        CONGRU,
+        *command,
+        source,
+    ]
+    process = subprocess.Popen(
+        arguments,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"},
+    )
     while process.poll() is None and not (Path("trace").exists() and "mmap" in Path("trace").read_text()):
         pass
     os.truncate("w.bin", left)

@@ -41,8 +41,12 @@ def fingerprint(root):
 def test_the_pinned_digests_follow_from_the_specification():
     occurrence = b"r" + word(1 << 32 | 1) + bytes(24)
     token = node("test.Token", b"n", number=1)
-    box = node("congru.Box{items:[({}|bool|i64|f64|string|ref)]}", listed(choice(1, b"b" + word(1)), choice(4, text("s"))))
-    call = node("test.Call", unordered(record(text("n"), choice(2, b"i" + word(-2))), record(text("list"), choice(5, box))))
+    box = node(
+        "congru.Box{items:[({}|bool|i64|f64|string|ref)]}", listed(choice(1, b"b" + word(1)), choice(4, text("s")))
+    )
+    call = node(
+        "test.Call", unordered(record(text("n"), choice(2, b"i" + word(-2))), record(text("list"), choice(5, box)))
+    )
     total = node("test.Add", unordered(occurrence, node("test.Num", b"d" + word(1 << 63))))
     sample = node("test.Fn", listed(node("test.Var", b"n")), node("test.Seq", listed(total, token, call, token)))
 

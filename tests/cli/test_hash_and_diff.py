@@ -23,11 +23,27 @@ def random_model(seed):
         text = ""
         for _ in range(size):
             a, b, name = random.choice(names[-4:]), random.choice(names), f"n{next(count)}"
-            choices = [f"Relu({a})", f"Add({a},{b})", f"Mul({b},{a})", f"Sub({a},{b})", f"Elu<alpha=0.5>({a})", f"l.F({a})", f"Softmax<axis=0>({a})", "Constant<value=float[4]{1,2,3,4}>()"]
+            choices = [
+                f"Relu({a})",
+                f"Add({a},{b})",
+                f"Mul({b},{a})",
+                f"Sub({a},{b})",
+                f"Elu<alpha=0.5>({a})",
+                f"l.F({a})",
+                f"Softmax<axis=0>({a})",
+                "Constant<value=float[4]{1,2,3,4}>()",
+            ]
             chosen = random.choice(choices)
             if depth and random.random() < 0.12:
                 sides = [body(list(names), 3, depth - 1) for _ in range(2)]
-                chosen = "If(c)<" + ",".join(f"{side}_branch=b()=>(float[4] {last}){{{inner}}}" for side, (inner, last) in zip(("then", "else"), sides, strict=True)) + ">"
+                chosen = (
+                    "If(c)<"
+                    + ",".join(
+                        f"{side}_branch=b()=>(float[4] {last}){{{inner}}}"
+                        for side, (inner, last) in zip(("then", "else"), sides, strict=True)
+                    )
+                    + ">"
+                )
             for copy in ("", "twin")[: 1 + (random.random() < 0.3 and "If" not in chosen)]:
                 text += f" {name}{copy}={chosen}"
                 names.append(name + copy)
@@ -35,7 +51,9 @@ def random_model(seed):
         return f"{text} {last}=Sum({','.join(names[-3:])})", last
 
     text, last = body(["p", "q", "r", "x"], 25, 2)
-    text = f"g (float[4] x, bool c) => (float[4] y) {{{text} y=Neg({last})}}" + function("F(x)=>(y){a=Selu<gamma=2.0>(x) y=Add(a,x)}")
+    text = f"g (float[4] x, bool c) => (float[4] y) {{{text} y=Neg({last})}}" + function(
+        "F(x)=>(y){a=Selu<gamma=2.0>(x) y=Add(a,x)}"
+    )
     return model(text, p=noise(4), q=noise(4), r=noise(4, seed=1))
 
 
@@ -54,7 +72,9 @@ def check_properties(proto, source, seed):
         assert changes(source, path) == []
 
     for edit in edits.ONE_CHANGE + edits.OTHER_CHANGES:
-        other, subject = edited(proto, [edit, edits.rename, edits.shuffle, edits.swap_operands], random, f"{edit.__name__}.onnx")
+        other, subject = edited(
+            proto, [edit, edits.rename, edits.shuffle, edits.swap_operands], random, f"{edit.__name__}.onnx"
+        )
         if subject is None:
             continue
         assert digest(other) != expected[0], edit.__name__
@@ -79,7 +99,14 @@ def test_outside_model(path):
 def test_digests_are_pinned():
     weights = {"w": np.float32([[1, 2], [3, 4]]), "shape": np.int64([2, 2])}
     save_file(weights, "w.safetensors")
-    source = save(model(IO + "{a=Reshape(x,shape) b=Add(a,w) c,d=Split<num_outputs=2>(b) e=RandomNormalLike(d) y=l.F(e)}" + function("F(x)=>(y){y=Elu(x)}"), **weights))
+    source = save(
+        model(
+            IO
+            + "{a=Reshape(x,shape) b=Add(a,w) c,d=Split<num_outputs=2>(b) e=RandomNormalLike(d) y=l.F(e)}"
+            + function("F(x)=>(y){y=Elu(x)}"),
+            **weights,
+        )
+    )
     assert [digest(path, *form)[:32] for path in (source, "w.safetensors") for form in FORMS] == PIN_MODELS
 
 
@@ -104,7 +131,10 @@ def test_each_form_covers_what_it_says():
 
 def test_structure_leaves_out_quantised_values():
     def structure(bias):
-        return digest(save(model(IO + "<float s={0.1}> {a=DequantizeLinear(b,s) y=Add(x,a)}", b=np.int32([bias] * 4))), "--structure")
+        return digest(
+            save(model(IO + "<float s={0.1}> {a=DequantizeLinear(b,s) y=Add(x,a)}", b=np.int32([bias] * 4))),
+            "--structure",
+        )
 
     assert structure(1) == structure(2)
 
@@ -112,7 +142,10 @@ def test_structure_leaves_out_quantised_values():
 def test_where_a_random_number_is_drawn_counts():
     body = 'y=Loop(n,"",x)<body=b(int64 i, bool c, float[4] s)=>(bool k, float[4] t){k=Identity(c) %s t=Add(s,r)}>'
     draw = "r=RandomUniformLike(x) "
-    inside, outside = (save(model(IO + "<int64 n={2}> {" + text + "}"), name) for text, name in ((body % draw, "a.onnx"), (draw + body % "", "b.onnx")))
+    inside, outside = (
+        save(model(IO + "<int64 n={2}> {" + text + "}"), name)
+        for text, name in ((body % draw, "a.onnx"), (draw + body % "", "b.onnx"))
+    )
     assert digest(inside) != digest(outside) and changes(inside, outside)
 
 
@@ -120,7 +153,13 @@ def test_check_reads_lists_however_they_are_saved():
     paths = [save(tied(), "a b.onnx"), save(tied(1), "c\\\n.onnx")]
     listed = run("hash", *paths).stdout
     assert listed.startswith(f"{digest(paths[0])}  a b.onnx\n\\")
-    for text in (listed, listed.replace("\n", "\r\n"), "\ufeff# sums\n\n" + listed.rstrip(), listed.replace("  ", " *"), listed[:64].upper() + listed[64:]):
+    for text in (
+        listed,
+        listed.replace("\n", "\r\n"),
+        "\ufeff# sums\n\n" + listed.rstrip(),
+        listed.replace("  ", " *"),
+        listed[:64].upper() + listed[64:],
+    ):
         Path("SUMS").write_text(text, newline="")
         assert run("hash", "--check", "SUMS").stdout == "a b.onnx: OK\nc\\\\n.onnx: OK\n"
     save(tied(2), paths[0])
@@ -134,14 +173,23 @@ def test_check_reads_lists_however_they_are_saved():
 def test_the_report_gives_causes_under_the_users_names():
     weight = noise(4)
     before = save(model(IO + "{a=Mul(x,w) b=Elu<alpha=0.5>(a) c=Neg(b) y=Sub(c,x)}", w=weight), "a.onnx")
-    after = save(model("g (float[4] x, bool extra) => (float[n] y) {a=Mul(x,w) b=Elu<alpha=0.25>(a) new=Relu(b) c=Abs(new) y=Sub(c,a)}", w=weight + np.float32([0, 0, 0.5, 0])), "b.onnx")
+    after = save(
+        model(
+            "g (float[4] x, bool extra) => (float[n] y) {a=Mul(x,w) b=Elu<alpha=0.25>(a) new=Relu(b) c=Abs(new) y=Sub(c,a)}",
+            w=weight + np.float32([0, 0, 0.5, 0]),
+        ),
+        "b.onnx",
+    )
     assert run("diff", before, after, expect=1).stdout == PIN_REPORT
     drawing = run("diff", before, after, "--dot", expect=1).stdout
     assert '"new" + "\\n" + "added Relu"' in drawing and drawing.count("->") >= 4
 
 
 def test_tolerances_hide_small_changes():
-    a, b = (save(model(IO + "{y=Mul(x,w)}", w=np.float32([1, 100, np.nan, 0]) * scale), name) for scale, name in ((1, "a.onnx"), (1.001, "b.onnx")))
+    a, b = (
+        save(model(IO + "{y=Mul(x,w)}", w=np.float32([1, 100, np.nan, 0]) * scale), name)
+        for scale, name in ((1, "a.onnx"), (1.001, "b.onnx"))
+    )
     assert changes(a, b)[0]["elements"] == {"differing": 2, "total": 4, "largest": pytest.approx(0.1, 0.01)}
     assert changes(a, b, "--atol", "0.01")[0]["elements"]["differing"] == 1
     assert changes(a, b, "--atol", "0.2") == changes(a, b, "--rtol", "0.002") == []
@@ -175,28 +223,61 @@ def test_safetensors_names_count_and_sharding_does_not():
     assert report("stats", "m.index.json")[0]["duplicates"][0]["names"] == ["a", "b"]
     assert "rejects two names on the same bytes" in refusal("dedup", "one.SafeTensors", "-o", "out")
 
-    save_file({"a": WEIGHTS["a"].T.copy(), "renamed": WEIGHTS["b"], "mask": np.array([True, True]), "new": noise(1)}, "two.safetensors")
+    save_file(
+        {"a": WEIGHTS["a"].T.copy(), "renamed": WEIGHTS["b"], "mask": np.array([True, True]), "new": noise(1)},
+        "two.safetensors",
+    )
     assert sorted((c["change"], c["name"], c.get("before")) for c in changes("one.SafeTensors", "two.safetensors")) == [
-        ("added", "new", None), ("changed", "a", "f32[8,4]"), ("changed", "mask", "[true, false]"), ("changed", "renamed", "b"), ("removed", "half", None)]
-    for wrong, cause in (("../1.safetensors", "leaves the model's folder"), ("3.safetensors", "is missing"), ("2.safetensors", '"a" is not in')):
+        ("added", "new", None),
+        ("changed", "a", "f32[8,4]"),
+        ("changed", "mask", "[true, false]"),
+        ("changed", "renamed", "b"),
+        ("removed", "half", None),
+    ]
+    for wrong, cause in (
+        ("../1.safetensors", "leaves the model's folder"),
+        ("3.safetensors", "is missing"),
+        ("2.safetensors", '"a" is not in'),
+    ):
         Path("m.index.json").write_text(json.dumps({"weight_map": shards | {"a": wrong}}))
         assert cause in refusal("hash", "m.index.json")
 
 
 def test_did_the_export_keep_the_checkpoint():
-    checkpoint = {name: noise(8, 8, seed=seed) for seed, name in enumerate(["same", "turned", "flat", "nudged", "halved", "permuted", "lost"])}
-    exported = {"w0": checkpoint["same"], "w1": checkpoint["turned"].T.copy(), "w2": checkpoint["flat"].ravel(), "extra": noise(300)}
+    checkpoint = {
+        name: noise(8, 8, seed=seed)
+        for seed, name in enumerate(["same", "turned", "flat", "nudged", "halved", "permuted", "lost"])
+    }
+    exported = {
+        "w0": checkpoint["same"],
+        "w1": checkpoint["turned"].T.copy(),
+        "w2": checkpoint["flat"].ravel(),
+        "extra": noise(300),
+    }
     save_file({name: checkpoint[name] for name in ("same", "turned", "flat")}, "part.safetensors")
     found = report("diff", "part.safetensors", save(model(IO + "{y=Relu(x)}", **exported)))
     assert (found["same_weights"], found["transposed_weights"], found["only_in_graph"]) == (3, 1, ["extra"])
-    assert digest("part.safetensors", "--weights") == digest(save(model(IO + "{y=Relu(x)}", **load_file("part.safetensors")), "plain.onnx"), "--weights")
+    assert digest("part.safetensors", "--weights") == digest(
+        save(model(IO + "{y=Relu(x)}", **load_file("part.safetensors")), "plain.onnx"), "--weights"
+    )
 
-    exported |= {"w3": checkpoint["nudged"].T + np.float32(1e-3), "w4": checkpoint["halved"].astype(np.float16), "w5": checkpoint["permuted"][::-1].copy()}
+    exported |= {
+        "w3": checkpoint["nudged"].T + np.float32(1e-3),
+        "w4": checkpoint["halved"].astype(np.float16),
+        "w5": checkpoint["permuted"][::-1].copy(),
+    }
     save_file(checkpoint, "all.safetensors")
     source = save(model(IO + "{y=Relu(x)}", **exported))
     assert {(c["change"], c["name"], c.get("old_name")) for c in changes("all.safetensors", source)} == {
-        ("changed", "w3", "nudged"), ("changed", "w4", "halved"), ("changed", "w5", "permuted"), ("removed", "lost", None)}
-    assert {(c["change"], c["name"]) for c in changes(source, "all.safetensors", "--atol", "0.01")} == {("changed", "permuted"), ("added", "lost")}
+        ("changed", "w3", "nudged"),
+        ("changed", "w4", "halved"),
+        ("changed", "w5", "permuted"),
+        ("removed", "lost", None),
+    }
+    assert {(c["change"], c["name"]) for c in changes(source, "all.safetensors", "--atol", "0.01")} == {
+        ("changed", "permuted"),
+        ("added", "lost"),
+    }
 
 
 @pytest.mark.parametrize("path", corpus(".safetensors"))

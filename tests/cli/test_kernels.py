@@ -7,7 +7,11 @@ from pathlib import Path
 from harness import BUILD, ROOT, digest, refusal, report, run
 
 MATMUL = (ROOT / "examples/kernels/matmul.loops").read_text()
-RENAMED = re.sub(r"\btile\b", "sums", re.sub(r"\bp\b", "inner", MATMUL.replace("a[i0 + i, p] * b[p, j0 + j]", "b[p, j + j0] * a[i + i0, p]")))
+RENAMED = re.sub(
+    r"\btile\b",
+    "sums",
+    re.sub(r"\bp\b", "inner", MATMUL.replace("a[i0 + i, p] * b[p, j0 + j]", "b[p, j + j0] * a[i + i0, p]")),
+)
 
 
 def write(name, text):
@@ -16,7 +20,10 @@ def write(name, text):
 
 
 def test_renaming_and_swapping_keep_the_hash():
-    a, b = write("a.loops", MATMUL), write("b.LOOPS", "\ufeff" + RENAMED.replace("kernel matmul", "kernel other").replace("\n", "\r\n"))
+    a, b = (
+        write("a.loops", MATMUL),
+        write("b.LOOPS", "\ufeff" + RENAMED.replace("kernel matmul", "kernel other").replace("\n", "\r\n")),
+    )
     assert digest(a) == digest(b) == "PIN_KERNEL"
     run("diff", a, b)
 
@@ -40,13 +47,18 @@ def test_dedup_is_cse():
 
 
 def test_an_error_names_the_file_line_and_column():
-    assert refusal("hash", write("bad.loops", "kernel k() {\n  eval 1\n}")) == "congru: bad.loops:3:1: expected ';', found '}'\n"
+    assert (
+        refusal("hash", write("bad.loops", "kernel k() {\n  eval 1\n}"))
+        == "congru: bad.loops:3:1: expected ';', found '}'\n"
+    )
     assert "a kernel, where a model is needed" in refusal("hash", "--weights", write("a.loops", MATMUL))
 
 
 def test_the_cache_hits_on_a_renamed_kernel_in_another_process():
     def lookup(text):
-        return subprocess.run([BUILD / "bin/kernel_cache", "cache", write("k.loops", text)], capture_output=True, text=True, check=True).stdout
+        return subprocess.run(
+            [BUILD / "bin/kernel_cache", "cache", write("k.loops", text)], capture_output=True, text=True, check=True
+        ).stdout
 
     first = lookup(MATMUL)
     assert first.startswith("miss\nkernel matmul(")

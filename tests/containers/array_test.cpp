@@ -15,7 +15,8 @@ namespace test {
 namespace {
 
 static_assert(std::ranges::contiguous_range<Array<int>> && std::is_convertible_v<Array<int>, std::span<const int>>);
-static_assert(std::is_nothrow_move_constructible_v<Array<String>> && !std::is_convertible_v<Array<int>, std::span<int>>);
+static_assert(std::is_nothrow_move_constructible_v<Array<String>> &&
+              !std::is_convertible_v<Array<int>, std::span<int>>);
 
 template <class T>
 void compare_with_vector() {
@@ -23,10 +24,14 @@ void compare_with_vector() {
   std::vector<std::pair<Array<T>, std::vector<int>>> versions(6);
   for (int step = 0; step < 6000; ++step) {
     auto& [array, model] = versions[random.below(versions.size())];
-    const auto same = [&, &array = array, &model = model] { return std::ranges::equal(array, model, [](const T& a, int b) { return a == b; }); };
+    const auto same = [&, &array = array, &model = model] {
+      return std::ranges::equal(array, model, [](const T& a, int b) { return a == b; });
+    };
     const std::size_t first = random.below(model.size() + 1);
     const std::size_t last = std::min(model.size(), first + random.below(3U));
-    const auto at = [&, &model = model](std::size_t index) { return model.begin() + static_cast<std::ptrdiff_t>(index); };
+    const auto at = [&, &model = model](std::size_t index) {
+      return model.begin() + static_cast<std::ptrdiff_t>(index);
+    };
     const int operation = random.below(7);
     const auto change = [&, &array = array] {
       if (operation <= 1) array.push_back(step);
@@ -121,7 +126,8 @@ TEST(Convert, GoesBetweenContainers) {
   EXPECT_TRUE(to<Array<std::int64_t>>(shape).same_storage(shape));
   EXPECT_EQ((to<std::array<long, 2>>(shape)[1]), 2);
   EXPECT_EQ(to<Array<bool>>(std::vector{true, false}), (Array<bool>{true, false}));
-  EXPECT_EQ(streamed(to<Map<String, Array<int>>>(std::map<std::string, std::list<double>>{{"a", {1.0}}})), R"({"a": [1]})");
+  EXPECT_EQ(streamed(to<Map<String, Array<int>>>(std::map<std::string, std::list<double>>{{"a", {1.0}}})),
+            R"({"a": [1]})");
   EXPECT_EQ(to<std::vector<int>>(to<Value>(std::vector{1.0, 2.0})), (std::vector{1, 2}));
   EXPECT_ERROR((to<std::array<long, 3>>(shape)), "exactly 3");
   EXPECT_ERROR((to<std::array<long, 1>>(shape)), "exactly 1");
@@ -143,8 +149,11 @@ TEST(Convert, RefusesToNarrow) {
 }
 
 TEST(Convert, GoesBetweenAllArithmeticTypes) {
-  using Numbers = std::tuple<bool, char, signed char, char8_t, wchar_t, short, unsigned, long, unsigned long long, float, double, long double>;
-  const auto from_each = []<class To>(To one) { std::apply([&](auto... zero) { EXPECT_TRUE(((to<To>(decltype(zero){1}) == one) && ...)); }, Numbers{}); };
+  using Numbers = std::tuple<bool, char, signed char, char8_t, wchar_t, short, unsigned, long, unsigned long long,
+                             float, double, long double>;
+  const auto from_each = []<class To>(To one) {
+    std::apply([&](auto... zero) { EXPECT_TRUE(((to<To>(decltype(zero){1}) == one) && ...)); }, Numbers{});
+  };
   std::apply([&](auto... zero) { (from_each(decltype(zero){1}), ...); }, Numbers{});
 }
 

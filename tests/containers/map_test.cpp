@@ -16,7 +16,8 @@ using namespace congru;
 using IntMap = Map<int, int>;
 using Entries = std::vector<std::pair<int, int>>;
 
-static_assert(std::ranges::bidirectional_range<IntMap> && std::ranges::common_range<IntMap> && std::ranges::sized_range<Set<int>>);
+static_assert(std::ranges::bidirectional_range<IntMap> && std::ranges::common_range<IntMap> &&
+              std::ranges::sized_range<Set<int>>);
 static_assert(std::is_nothrow_move_constructible_v<IntMap> && std::is_nothrow_move_assignable_v<IntMap>);
 static_assert(std::is_const_v<std::remove_reference_t<decltype(*std::declval<IntMap&>().begin())>>);
 
@@ -87,7 +88,9 @@ void compare_with_model(int keys, int steps) {
     const int key = random.below(keys);
     const bool is_shrinking = step * 4 / steps % 2 == 1;
     const bool erases = random.below(10) < (is_shrinking ? 9 : 1);
-    const int erased = erases && !model.order.empty() && random.one_in(2) ? random.pick(std::array{model.order.front(), model.order.back()}) : key;
+    const int erased = erases && !model.order.empty() && random.one_in(2)
+                           ? random.pick(std::array{model.order.front(), model.order.back()})
+                           : key;
     const auto change = [&, &map = map] { erases ? void(map.erase(erased)) : map.set(key, step); };
     for (int nth = 1; !survives_fault(nth, change); nth += 1 + nth / 2) {
       if (keys < 100 || random.one_in(200)) expect_same(map, model);
@@ -150,7 +153,8 @@ TEST(Map, IsBuiltFromAnyRangeWithTheLastValueWinning) {
   }
   EXPECT_EQ((Map<String, int>{{"a", 1}, {"a", 2}}), (Map<String, int>(std::unordered_map<std::string, int>{{"a", 2}})));
   std::istringstream once("0 1 2");
-  EXPECT_EQ(IntMap(std::views::istream<int>(once) | std::views::transform([](int i) { return std::pair(i, i); })), counting(3));
+  EXPECT_EQ(IntMap(std::views::istream<int>(once) | std::views::transform([](int i) { return std::pair(i, i); })),
+            counting(3));
 }
 
 TEST(Map, MergesWithTheRightSideWinning) {

@@ -17,23 +17,22 @@ struct Point {
 };
 
 TEST(Hash, TellsShapesOfValuesApart) {
-  const std::vector<std::uint64_t> hashes{
-      hash_value(std::tuple{}),
-      hash_value(std::tuple{1, 2, 3}),
-      hash_value(std::tuple{1, std::tuple{2, 3}}),
-      hash_value(std::tuple{std::tuple{1, 2}, 3}),
-      hash_value(std::tuple{3, 2, 1}),
-      hash_value(std::vector<bool>{true, false}),
-      hash_value(std::vector<bool>{false, true}),
-      hash_value(std::vector<std::string>{"ab", "c"}),
-      hash_value(std::vector<std::string>{"a", "bc"}),
-      hash_value(std::optional<int>()),
-      hash_value(std::optional(0)),
-      hash_value(std::variant<int, long>(0)),
-      hash_value(std::variant<int, long>(0L)),
-      hash_value(std::int64_t{1} << 32U),
-      hash_value(0.0),
-      hash_value(-0.0)};
+  const std::vector<std::uint64_t> hashes{hash_value(std::tuple{}),
+                                          hash_value(std::tuple{1, 2, 3}),
+                                          hash_value(std::tuple{1, std::tuple{2, 3}}),
+                                          hash_value(std::tuple{std::tuple{1, 2}, 3}),
+                                          hash_value(std::tuple{3, 2, 1}),
+                                          hash_value(std::vector<bool>{true, false}),
+                                          hash_value(std::vector<bool>{false, true}),
+                                          hash_value(std::vector<std::string>{"ab", "c"}),
+                                          hash_value(std::vector<std::string>{"a", "bc"}),
+                                          hash_value(std::optional<int>()),
+                                          hash_value(std::optional(0)),
+                                          hash_value(std::variant<int, long>(0)),
+                                          hash_value(std::variant<int, long>(0L)),
+                                          hash_value(std::int64_t{1} << 32U),
+                                          hash_value(0.0),
+                                          hash_value(-0.0)};
   EXPECT_EQ(std::set(hashes.begin(), hashes.end()).size(), hashes.size());
 }
 
@@ -48,7 +47,8 @@ TEST(Hash, AgreesAcrossSpellingsOfOneValue) {
 
 TEST(Hash, EqualComparesFloatsByBitsAtAnyDepth) {
   const double nan = std::numeric_limits<double>::quiet_NaN();
-  EXPECT_TRUE(Equal{}(std::tuple{std::vector{nan}, std::optional(nan)}, std::tuple{std::vector{nan}, std::optional(nan)}));
+  EXPECT_TRUE(
+      Equal{}(std::tuple{std::vector{nan}, std::optional(nan)}, std::tuple{std::vector{nan}, std::optional(nan)}));
   EXPECT_FALSE(Equal{}(std::variant<int, double>(0.0), std::variant<int, double>(-0.0)));
   EXPECT_FALSE(Equal{}(std::vector{1}, std::vector{1, 2}));
 }
@@ -93,7 +93,8 @@ void expect_short_probes(const MakeKey& make_key) {
 }
 
 TEST(Hash, RegularKeysHaveShortProbes) {
-  for (const unsigned shift : {0U, 3U, 12U, 20U, 32U, 44U}) expect_short_probes([&](std::uint64_t i) { return i << shift; });
+  for (const unsigned shift : {0U, 3U, 12U, 20U, 32U, 44U})
+    expect_short_probes([&](std::uint64_t i) { return i << shift; });
   for (const std::uint64_t stride : {16U, 48U, 64U, 80U, 144U, 4096U}) {
     expect_short_probes([&](std::uint64_t i) { return std::bit_cast<const int*>(0x55D0C0DE0000U + i * stride); });
   }

@@ -69,7 +69,8 @@ TEST(Node, CopiesWhatItWasLent) {
 
 TEST(Node, LeaksNothingWhenAnAllocationFails) {
   const E leaf = num(1);
-  for (int nth = 1; !survives_fault(nth, [&] { (void)seq({leaf, add(leaf, leaf)}); }); ++nth) EXPECT_EQ(leaf.use_count(), 1U);
+  for (int nth = 1; !survives_fault(nth, [&] { (void)seq({leaf, add(leaf, leaf)}); }); ++nth)
+    EXPECT_EQ(leaf.use_count(), 1U);
 }
 
 struct First : Node {
@@ -103,9 +104,12 @@ TEST(Registry, TakesATypeThatIsDescribedAtRunTime) {
   const Cell sample;
   NodeType type{{Kind::record, sizeof(Cell)}, "test.Dynamic"};
   type.fields.add({Kind::signed_integer, 8}, detail::offset_in(&sample, &sample.word)).name = "word";
-  type.hooks.create = [](const NodeType&, const Node* from) -> Node* { return from ? new Cell(*static_cast<const Cell*>(from)) : new Cell; };
+  type.hooks.create = [](const NodeType&, const Node* from) -> Node* {
+    return from ? new Cell(*static_cast<const Cell*>(from)) : new Cell;
+  };
   type.hooks.destroy = [](const Node* node) noexcept { delete static_cast<const Cell*>(node); };
-  const Ref<> node = make_node(register_type(std::move(type)), nullptr, [](Node& cell) { static_cast<Cell&>(cell).word = -4; });
+  const Ref<> node =
+      make_node(register_type(std::move(type)), nullptr, [](Node& cell) { static_cast<Cell&>(cell).word = -4; });
   EXPECT_EQ(to_string(load(save(node))), "test.Dynamic(word=-4)");
 }
 

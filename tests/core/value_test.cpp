@@ -31,8 +31,10 @@ TEST(Value, CastsAreChecked) {
 }
 
 TEST(Value, NestsAndPrints) {
-  const Map<String, Value> a{{"pads", Array<Value>{1, 2.0, "x"}}, {"sub", Map<String, Value>{{"on", true}, {"off", nullptr}}}};
-  const Map<String, Value> b{{"sub", Map<String, Value>{{"off", nullptr}, {"on", true}}}, {"pads", Array<Value>{1, 2.0, "x"}}};
+  const Map<String, Value> a{{"pads", Array<Value>{1, 2.0, "x"}},
+                             {"sub", Map<String, Value>{{"on", true}, {"off", nullptr}}}};
+  const Map<String, Value> b{{"sub", Map<String, Value>{{"off", nullptr}, {"on", true}}},
+                             {"pads", Array<Value>{1, 2.0, "x"}}};
   EXPECT_EQ(a, b);
   EXPECT_EQ(hash_value(Value(a)), hash_value(Value(b)));
   EXPECT_EQ(streamed(a), R"({"pads": [1, 2.0, "x"], "sub": {"on": true, "off": none}})");

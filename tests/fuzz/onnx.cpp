@@ -26,7 +26,8 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static std::string previous(fuzz::as_text(data, size));
   const graph::Model other = formats::read_onnx(context, scratch.write("other.onnx", previous));
   const graph::ModelDiff changes = graph::diff(model, other);
-  fuzz::require(changes.changes.empty() == (graph::hash(model) == graph::hash(other)) && !graph::to_dot(changes).empty());
+  fuzz::require(changes.changes.empty() == (graph::hash(model) == graph::hash(other)) &&
+                !graph::to_dot(changes).empty());
   previous = fuzz::as_text(data, size);
   return 0;
 }

@@ -7,7 +7,8 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace congru;
   static const fuzz::Scratch scratch;
   const std::string header = R"({"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]}})";
-  static const auto shard = scratch.write("s.safetensors", static_cast<char>(header.size()) + std::string(7, '\0') + header + "xy");
+  static const auto shard =
+      scratch.write("s.safetensors", static_cast<char>(header.size()) + std::string(7, '\0') + header + "xy");
   const std::string_view text = fuzz::as_text(data, size);
   try {
     const auto path = scratch.write(text.starts_with('{') ? "in.index.json" : "in.safetensors", text);
@@ -17,7 +18,8 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer.
   }
   try {
-    for (const formats::Checksum& sum : formats::parse_checksums(text)) fuzz::require(formats::parse_checksums(sum.line())[0].path == sum.path);
+    for (const formats::Checksum& sum : formats::parse_checksums(text))
+      fuzz::require(formats::parse_checksums(sum.line())[0].path == sum.path);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
   }
   return 0;

@@ -28,7 +28,8 @@ TEST(Context, AHitAllocatesNothing) {
   const std::array values{1.0F, 2.0F, 3.0F, 4.0F};
   const auto get_all = [&] {
     const E one = context.make<Num>(1.0);
-    return std::tuple(context.make<Add>(one, one), StringAttr::get(context, text), DenseAttr::get(context, type, values));
+    return std::tuple(context.make<Add>(one, one), StringAttr::get(context, text),
+                      DenseAttr::get(context, type, values));
   };
   const auto held = get_all();
   EXPECT_EQ(allocations_in([&] { (void)get_all(); }), 0U);
@@ -75,7 +76,9 @@ TEST(Context, StaysWholeWhenAnAllocationFails) {
   Context context;
   std::vector<E> held(400);
   for (std::size_t i = 0; i < held.size(); ++i) {
-    const auto intern = [&] { held[i] = context.make<Sub>(num(static_cast<double>(i)), add(num(0.5), num(static_cast<double>(i) + 0.25))); };
+    const auto intern = [&] {
+      held[i] = context.make<Sub>(num(static_cast<double>(i)), add(num(0.5), num(static_cast<double>(i) + 0.25)));
+    };
     for (int nth = 1; !survives_fault(nth, intern);) ++nth;
     if (i % 2 == 1) held[i] = nullptr;
   }
@@ -104,7 +107,8 @@ TEST(Threads, EightGetOneObjectForEachKey) {
   Context context;
   std::vector<std::vector<Ref<StringAttr>>> seen(8);
   on_threads(8, [&](int thread) {
-    for (int i = 0; i < 10'000; ++i) seen[static_cast<std::size_t>(thread)].push_back(StringAttr::get(context, std::to_string(i)));
+    for (int i = 0; i < 10'000; ++i)
+      seen[static_cast<std::size_t>(thread)].push_back(StringAttr::get(context, std::to_string(i)));
   });
   EXPECT_EQ(context.stats().objects, 10'000U);
   EXPECT_TRUE(std::ranges::all_of(seen, [&](const auto& list) { return list == seen[0]; }));

@@ -8,7 +8,9 @@ namespace {
 using namespace congru;
 using namespace congru::loops;
 
-Ref<Kernel> kernel_of(const std::string& body) { return parse("kernel k(a: f32[4], b: f32[4], n: i64, out: f32[4]) {" + body + "}"); }
+Ref<Kernel> kernel_of(const std::string& body) {
+  return parse("kernel k(a: f32[4], b: f32[4], n: i64, out: f32[4]) {" + body + "}");
+}
 
 void expect_cse(const std::string& before, const std::string& after) {
   const Ref<Kernel> result = eliminate_common_subexpressions(kernel_of(before)).kernel;
@@ -16,10 +18,12 @@ void expect_cse(const std::string& before, const std::string& after) {
 }
 
 TEST(Cse, ComputesARepeatedValueOnce) {
-  expect_cse("out[0] = a[0] * b[0] + 1.0; out[1] = b[0] * a[0];", "var t: f32 in by_value; t = a[0] * b[0]; out[0] = t + 1.0; out[1] = t;");
+  expect_cse("out[0] = a[0] * b[0] + 1.0; out[1] = b[0] * a[0];",
+             "var t: f32 in by_value; t = a[0] * b[0]; out[0] = t + 1.0; out[1] = t;");
   expect_cse("out[0] = exp(a[0]); for i in 0..n { if i > 1 { out[i] = exp(a[0]); } }",
              "var t: f32 in by_value; t = exp(a[0]); out[0] = t; for i in 0..n { if i > 1 { out[i] = t; } }");
-  expect_cse("out[0] = select(n > 0, a[n], 0.0) + a[n];", "var t: f32 in by_value; t = a[n]; out[0] = select(n > 0, t, 0.0) + t;");
+  expect_cse("out[0] = select(n > 0, a[n], 0.0) + a[n];",
+             "var t: f32 in by_value; t = a[n]; out[0] = select(n > 0, t, 0.0) + t;");
   expect_cse("eval n + 1; a[0] = 1; eval n + 1;", "var t: i64 in by_value; t = n + 1; eval t; a[0] = 1; eval t;");
 }
 
@@ -50,7 +54,9 @@ TEST(Cse, LeavesWhatIsEqualButNotMergeable) {
 
 std::int64_t run(const Ref<Kernel>& program, std::int64_t n) {
   Context context;
-  return interpret(context, *program, {{"n", DenseAttr::get_splat(context, {DType::i64, {}}, n)}}).at("out")->at<std::int64_t>(0);
+  return interpret(context, *program, {{"n", DenseAttr::get_splat(context, {DType::i64, {}}, n)}})
+      .at("out")
+      ->at<std::int64_t>(0);
 }
 
 TEST(Cse, HandlesSharedAndDeepExpressions) {
@@ -68,23 +74,32 @@ TEST(Cse, HandlesSharedAndDeepExpressions) {
 }
 
 TEST(Interpreter, FollowsTheRulesOfArithmetic) {
-  const auto value = [](const std::string& expr) { return run(parse("kernel k(n: i64, out: output i64) { out = cast(i64, " + expr + "); }"), -3); };
+  const auto value = [](const std::string& expr) {
+    return run(parse("kernel k(n: i64, out: output i64) { out = cast(i64, " + expr + "); }"), -3);
+  };
   EXPECT_EQ(value("n % 5"), 2);
   EXPECT_EQ(value("rem(n, 5)"), -3);
   EXPECT_EQ(value("floor_div(n, 2) * 100 + ceil_div(n, 2) * 10 + trunc_div(n, 2)"), -211);
   EXPECT_EQ(value("cast(i8, 127) + 1"), -128);
   EXPECT_EQ(value("floor_div(-9223372036854775808, -1)"), std::numeric_limits<std::int64_t>::min());
   EXPECT_EQ(value("cast(f16, 2049.0)"), 2048);
-  EXPECT_EQ(value("cast(f16, 65520.0) == inf && 1.0 / min(0.0, -0.0) < 0.0 && 1.0 / max(-0.0, 0.0) > 0.0 && max(nan, 1.0) != max(1.0, nan)"), 1);
+  EXPECT_EQ(value("cast(f16, 65520.0) == inf && 1.0 / min(0.0, -0.0) < 0.0 && 1.0 / max(-0.0, 0.0) > 0.0 && max(nan, "
+                  "1.0) != max(1.0, nan)"),
+            1);
   EXPECT_EQ(value("select(n < 0, 7, floor_div(1, 0))"), 7);
   EXPECT_ERROR(value("false && floor_div(1, 0) > 0"), "divided by zero");
 }
 
 TEST(Interpreter, RunsStatementsAndReportsMisuse) {
-  const auto value = [](const std::string& body) { return run(parse("kernel k(n: i64, out: output i64) {" + body + "}"), 4); };
+  const auto value = [](const std::string& body) {
+    return run(parse("kernel k(n: i64, out: output i64) {" + body + "}"), 4);
+  };
   EXPECT_EQ(value("for i in n..0 step -1 { out = out * 10 + i; }"), 4321);
   EXPECT_EQ(value("var t: i64[n]; var v: i64[2, 2] view t; v[1, 0] = 5; out = t[2];"), 5);
-  EXPECT_EQ(value(R"(var t: i64[1]; t[0] = 1; mark_version "old" t; t[0] = 2; out = load_at_version(i64, "old", 0) * 10 + t[0];)"), 12);
+  EXPECT_EQ(
+      value(
+          R"(var t: i64[1]; t[0] = 1; mark_version "old" t; t[0] = 2; out = load_at_version(i64, "old", 0) * 10 + t[0];)"),
+      12);
   EXPECT_EQ(value("matmul mkl { out max= n; } assume false { out *= 2; }"), 8);
   EXPECT_ERROR(value("var t: i64[n]; t[n] = 1;"), R"(index 4 is out of range on axis 0 of "t", a i64[4])");
   EXPECT_ERROR(value("var t: i64; free t; out = t;"), "after it was freed");
@@ -98,11 +113,14 @@ class Programs {
  public:
   explicit Programs(std::uint64_t seed) : random_(seed) {}
 
-  Ref<Kernel> any() { return make<Kernel>("k", Array<Ref<>>{n_, buffers_[0].buffer, buffers_[1].buffer}, statements(3)); }
+  Ref<Kernel> any() {
+    return make<Kernel>("k", Array<Ref<>>{n_, buffers_[0].buffer, buffers_[1].buffer}, statements(3));
+  }
 
  private:
   Ref<Expr> index() {
-    const Ref<Expr> base = iterators_.empty() || random_.one_in(3) ? Operand(random_.below(2)).expr : random_.pick(iterators_);
+    const Ref<Expr> base =
+        iterators_.empty() || random_.one_in(3) ? Operand(random_.below(2)).expr : random_.pick(iterators_);
     return random_.one_in(3) ? (base + n_) % 4 : base;
   }
   Indexed element() { return random_.pick(buffers_)[index()]; }
@@ -113,8 +131,19 @@ class Programs {
     if (depth == 0) return random_.one_in(6) ? convert(DType::f32, index()) : element();
     const Ref<Expr> a = value(depth - 1);
     const Ref<Expr> b = value(depth - 1);
-    const auto call = [&](bool effects) -> Ref<Expr> { return make<Intrinsic>(effects ? "next" : "half", Array<Ref<Expr>>{a}, DType::f32, effects); };
-    const std::array choices{a + b, b + a, a * b, a - 0.1, a / b, minimum(a, b), tanh(a), convert(DType::f16, a), select(condition(), a, b), call(random_.one_in(3))};
+    const auto call = [&](bool effects) -> Ref<Expr> {
+      return make<Intrinsic>(effects ? "next" : "half", Array<Ref<Expr>>{a}, DType::f32, effects);
+    };
+    const std::array choices{a + b,
+                             b + a,
+                             a * b,
+                             a - 0.1,
+                             a / b,
+                             minimum(a, b),
+                             tanh(a),
+                             convert(DType::f16, a),
+                             select(condition(), a, b),
+                             call(random_.one_in(3))};
     return recent_.emplace_back(random_.pick(choices));
   }
 
@@ -155,7 +184,8 @@ class Programs {
 
   Random random_;
   Ref<Expr> n_ = param("n");
-  std::vector<Indexed> buffers_{buffer_param("a", Access::inout, DType::f32, {4}), buffer_param("b", Access::inout, DType::f32, {4})};
+  std::vector<Indexed> buffers_{buffer_param("a", Access::inout, DType::f32, {4}),
+                                buffer_param("b", Access::inout, DType::f32, {4})};
   Tensor four_{{Operand(4).expr}, DType::f32};
   std::array<Ref<LocalBuffer>, 2> locals_{make<LocalBuffer>("t0", four_), make<LocalBuffer>("a", four_)};
   std::array<Ref<Var>, 2> variables_{make<Var>("i"), make<Var>("i")};
@@ -172,15 +202,17 @@ TEST(Cse, RandomProgramsKeepEveryBitThroughCseAndText) {
                               {"b", DenseAttr::get(context, {DType::f32, {4}}, {1.1, 0.2, -0.4, 3.3})}};
     const auto results = [&](const Ref<Kernel>& program) {
       double calls = 0;
-      const Arguments buffers = interpret(context, *program, arguments, [&](std::string_view format, std::span<const Value> values) {
-        return Value(format == "next" ? ++calls : values[0].as<double>() / 2);
-      });
+      const Arguments buffers =
+          interpret(context, *program, arguments, [&](std::string_view format, std::span<const Value> values) {
+            return Value(format == "next" ? ++calls : values[0].as<double>() / 2);
+          });
       return std::pair(buffers, calls);
     };
     const Ref<Kernel> original = Programs(seed).any();
     const CseResult result = eliminate_common_subexpressions(original);
     reuses += result.reuses;
-    ASSERT_TRUE(results(result.kernel) == results(original)) << "seed " << seed << "\n" << to_text(*original) << to_text(*result.kernel);
+    ASSERT_TRUE(results(result.kernel) == results(original)) << "seed " << seed << "\n"
+                                                             << to_text(*original) << to_text(*result.kernel);
     for (const Ref<Kernel>& program : {original, result.kernel}) {
       const Ref<Kernel> parsed = parse(to_text(*program));
       ASSERT_TRUE(structural_equal(parsed, program) && results(parsed) == results(original)) << seed;

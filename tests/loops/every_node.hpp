@@ -5,7 +5,8 @@
 namespace test {
 
 /// A kernel that has every node, with every field set, exactly as it is printed.
-inline constexpr std::string_view every_node = R"loops(kernel every(n: i64, "odd name\n": f32, a: input f32[n, 2] in gpu_global, "for": output i32[n], flag: inout bool) {
+inline constexpr std::string_view every_node =
+    R"loops(kernel every(n: i64, "odd name\n": f32, a: input f32[n, 2] in gpu_global, "for": output i32[n], flag: inout bool) {
   @id("first") @label("x") @label("y") var t: f32[4] in cpu_heap pinned {
     alloc t;
     var v: bypass f32[2, 2] view t {

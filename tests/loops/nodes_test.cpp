@@ -12,16 +12,27 @@ using namespace congru::loops;
 
 /// Changes one leaf, handle or list below `value`. `choice` picks among ways, since a node refuses some.
 void change(const FieldType& type, void* value, int choice) {
-  static const Array<Ref<>> nodes{make<IntConst>(77), make<FloatConst>(7.5), make<BoolConst>(false), make<BoolConst>(true), make<Eval>(make<IntConst>(7)),
-                                  input("other", DType::f32, {1, 1}).buffer, output("other", DType::f32, {1}).buffer, output("other", DType::f32, {1, 1}).buffer,
-                                  output("other", DType::i32, {1}).buffer, output("other", DType::boolean, {}).buffer, param("other")};
-  if (type.kind == Kind::ref) return detail::store_node(type, value, nodes[static_cast<std::size_t>(choice) % nodes.size()]);
+  static const Array<Ref<>> nodes{make<IntConst>(77),
+                                  make<FloatConst>(7.5),
+                                  make<BoolConst>(false),
+                                  make<BoolConst>(true),
+                                  make<Eval>(make<IntConst>(7)),
+                                  input("other", DType::f32, {1, 1}).buffer,
+                                  output("other", DType::f32, {1}).buffer,
+                                  output("other", DType::f32, {1, 1}).buffer,
+                                  output("other", DType::i32, {1}).buffer,
+                                  output("other", DType::boolean, {}).buffer,
+                                  param("other")};
+  if (type.kind == Kind::ref)
+    return detail::store_node(type, value, nodes[static_cast<std::size_t>(choice) % nodes.size()]);
   if (type.kind == Kind::string) return void(*static_cast<String*>(value) = "changed");
-  if (type.label && type.size == sizeof(DType)) return void(*static_cast<DType*>(value) = choice % 2 == 0 ? DType::f64 : DType::i16);
+  if (type.label && type.size == sizeof(DType))
+    return void(*static_cast<DType*>(value) = choice % 2 == 0 ? DType::f64 : DType::i16);
   if (detail::is_scalar(type.kind)) return void(*static_cast<std::uint8_t*>(value) ^= 1U);
   if (type.kind == Kind::record) return change(type.parts[0].type, detail::at(value, type.parts[0]), choice);
   if (type.kind == Kind::choice) return change(type.parts[1].type, type.emplace(value, 1), choice);
-  if (type.count(value) == 0) return type.append(value, [&](void* element) { change(detail::element_type(type), element, choice); });
+  if (type.count(value) == 0)
+    return type.append(value, [&](void* element) { change(detail::element_type(type), element, choice); });
   bool is_first = true;
   type.edit(value, [&](void* element) {
     if (std::exchange(is_first, false)) change(detail::element_type(type), element, choice);
@@ -44,8 +55,10 @@ void add_sites(std::vector<Site>& sites, const Site& outer, const void* value) {
         reach(node, [&](void* record) { write(detail::at(record, field)); });
       };
       // Derived fields cannot be changed, and a bound variable counts through its own fields.
-      if (field.name == "facts" || (field.name == "op" && field.role == Role::ignored) || field.role == Role::binder) continue;
-      add_sites(sites, {outer.name + '.' + field.name, &field.type, outer.counts && field.role != Role::ignored, reach}, detail::at(value, field));
+      if (field.name == "facts" || (field.name == "op" && field.role == Role::ignored) || field.role == Role::binder)
+        continue;
+      add_sites(sites, {outer.name + '.' + field.name, &field.type, outer.counts && field.role != Role::ignored, reach},
+                detail::at(value, field));
     }
   } else if (type.kind == Kind::choice && type.parts[1].type.kind == Kind::record && type.count(value) == 1) {
     const auto reach = [reach = outer.reach, &type](void* node, FieldType::Writer write) {
@@ -53,7 +66,9 @@ void add_sites(std::vector<Site>& sites, const Site& outer, const void* value) {
     };
     add_sites(sites, {outer.name, &type.parts[1].type, outer.counts, reach}, type.data(value));
   } else if (type.kind == Kind::list && type.parts[0].type.kind == Kind::record && type.count(value) == 1) {
-    const auto reach = [reach = outer.reach, &type](void* node, FieldType::Writer write) { reach(node, [&](void* list) { type.edit(list, write); }); };
+    const auto reach = [reach = outer.reach, &type](void* node, FieldType::Writer write) {
+      reach(node, [&](void* list) { type.edit(list, write); });
+    };
     add_sites(sites, {outer.name, &type.parts[0].type, outer.counts, reach}, type.data(value));
   } else {
     sites.push_back(outer);
@@ -80,10 +95,14 @@ TEST(LoopNodes, EveryFieldCountsUnlessItIsANameOrATag) {
     add_sites(sites, {type.name, &type.fields, true, [](void* self, FieldType::Writer write) { write(self); }}, &node);
     for (const Site& site : sites) {
       fields.insert(site.name);
-      if (!site.counts) ignored.insert(site.name.ends_with("tag.id") || site.name.ends_with("tag.labels") ? "tag" : site.name);
+      if (!site.counts)
+        ignored.insert(site.name.ends_with("tag.id") || site.name.ends_with("tag.labels") ? "tag" : site.name);
       for (int choice = 0; choice < 11; ++choice) {
         Ref<> other;
-        error_of([&] { other = modified(node, [&](Node& copy) { site.reach(&copy, [&](void* value) { change(*site.type, value, choice); }); }); });
+        error_of([&] {
+          other = modified(
+              node, [&](Node& copy) { site.reach(&copy, [&](void* value) { change(*site.type, value, choice); }); });
+        });
         if (!other || to_string(other) == to_string(ref_to(node))) continue;
         const Ref<> a = closed(ref_to(node));
         const Ref<> b = closed(other);
@@ -99,7 +118,8 @@ TEST(LoopNodes, EveryFieldCountsUnlessItIsANameOrATag) {
   CONGRU_LOOPS_EXPR_NODES(COUNT_NODE) CONGRU_LOOPS_STMT_NODES(COUNT_NODE);
   EXPECT_EQ(kinds.size(), declared);
   for (const std::string& field : fields) EXPECT_TRUE(changed_fields.contains(field)) << field << " was never changed";
-  EXPECT_EQ(ignored, (Set<std::string>{"tag", "loops.Kernel.name", "loops.Var.name", "loops.LocalBuffer.name", "loops.Any.name", "loops.AnyExpr.name"}));
+  EXPECT_EQ(ignored, (Set<std::string>{"tag", "loops.Kernel.name", "loops.Var.name", "loops.LocalBuffer.name",
+                                       "loops.Any.name", "loops.AnyExpr.name"}));
 }
 
 TEST(LoopNodes, OnlyCommutativeOperatorsSwapAndNothingReassociates) {
@@ -109,11 +129,12 @@ TEST(LoopNodes, OnlyCommutativeOperatorsSwapAndNothingReassociates) {
     const DType type = op >= logical_and ? DType::boolean : op == real_div ? DType::f32 : DType::i32;
     const Ref<Expr> node = make_binary(op, param("a", type), param("b", type));
     EXPECT_EQ(node.as<Binary>()->op, op);
-    EXPECT_EQ(structural_equal(node, make_binary(op, param("b", type), param("a", type))), (Set<BinaryOp>{add, mul, min, max, eq, ne, logical_and, logical_or}.contains(op)));
+    EXPECT_EQ(structural_equal(node, make_binary(op, param("b", type), param("a", type))),
+              (Set<BinaryOp>{add, mul, min, max, eq, ne, logical_and, logical_or}.contains(op)));
   }
   const auto a = param("a");
   const auto b = param("b");
-  EXPECT_FALSE(structural_equal((a + b) + 1, a + (b + 1)) || structural_equal(a < b, b > a));
+  EXPECT_FALSE(structural_equal((a + b) + 1, a + (b + 1)) || structural_equal(a<b, b> a));
 }
 
 TEST(Builders, ReadLikeTheMathematics) {
@@ -175,7 +196,8 @@ TEST(LoopMatching, GoesUpToRenamingAndOrder) {
   EXPECT_EQ(captures.value_or(Captures()).at<IntConst>(pattern.as<For>()->end)->value, 3);
   EXPECT_FALSE(match(pattern, body_of("for j in 0..3 { a[j] = b[j, 1] + a[0] * a[1]; eval 1; }")));
   EXPECT_FALSE(match(pattern, body_of("for j in 0..3 { a[j] = b[0, 1] + a[0] * a[0]; eval 1; }")));
-  EXPECT_FALSE(match(body_of(R"(eval load_at_version(f32, "t", ?);)"), body_of(R"(eval load_at_version(f32, "t", 0, 1);)")));
+  EXPECT_FALSE(
+      match(body_of(R"(eval load_at_version(f32, "t", ?);)"), body_of(R"(eval load_at_version(f32, "t", 0, 1);)")));
   EXPECT_FALSE(match(make<Any>(), make<IntConst>(1)) || match(make<AnyExpr>(), block({})));
   EXPECT_FALSE(structural_equal(body_of("?;"), body_of("eval 1;")));
 }

@@ -127,7 +127,8 @@ struct Everything : Expr {
   Value value;
   Bytes bytes;
   E child;
-  CONGRU_NODE("test.Everything", flag, small, real, colour, text, range, choice, tuple, shape, ranges, set, map, value, bytes, child);
+  CONGRU_NODE("test.Everything", flag, small, real, colour, text, range, choice, tuple, shape, ranges, set, map, value,
+              bytes, child);
 };
 
 TEST(Fields, EveryKindCountsPrintsAndIsSaved) {

@@ -25,8 +25,12 @@ TEST(Walk, VisitsEachNodeOnceAndCanSkipOrStop) {
 
 TEST(Walk, FoldTreeSeesEachPlace) {
   const E shared = add(num(1), num(2));
-  const auto enter = [](const Node& node) { return as<Num>(node) ? std::optional(as<Num>(node)->value) : std::nullopt; };
-  EXPECT_EQ(fold_tree<double>(*add(shared, shared), enter, [](const Node&, std::span<double> parts) { return parts[0] + parts[1]; }), 6);
+  const auto enter = [](const Node& node) {
+    return as<Num>(node) ? std::optional(as<Num>(node)->value) : std::nullopt;
+  };
+  EXPECT_EQ(fold_tree<double>(*add(shared, shared), enter,
+                              [](const Node&, std::span<double> parts) { return parts[0] + parts[1]; }),
+            6);
   EXPECT_THAT(children(*sub(shared, shared)), ElementsAre(shared, shared));
 }
 
@@ -52,7 +56,8 @@ TEST(Rewrite, KeepsUntouchedSubtermsAndSharing) {
 
 TEST(Rewrite, RefusesWhatWouldBreakATerm) {
   const auto x = var("x");
-  EXPECT_ERROR(rewrite(fn({x}, x), [](const Var&) { return num(1); }), "test.Fn.params: a test.Num cannot stand in this field");
+  EXPECT_ERROR(rewrite(fn({x}, x), [](const Var&) { return num(1); }),
+               "test.Fn.params: a test.Num cannot stand in this field");
   const Map<E, int> keyed{{num(1), 1}, {num(2), 2}};
   const E same = num(0);
   EXPECT_ERROR(rewrite(keyed, [&](const Num&) -> E { return same; }), "would lose an entry");
@@ -76,7 +81,8 @@ TEST(Substitute, AvoidsCaptureAndRespectsShadowing) {
 TEST(MergeEqual, SharesEqualSubtermsButNotIdentities) {
   const auto x = var("x");
   const auto y = var("y");
-  const E merged = merge_equal(seq({add(x, make<Num>(1.0, 7)), add(num(1), x), fn({x}, x), fn({y}, y), make<Token>(), make<Token>()}));
+  const E merged = merge_equal(
+      seq({add(x, make<Num>(1.0, 7)), add(num(1), x), fn({x}, x), fn({y}, y), make<Token>(), make<Token>()}));
   const Array<E>& items = merged.as<Seq>()->items;
   EXPECT_TRUE(items[0] == items[1] && items[2] == items[3] && items[4] != items[5]);
   EXPECT_EQ(items[1].as<Add>()->rhs.as<Num>()->line, 7);
@@ -102,7 +108,8 @@ TEST(Match, CapturesThroughCommutativeOperands) {
   EXPECT_TRUE(match(bag({num(2), sub(a, b), a}), bag({y, num(2), sub(y, x)})));
   EXPECT_FALSE(match(bag({num(2), sub(a, b), a}), bag({x, num(2), sub(y, x)})));
   EXPECT_FALSE(match(seq({a}), seq({x, y})));
-  EXPECT_TRUE(match(make<Call>(Map<String, Value>{{"k", a}, {"n", 1}}), make<Call>(Map<String, Value>{{"n", 1}, {"k", x}})));
+  EXPECT_TRUE(
+      match(make<Call>(Map<String, Value>{{"k", a}, {"n", 1}}), make<Call>(Map<String, Value>{{"n", 1}, {"k", x}})));
   const E constant = make<AnyNum>();
   EXPECT_EQ(match(add(constant, a), add(x, num(3))).value_or(Captures()).at<Num>(constant)->value, 3);
   EXPECT_FALSE(match(constant, x));
@@ -124,16 +131,19 @@ TEST(Diff, GivesPathsAndBothSides) {
   const auto x = var("x");
   const auto y = var("y");
   EXPECT_THAT(diff_lines(fn({x}, seq({x, sub(x, num(1)), num(3)})), fn({y}, seq({y, sub(y, num(2)), y}))),
-              ElementsAre("body.items[1].rhs.value: 1.0 -> 2.0", R"(body.items[2]: test.Num(value=3.0, line=0) -> test.Var(name="y", type=null))"));
+              ElementsAre("body.items[1].rhs.value: 1.0 -> 2.0",
+                          R"(body.items[2]: test.Num(value=3.0, line=0) -> test.Var(name="y", type=null))"));
   EXPECT_THAT(diff_lines(add(x, num(1)), add(num(2), x)), ElementsAre("rhs.value: 1.0 -> 2.0"));
-  EXPECT_THAT(diff_lines(make<Call>(Map<String, Value>{{"a", Array<Value>{1}}, {"b", 1}}), make<Call>(Map<String, Value>{{"c", 1}, {"a", Array<Value>{2}}})),
+  EXPECT_THAT(diff_lines(make<Call>(Map<String, Value>{{"a", Array<Value>{1}}, {"b", 1}}),
+                         make<Call>(Map<String, Value>{{"c", 1}, {"a", Array<Value>{2}}})),
               ElementsAre(R"(attrs["a"][0]: 1 -> 2)", R"(attrs["b"]: removed 1)", R"(attrs["c"]: added 1)"));
   EXPECT_THAT(diff_lines(fn({x}, x), fn({x, y}, x)), ElementsAre(R"(params[1]: added test.Var(name="y", type=null))"));
 
   const auto found = diff(TensorType{DType::f32, {128, 128}}, TensorType{DType::f32, {128, 256}});
   ASSERT_EQ(found.size(), 1U);
   EXPECT_TRUE(found[0].path == "shape[1]" && found[0].left == "128" && found[0].right == "256");
-  EXPECT_EQ(streamed(diff(TensorType{DType::f32, {128, 128}}, TensorType{DType::f32, {256, 128}}).at(0)), "shape[0]: 128 -> 256");
+  EXPECT_EQ(streamed(diff(TensorType{DType::f32, {128, 128}}, TensorType{DType::f32, {256, 128}}).at(0)),
+            "shape[0]: 128 -> 256");
 }
 
 TEST(Diff, AlignsLists) {
@@ -158,7 +168,9 @@ TEST(Diff, AlignsLists) {
 
 TEST(Print, ShowsASharedNodeOnce) {
   const E shared = add(var("a\"\n&"), make<Token>());
-  EXPECT_EQ(to_string(sub(shared, shared)), R"(test.Sub(lhs=%0=test.Add(lhs=test.Var(name="a\"\n&", type=null), rhs=%1=test.Token(inner=null)), rhs=%0))");
+  EXPECT_EQ(
+      to_string(sub(shared, shared)),
+      R"(test.Sub(lhs=%0=test.Add(lhs=test.Var(name="a\"\n&", type=null), rhs=%1=test.Token(inner=null)), rhs=%0))");
   EXPECT_EQ(to_dot(seq({shared, shared})), R"dot(digraph {
   node [shape=box];
   n0 [label="test.Var(name=\"a\\\"\\n&amp;\", type=null)"];

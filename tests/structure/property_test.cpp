@@ -51,7 +51,8 @@ class Terms {
   E variant(const E& term) {
     if (random.one_in(40)) return any(1);
     if (random.one_in(6)) return term;
-    if (const auto* e = term.as<Add>()) return random.one_in(2) ? add(variant(e->lhs), variant(e->rhs)) : add(variant(e->rhs), variant(e->lhs));
+    if (const auto* e = term.as<Add>())
+      return random.one_in(2) ? add(variant(e->lhs), variant(e->rhs)) : add(variant(e->rhs), variant(e->lhs));
     if (const auto* e = term.as<Sub>()) return sub(variant(e->lhs), variant(e->rhs));
     if (const auto* e = term.as<Seq>()) return seq(transform(e->items, [&](const E& item) { return variant(item); }));
     if (const auto* e = term.as<Let>()) return make<Let>(e->var, variant(e->value), variant(e->body));
@@ -63,7 +64,9 @@ class Terms {
     const auto* e = term.as<Fn>();
     if (!e) return term;
     const Ref<Var> other = random.pick(variables);
-    const auto swap = [&](const Var& v) { return &v == e->params[0].get() ? other : &v == other.get() ? e->params[0] : nullptr; };
+    const auto swap = [&](const Var& v) {
+      return &v == e->params[0].get() ? other : &v == other.get() ? e->params[0] : nullptr;
+    };
     return rewrite(fn(e->params, variant(e->body)), swap);
   }
 
@@ -74,7 +77,8 @@ class Terms {
   E fresh(int depth) {
     const auto some = [&](int most) {
       Array<E> items;
-      for (int count = random.below(most); count > 0; --count) items.push_back(any(most > 5 ? std::min(depth - 1, 1) : depth - 1));
+      for (int count = random.below(most); count > 0; --count)
+        items.push_back(any(most > 5 ? std::min(depth - 1, 1) : depth - 1));
       return items;
     };
     if (depth == 0) return random.one_in(4) ? num(random.below(2)) : random.pick(variables);
@@ -147,7 +151,9 @@ TEST(Property, SubstitutionAgreesWithTheReference) {
     const auto& [x, y, z] = terms.variables;
     const E first = terms.any(2);
     const E second = terms.any(1);
-    ASSERT_EQ(normal_form(substitute(term, {{x, first}, {y, second}})), normal_form(term, {}, {{x.get(), first}, {y.get(), second}})) << seed;
+    ASSERT_EQ(normal_form(substitute(term, {{x, first}, {y, second}})),
+              normal_form(term, {}, {{x.get(), first}, {y.get(), second}}))
+        << seed;
     const bool is_free = normal_form(term, {}, {{z.get(), num(7)}}) != normal_form(term);
     ASSERT_EQ(Set<Ref<>>(free_variables(term)).contains(z), is_free) << seed;
     ASSERT_EQ(substitute(term, {{z, first == z ? num(7) : first}}) != term, is_free) << seed;
@@ -165,8 +171,13 @@ TEST(Property, APatternMatchesWhatFillsItsHoles) {
     const std::optional<Captures> found = match(pattern, term);
     ASSERT_TRUE(found) << "seed " << seed << "\n" << pattern << "\n" << term;
     const Captures captures = found.value_or(Captures());
-    if (!std::ranges::all_of(holes, [&](const E& hole) { return !captures.nodes.contains(hole) || free_variables(captures.at(hole)).empty(); })) continue;
-    ASSERT_EQ(normal_form(rewrite(pattern, [&](const Hole& hole) { return captures.at<Expr>(ref_to(hole)); })), normal_form(term)) << seed;
+    if (!std::ranges::all_of(holes, [&](const E& hole) {
+          return !captures.nodes.contains(hole) || free_variables(captures.at(hole)).empty();
+        }))
+      continue;
+    ASSERT_EQ(normal_form(rewrite(pattern, [&](const Hole& hole) { return captures.at<Expr>(ref_to(hole)); })),
+              normal_form(term))
+        << seed;
   }
 }
 

@@ -99,7 +99,8 @@ TEST(Shared, BetweenSiblingBinders) {
     const auto x = var("x");
     const auto y = var("y");
     const auto outer = var("outer");
-    return fn({outer}, repeated(64, [&](const E& e) { return sub(fn({x}, sub(x, e)), fn({y, x}, e)); })(sub(outer, leaf)));
+    return fn({outer},
+              repeated(64, [&](const E& e) { return sub(fn({x}, sub(x, e)), fn({y, x}, e)); })(sub(outer, leaf)));
   });
 }
 

@@ -17,8 +17,9 @@ E sample() {
 // tests/cli/test_fingerprint_spec.py derives these from the text of docs/formats.md.
 TEST(Fingerprint, IsPinned) {
   Context context;
-  EXPECT_EQ(fingerprint(sample()).hex(), "PIN_SAMPLE");
-  EXPECT_EQ(fingerprint(DenseAttr::get(context, {DType::u8, {2}}, {1, 2})).hex(), "PIN_DENSE");
+  EXPECT_EQ(fingerprint(sample()).hex(), "6d2e72464ebfe862cdf6bc7ce80fe495f9c1b1282ffc0b8acb5a31f53f039f41");
+  EXPECT_EQ(fingerprint(DenseAttr::get(context, {DType::u8, {2}}, {1, 2})).hex(),
+            "7355c3f8aaecf2f1528b8bed66bf343cff43ee4e689635fc3b575c9cbbad4f32");
 }
 
 TEST(Fingerprint, NeedsFreeVariablesInOrder) {
@@ -61,15 +62,27 @@ TEST(Save, KeepsSharingIdentityIgnoredFieldsAndBits) {
 }
 
 TEST(Save, VersionOneStillLoads) {
-  constexpr std::string_view digits = "PIN_SAVED";
+  constexpr std::string_view digits =
+      "636f6e6772754952010000000000000047b947cd775c3fa20502000000000000dd010000000000000a2c0a08746573742e56617210011a"
+      "1e7b69676e6f726564206e616d653a737472696e672c747970653a7265667d0a2a0a08746573742e4e756d10001a1c7b76616c75653a66"
+      "36342c69676e6f726564206c696e653a6933327d0a370a08746573742e41646410001a297b636f6d6d75746174697665206c68733a7265"
+      "662c636f6d6d75746174697665207268733a7265667d0a1b0a0a746573742e546f6b656e10021a0b7b696e6e65723a7265667d0a5c0a30"
+      "636f6e6772752e426f787b6974656d733a5b287b7d7c626f6f6c7c6936347c6636347c737472696e677c726566295d7d10041a267b6974"
+      "656d733a5b287b7d7c626f6f6c7c6936347c6636347c737472696e677c726566295d7d0a3e0a09746573742e43616c6c10001a2f7b6174"
+      "7472733a3c7b737472696e672c287b7d7c626f6f6c7c6936347c6636347c737472696e677c726566297d3e7d0a1b0a08746573742e5365"
+      "7110001a0d7b6974656d733a5b7265665d7d0a2b0a07746573742e466e10001a1e7b62696e64733120706172616d733a5b7265665d2c62"
+      "6f64793a7265667d12017812017312016e12046c69737420082a03726566322d0000000180808080808080808001000202010300040201"
+      "01040105020202030305010604040301030701070101";
   std::string saved;
-  for (std::size_t i = 0; i < digits.size(); i += 2) saved += static_cast<char>(std::stoi(std::string(digits.substr(i, 2)), nullptr, 16));
+  for (std::size_t i = 0; i < digits.size(); i += 2)
+    saved += static_cast<char>(std::stoi(std::string(digits.substr(i, 2)), nullptr, 16));
   EXPECT_EQ(to_string(load(saved)), to_string(sample()));
 }
 
 TEST(Save, TensorsAreAlignedAndStayInAMappedFile) {
   Context context;
-  const Array<Ref<DenseAttr>> tensors{DenseAttr::get(context, {DType::u8, {3}}, {1, 2, 3}), DenseAttr::get(context, {DType::f32, {2}}, {1, 2})};
+  const Array<Ref<DenseAttr>> tensors{DenseAttr::get(context, {DType::u8, {3}}, {1, 2, 3}),
+                                      DenseAttr::get(context, {DType::f32, {2}}, {1, 2})};
   const std::string saved = save(tensors);
   const Bytes file = Bytes::copy(std::as_bytes(std::span(saved)));
   const auto loaded = load<Array<Ref<DenseAttr>>>(file);
@@ -117,7 +130,8 @@ TEST(Load, RefusesEveryCutAndFlippedBit) {
 
 TEST(Load, CraftedInputTakesMemoryInProportionToItsSize) {
   Context context;
-  const std::string saved = save(Array<Ref<>>{sample(), DenseStringAttr::get(context, {2}, {"a", "bc"}), DenseAttr::get(context, {DType::i4, {3}}, {1, 2, 3})});
+  const std::string saved = save(Array<Ref<>>{sample(), DenseStringAttr::get(context, {2}, {"a", "bc"}),
+                                              DenseAttr::get(context, {DType::i4, {3}}, {1, 2, 3})});
   Random random(1);
   int refused = 0;
   for (int round = 0; round < 5000; ++round) {

@@ -11,7 +11,8 @@
 #include <thread>
 
 /// Expects a congru::Error whose message holds `text`.
-#define EXPECT_ERROR(statement, text) EXPECT_THAT(::test::error_of([&] { (void)(statement); }), ::testing::HasSubstr(text))
+#define EXPECT_ERROR(statement, text) \
+  EXPECT_THAT(::test::error_of([&] { (void)(statement); }), ::testing::HasSubstr(text))
 
 namespace test {
 

@@ -36,8 +36,8 @@ struct StringAttr : Attr {
   Ref<TypeAttr> type;  ///< May be null.
   CONGRU_NODE("congru.StringAttr", value, type);
 
-  [[nodiscard]] static Ref<StringAttr> get(Context& context, std::string_view value, Ref<TypeAttr> type = {}) {
-    return context.make<StringAttr>(BorrowedString(value), std::move(type));
+  [[nodiscard]] static Ref<StringAttr> get(Context& context, std::string_view value, const Ref<TypeAttr>& type = {}) {
+    return context.make<StringAttr>(BorrowedString(value), type);
   }
   /// The longest registered dialect that the text names before a dot, or null. It may have been
   /// registered after this attribute was made.

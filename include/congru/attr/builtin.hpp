@@ -28,7 +28,7 @@ struct IntegerAttr : Attr {
   void check() const;
 
  private:
-  static void check_fits(DType type, const detail::Element& value);
+  static void check_fits(DType type, const Element& value);
 };
 
 struct FloatAttr : Attr {

@@ -82,7 +82,7 @@ struct DenseAttr : Attr {
     return Bytes::build(flat.byte_size(), [&](std::span<std::byte> packed) {
       std::size_t index = 0;
       try {
-        for (const T value : values) detail::write_element(dtype, packed.data(), index++, detail::widen(value));
+        for (const T value : values) write_element(dtype, packed.data(), index++, detail::widen(value));
       } catch (const Error& cause) {
         detail::fail_element(index - 1, cause);
       }
@@ -106,7 +106,7 @@ struct DenseAttr : Attr {
         return to<T>(value);
       }
     };
-    return std::visit(convert, detail::read_element(type.dtype, data.data(), index));
+    return std::visit(convert, read_element(type.dtype, data.data(), index));
   }
 };
 

@@ -12,14 +12,22 @@ namespace detail {
 inline constexpr std::uint8_t dlpack_bool = 6;  // kDLBool, which headers before DLPack 0.8 do not name.
 
 inline constexpr std::pair<DType, DLDataType> dlpack_types[] = {
-    {DType::i8, {kDLInt, 8, 1}},           {DType::i16, {kDLInt, 16, 1}},
-    {DType::i32, {kDLInt, 32, 1}},         {DType::i64, {kDLInt, 64, 1}},
-    {DType::u8, {kDLUInt, 8, 1}},          {DType::u16, {kDLUInt, 16, 1}},
-    {DType::u32, {kDLUInt, 32, 1}},        {DType::u64, {kDLUInt, 64, 1}},
-    {DType::f16, {kDLFloat, 16, 1}},       {DType::f32, {kDLFloat, 32, 1}},
-    {DType::f64, {kDLFloat, 64, 1}},       {DType::bf16, {kDLBfloat, 16, 1}},
-    {DType::complex64, {kDLComplex, 64, 1}}, {DType::complex128, {kDLComplex, 128, 1}},
-    {DType::boolean, {dlpack_bool, 8, 1}}, {DType::index, {kDLInt, 64, 1}},
+    {DType::i8, {kDLInt, 8, 1}},
+    {DType::i16, {kDLInt, 16, 1}},
+    {DType::i32, {kDLInt, 32, 1}},
+    {DType::i64, {kDLInt, 64, 1}},
+    {DType::u8, {kDLUInt, 8, 1}},
+    {DType::u16, {kDLUInt, 16, 1}},
+    {DType::u32, {kDLUInt, 32, 1}},
+    {DType::u64, {kDLUInt, 64, 1}},
+    {DType::f16, {kDLFloat, 16, 1}},
+    {DType::f32, {kDLFloat, 32, 1}},
+    {DType::f64, {kDLFloat, 64, 1}},
+    {DType::bf16, {kDLBfloat, 16, 1}},
+    {DType::complex64, {kDLComplex, 64, 1}},
+    {DType::complex128, {kDLComplex, 128, 1}},
+    {DType::boolean, {dlpack_bool, 8, 1}},
+    {DType::index, {kDLInt, 64, 1}},
 };
 
 /// The elements in row-major order. They are copied only if they do not lie that way already.
@@ -40,7 +48,8 @@ inline Bytes row_major(const std::shared_ptr<DLManagedTensor>& owner, std::size_
     for (std::size_t i = 0; i < count; ++i) {
       auto rest = static_cast<std::int64_t>(i);
       std::int64_t offset = 0;
-      for (std::size_t axis = rank; axis-- > 0; rest /= tensor.shape[axis]) offset += rest % tensor.shape[axis] * tensor.strides[axis];
+      for (std::size_t axis = rank; axis-- > 0; rest /= tensor.shape[axis])
+        offset += rest % tensor.shape[axis] * tensor.strides[axis];
       std::copy_n(first + offset * size, size, out.data() + i * static_cast<std::size_t>(size));
     }
   });
@@ -89,12 +98,15 @@ inline Bytes row_major(const std::shared_ptr<DLManagedTensor>& owner, std::size_
   const auto* entry = std::ranges::find_if(detail::dlpack_types, [&](const auto& pair) {
     return pair.second.code == tensor.dtype.code && pair.second.bits == tensor.dtype.bits && tensor.dtype.lanes == 1;
   });
-  if (entry == std::end(detail::dlpack_types) || tensor.ndim < 0) throw Error("the DLPack tensor's type is not supported");
+  if (entry == std::end(detail::dlpack_types) || tensor.ndim < 0)
+    throw Error("the DLPack tensor's type is not supported");
 
   TensorType type{entry->first, Array<std::int64_t>(tensor.shape, tensor.shape + tensor.ndim)};
   (void)type.byte_size();  // Refuses a shape whose size overflows.
   Bytes data = detail::row_major(owner, type.element_count());
-  if (type.dtype == DType::boolean) return DenseAttr::get(context, std::move(type), std::span(reinterpret_cast<const std::uint8_t*>(data.data()), data.size()));
+  if (type.dtype == DType::boolean)
+    return DenseAttr::get(context, std::move(type),
+                          std::span(reinterpret_cast<const std::uint8_t*>(data.data()), data.size()));
   return DenseAttr::get(context, std::move(type), std::move(data));
 }
 

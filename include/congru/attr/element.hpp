@@ -13,11 +13,9 @@ namespace congru {
 /// infinity or an overflow where there is no infinity, is an error.
 [[nodiscard]] std::uint64_t encode_float(DType type, double value);
 
-namespace detail {
-
 /// Up to 64 bits of packed data, low bits first.
 [[nodiscard]] std::uint64_t read_bits(const std::byte* data, std::size_t first_bit, std::size_t count) noexcept;
-/// The bits there must be zero.
+/// The bits there must be zero. For both, a field of more than 56 bits must start on a byte.
 void write_bits(std::byte* data, std::size_t first_bit, std::size_t count, std::uint64_t bits) noexcept;
 
 /// An element, in the widest C++ type of its kind.
@@ -26,6 +24,8 @@ using Element = std::variant<bool, std::int64_t, std::uint64_t, double, std::com
 [[nodiscard]] Element read_element(DType type, const std::byte* data, std::size_t index);
 /// A value that does not fit is an error.
 void write_element(DType type, std::byte* data, std::size_t index, const Element& value);
+
+namespace detail {
 
 template <class T>
 concept Complex = std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
@@ -49,7 +49,8 @@ Element widen(T value) {
   } else if constexpr (Complex<T>) {
     return std::complex<double>(value);
   } else {
-    return std::conditional_t<Float<T>, double, std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>{value};
+    return std::conditional_t<Float<T>, double, std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>{
+        value};
   }
 }
 

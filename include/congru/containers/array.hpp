@@ -39,7 +39,9 @@ class Array {
   }
   template <class Range>
     requires(!std::is_same_v<std::remove_cvref_t<Range>, Array> &&
-             requires(Range& r) { { *r.begin() } -> std::convertible_to<T>; })
+             requires(Range& r) {
+               { *r.begin() } -> std::convertible_to<T>;
+             })
   explicit Array(Range&& elements) : Array(elements.begin(), elements.end()) {}
 
   Array(const Array&) noexcept = default;
@@ -89,7 +91,8 @@ class Array {
   }
   /// Amortised O(1).
   void push_back(T value) {
-    if (size_ == capacity() || !block_->count.unique()) [[unlikely]] reallocate(size_ < 2 ? size_ + 2 : 2 * size_);
+    if (size_ == capacity() || !block_->count.unique()) [[unlikely]]
+      reallocate(size_ < 2 ? size_ + 2 : 2 * size_);
     construct(std::move(value));
   }
   /// O(1).

@@ -26,9 +26,8 @@ To to(From&& from);
 namespace detail {
 
 template <class T>
-concept Boxed = is_ref<T> && requires(const typename T::element_type& node) {
-  Boxing<typename T::element_type>::unbox(node);
-};
+concept Boxed =
+    is_ref<T> && requires(const typename T::element_type& node) { Boxing<typename T::element_type>::unbox(node); };
 
 [[noreturn]] void fail_number(const std::string& value, const char* mangled_target);
 [[noreturn]] void fail_element(std::size_t index, const Error& cause);

@@ -23,7 +23,7 @@ class Map : public detail::Table<K, std::pair<K, V>, KeyHash, KeyEqual> {
 
   Map() noexcept = default;
   /// A repeated key keeps its first position and its last value.
-  Map(std::initializer_list<value_type> entries) : Map(entries.begin(), entries.end()) {}
+  Map(std::initializer_list<value_type> entries) { insert_all(entries); }
   template <class Iterator, class End>
     requires requires(Iterator it) { value_type(*it); }
   Map(Iterator first, End last) {
@@ -32,8 +32,7 @@ class Map : public detail::Table<K, std::pair<K, V>, KeyHash, KeyEqual> {
   template <class Range>
     requires(!std::is_same_v<std::remove_cvref_t<Range>, Map> && requires(Range& r) { value_type(*r.begin()); })
   explicit Map(Range&& entries) {
-    this->reserve_for(entries);
-    for (auto&& entry : entries) insert(value_type(entry));
+    insert_all(entries);
   }
 
   /// The key's value, or null. O(1).
@@ -93,6 +92,13 @@ class Map : public detail::Table<K, std::pair<K, V>, KeyHash, KeyEqual> {
   friend auto& operator<<(std::basic_ostream<char, Traits>& out, const std::same_as<Map> auto& map) {
     detail::print_element(out, map);
     return out;
+  }
+
+ private:
+  template <class Range>
+  void insert_all(Range& entries) {
+    this->reserve_for(entries);
+    for (auto&& entry : entries) insert(value_type(entry));
   }
 };
 

@@ -13,7 +13,7 @@ class Set : public detail::Table<K, K, KeyHash, KeyEqual> {
 
  public:
   Set() noexcept = default;
-  Set(std::initializer_list<K> keys) : Set(keys.begin(), keys.end()) {}
+  Set(std::initializer_list<K> keys) { insert_all(keys); }
   template <class Iterator, class End>
     requires requires(Iterator it) { K(*it); }
   Set(Iterator first, End last) {
@@ -22,8 +22,7 @@ class Set : public detail::Table<K, K, KeyHash, KeyEqual> {
   template <class Range>
     requires(!std::is_same_v<std::remove_cvref_t<Range>, Set> && requires(Range& r) { K(*r.begin()); })
   explicit Set(Range&& keys) {
-    this->reserve_for(keys);
-    for (auto&& key : keys) insert(K(key));
+    insert_all(keys);
   }
 
   /// Returns whether the key is new. Amortised O(1).
@@ -58,6 +57,13 @@ class Set : public detail::Table<K, K, KeyHash, KeyEqual> {
   friend auto& operator<<(std::basic_ostream<char, Traits>& out, const std::same_as<Set> auto& set) {
     detail::print_element(out, set);
     return out;
+  }
+
+ private:
+  template <class Range>
+  void insert_all(Range& keys) {
+    this->reserve_for(keys);
+    for (auto&& key : keys) insert(K(key));
   }
 };
 

@@ -1,17 +1,24 @@
 #pragma once
 
+#include <sys/single_threaded.h>
+
 #include <cstdint>
 
 namespace congru::detail {
 
-/// An atomic reference count that starts at one.
-/// It uses the compiler's built-ins because <atomic> would slow every file that includes a container.
+/// An atomic reference count that starts at one. As in `std::shared_ptr`, it uses plain arithmetic until the
+/// process starts its second thread. The built-ins are used because <atomic> is slow to compile.
 class Count {
  public:
-  void retain() const noexcept { __atomic_fetch_add(&value_, 1, __ATOMIC_RELAXED); }
+  void retain() const noexcept {
+    __libc_single_threaded != 0 ? void(++value_) : void(__atomic_fetch_add(&value_, 1, __ATOMIC_RELAXED));
+  }
+  /// For an object that no other thread can have seen yet.
+  void retain_unshared() const noexcept { ++value_; }
 
   /// True for the last holder, who must free the object. A sole holder pays for no atomic write.
   [[nodiscard]] bool release() const noexcept {
+    if (__libc_single_threaded != 0) return --value_ == 0;
     return unique() || __atomic_sub_fetch(&value_, 1, __ATOMIC_ACQ_REL) == 0;
   }
 

@@ -79,9 +79,10 @@ template <class T>
   } else if constexpr (Float<T>) {
     return hash_value(bits_of(value));
   } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+    // One round would crowd keys that are evenly spaced, as an allocator's addresses are.
     return hash_combine(0, hash_combine(hash_start, static_cast<std::uint64_t>(value)));
   } else if constexpr (std::is_pointer_v<T>) {
-    return hash_combine(0, reinterpret_cast<std::uintptr_t>(value));
+    return hash_value(reinterpret_cast<std::uintptr_t>(value));
   } else if constexpr (OptionalLike<T>) {
     return value.has_value() ? hash_combine(hash_start + 1, hash_value(*value)) : hash_start;
   } else if constexpr (VariantLike<T>) {

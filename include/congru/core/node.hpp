@@ -5,19 +5,17 @@
 #include <typeinfo>
 
 /// Declares a plain struct that nodes may use as a field. List every field, bare or in a role.
-#define CONGRU_FIELDS(...)                                      \
-  [[nodiscard]] auto congru_fields() const {                    \
-    using namespace ::congru::roles;                            \
-    return ::congru::detail::members(__VA_ARGS__);              \
-  }                                                             \
+#define CONGRU_FIELDS(...)                         \
+  [[nodiscard]] auto congru_fields() const {       \
+    using namespace ::congru::roles;               \
+    return ::congru::detail::members(__VA_ARGS__); \
+  }                                                \
   static constexpr ::std::string_view congru_line = #__VA_ARGS__
 
-#define CONGRU_DECLARE_NODE(identity, name, ...)                                         \
-  void congru_announce() const {                                                         \
-    (void)::congru::detail::announced<::std::remove_cvref_t<decltype(*this)>>;           \
-  }                                                                                      \
-  static constexpr ::congru::Identity congru_identity = ::congru::Identity::identity;    \
-  static constexpr ::std::string_view congru_name = name;                                \
+#define CONGRU_DECLARE_NODE(identity, name, ...)                                                              \
+  void congru_announce() const { (void)::congru::detail::announced<::std::remove_cvref_t<decltype(*this)>>; } \
+  static constexpr ::congru::Identity congru_identity = ::congru::Identity::identity;                         \
+  static constexpr ::std::string_view congru_name = name;                                                     \
   CONGRU_FIELDS(__VA_ARGS__)
 
 /// Declares a node: a name that is unique in the process, then every field, bare or in a role.
@@ -34,8 +32,14 @@
 
 /// Optional, to speed up the build of a large IR. Every file that sees a node compiles its description, unless
 /// the header has the first of these for it and one source file has the second. Write them at global scope.
-#define CONGRU_EXTERN_NODE(T) namespace congru { extern template const NodeType& node_type<T>(); }
-#define CONGRU_COMPILE_NODE(T) namespace congru { template const NodeType& node_type<T>(); }
+#define CONGRU_EXTERN_NODE(T)                     \
+  namespace congru {                              \
+  extern template const NodeType& node_type<T>(); \
+  }
+#define CONGRU_COMPILE_NODE(T)             \
+  namespace congru {                       \
+  template const NodeType& node_type<T>(); \
+  }
 
 namespace congru {
 namespace detail {
@@ -74,8 +78,11 @@ constexpr NodeLine node_line() {
   };
   hooks.destroy = [](const Node* node) noexcept { delete static_cast<const T*>(node); };
   if constexpr (Canonicalized<T> || Checked<T>) hooks.prepare = [](Node& node) { prepare(static_cast<T&>(node)); };
-  if constexpr (T::congru_identity == Identity::wildcard && requires(const T& t, const Ref<>& node) { t.matches(node); }) {
-    hooks.matches = [](const Node& self, const Node& node) { return static_cast<const T&>(self).matches(ref_to(node)); };
+  if constexpr (T::congru_identity == Identity::wildcard &&
+                requires(const T& t, const Ref<>& node) { t.matches(node); }) {
+    hooks.matches = [](const Node& self, const Node& node) {
+      return static_cast<const T&>(self).matches(ref_to(node));
+    };
   }
   if constexpr (T::congru_identity == Identity::box) {
     hooks.same_items = [](const Node& a, const Node& b) {

@@ -112,8 +112,9 @@ auto commutative(const T& list) {
 /// `variables`, a Ref or an array of Refs, are bound in the fields that follow, which may have roles.
 template <class T, class... Scope>
 auto binds(const T& variables, const Scope&... scope) {
-  static_assert(detail::is_ref<T> || requires { requires detail::ListLike<T> && detail::is_ref<typename T::value_type>; },
-                "congru: binds() first takes a Ref to a variable, or an array of them");
+  static_assert(
+      detail::is_ref<T> || requires { requires detail::ListLike<T> && detail::is_ref<typename T::value_type>; },
+      "congru: binds() first takes a Ref to a variable, or an array of them");
   const auto fields = detail::members(scope...);
   using Binder = detail::Member<T, Role::binder, decltype(fields)::size>;
   return detail::Members<Binder>{{&variables}} + fields;

@@ -63,9 +63,9 @@ struct DedupReport {
   std::vector<ModelReport> models;
   std::size_t bytes_before = 0;  ///< Of the models and their external data.
   std::size_t bytes_after = 0;
-  std::size_t shared_ranges = 0;                 ///< Tensors that now use another's bytes in external data.
+  std::size_t shared_ranges = 0;                  ///< Tensors that now use another's bytes in external data.
   std::vector<std::filesystem::path> data_files;  ///< The external data that the output uses.
-  std::vector<std::string> unmatched_keep;       ///< Patterns that protected nothing.
+  std::vector<std::string> unmatched_keep;        ///< Patterns that protected nothing.
 };
 
 /// Merges what is structurally the same in an ONNX model, and writes the result, which computes the same

@@ -31,6 +31,7 @@ enum class Format : std::uint8_t { onnx, safetensors, loops };
 [[nodiscard]] Format format_of(const std::filesystem::path& path);
 
 /// Reads ONNX or safetensors.
-[[nodiscard]] graph::Model read_model(Context& context, const std::filesystem::path& path, const ReadOptions& options = {});
+[[nodiscard]] graph::Model read_model(Context& context, const std::filesystem::path& path,
+                                      const ReadOptions& options = {});
 
 }  // namespace congru::formats

@@ -47,8 +47,8 @@ struct ModelDiff {
 
   // These are for a graph against a file of weights, which are matched by content.
   bool is_by_content = false;
-  std::size_t transposed_weights = 0;        ///< Among `same_weights`.
-  std::vector<std::string> only_in_graph;    ///< Its other tensors of 1 KiB or more. They are not changes.
+  std::size_t transposed_weights = 0;      ///< Among `same_weights`.
+  std::vector<std::string> only_in_graph;  ///< Its other tensors of 1 KiB or more. They are not changes.
 };
 
 /// What changed from `a` to `b`, which were read into one Context. For two models of one format it finds

@@ -4,6 +4,40 @@
 
 namespace congru {
 
+namespace detail {
+
+template <class T>
+concept Lendable = is_ref<T> || std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, String>;
+
+/// Whether a key made of these arguments can own nothing at all.
+template <class... Args, class... M>
+constexpr bool lends_every_field(std::type_identity<Members<M...>> /*fields*/) {
+  return sizeof...(Args) == sizeof...(M) && (Lendable<typename M::Type> && ...) &&
+         (((Lendable<Args> && !std::is_same_v<Args, String>) || std::is_same_v<Args, BorrowedString>) && ...);
+}
+
+/// Converts to a handle that holds no count, and so must never be destroyed.
+template <class T>
+struct LentRef {
+  template <class U>
+    requires std::is_base_of_v<U, T>
+  operator Ref<U>() const noexcept {
+    return {Adopt{}, node};
+  }
+  const T* node;
+};
+
+template <class T>
+decltype(auto) lend(const T& argument) {
+  if constexpr (is_ref<T>) {
+    return LentRef<typename T::element_type>{argument.get()};
+  } else {
+    return argument;
+  }
+}
+
+}  // namespace detail
+
 struct ContextStats {
   std::size_t objects = 0;      ///< In the table now, those that only await collection included.
   std::size_t bytes = 0;        ///< Of those objects, with their strings, containers and payloads.
@@ -28,10 +62,17 @@ class Context {
   template <class T, class... Args>
   [[nodiscard]] Ref<T> make(Args&&... fields) {
     static_assert(detail::NodeOf<T, Args...>, "congru: these arguments do not fit the node's fields, in order");
-    T key = detail::construct_node<T>(std::forward<Args>(fields)...);
-    detail::prepare(key);
-    const auto allocate = [](Node& node) -> Node* { return new T(std::move(static_cast<T&>(node))); };
-    return {detail::Adopt{}, get(node_type<T>(), key, allocate).detach()};
+    using Fields = decltype(std::declval<const T&>().congru_fields());
+    if constexpr (!detail::Canonicalized<T> &&
+                  detail::lends_every_field<std::remove_cvref_t<Args>...>(std::type_identity<Fields>{})) {
+      // This key is never destroyed, so a hit leaves the counts of its children alone.
+      alignas(T) std::byte storage[sizeof(T)];
+      T& key = *new (storage) T(detail::construct_node<T>(detail::lend(fields)...));
+      return get(key, [](Node& node) -> Node* { return new T(static_cast<const T&>(node)); });
+    } else {
+      T key = detail::construct_node<T>(std::forward<Args>(fields)...);
+      return get(key, [](Node& node) -> Node* { return new T(std::move(static_cast<T&>(node))); });
+    }
   }
 
   /// The interned node with these fields, or null. Its children must be interned already.
@@ -64,6 +105,11 @@ class Context {
  private:
   struct State;
 
+  template <class T>
+  Ref<T> get(T& key, Node* (*allocate)(Node&)) {
+    detail::prepare(key);
+    return {detail::Adopt{}, get(node_type<T>(), key, allocate).detach()};
+  }
   Ref<> get(const NodeType& type, Node& key, Node* (*allocate)(Node&));
   [[nodiscard]] Ref<> find(const NodeType& type, const Node& key) const;
   Ref<> intern(const Node& term);

@@ -32,7 +32,8 @@ struct Indexed {
 using Shape = std::vector<Operand>;
 
 [[nodiscard]] Ref<Param> param(String name, DType type = DType::i64);
-[[nodiscard]] Indexed buffer_param(String name, Access access, DType dtype, const Shape& shape, Memory memory = Memory::cpu);
+[[nodiscard]] Indexed buffer_param(String name, Access access, DType dtype, const Shape& shape,
+                                   Memory memory = Memory::cpu);
 [[nodiscard]] Indexed input(String name, DType dtype, const Shape& shape);
 [[nodiscard]] Indexed output(String name, DType dtype, const Shape& shape);
 

@@ -28,7 +28,16 @@ struct Tensor {
 };
 
 enum class Access : std::uint8_t { input, output, inout, input_mutable, cache, bypass };
-enum class Memory : std::uint8_t { by_value, cpu, cpu_heap, gpu_global, gpu_global_heap, gpu_shared, gpu_local, gpu_warp };
+enum class Memory : std::uint8_t {
+  by_value,
+  cpu,
+  cpu_heap,
+  gpu_global,
+  gpu_global_heap,
+  gpu_shared,
+  gpu_local,
+  gpu_warp
+};
 
 [[nodiscard]] std::string_view to_string(Access access);
 [[nodiscard]] std::string_view to_string(Memory memory);
@@ -91,10 +100,41 @@ struct AnyExpr : Expr {
 // Operators. `op` lets a pass treat them alike, through their base.
 
 enum class BinaryOp : std::uint8_t {
-  add, mul, min, max, sub, real_div, floor_div, ceil_div, round_towards_0_div, mod, remainder,
-  eq, ne, lt, le, gt, ge, logical_and, logical_or,
+  add,
+  mul,
+  min,
+  max,
+  sub,
+  real_div,
+  floor_div,
+  ceil_div,
+  round_towards_0_div,
+  mod,
+  remainder,
+  eq,
+  ne,
+  lt,
+  le,
+  gt,
+  ge,
+  logical_and,
+  logical_or,
 };
-enum class UnaryOp : std::uint8_t { logical_not, sqrt, exp, ln, sigmoid, sin, cos, tan, tanh, square, abs, floor, ceil };
+enum class UnaryOp : std::uint8_t {
+  logical_not,
+  sqrt,
+  exp,
+  ln,
+  sigmoid,
+  sin,
+  cos,
+  tan,
+  tanh,
+  square,
+  abs,
+  floor,
+  ceil
+};
 
 struct Binary : Expr {
   Ref<Expr> lhs, rhs;
@@ -236,5 +276,16 @@ struct congru::Boxing<congru::loops::FloatConst> {
   static double unbox(const loops::FloatConst& constant) { return constant.value; }
 };
 
-#define CONGRU_LOOPS_EXPR_NODES(EACH) EACH(loops::LocalBuffer) EACH(loops::BufferParam) EACH(loops::Var) EACH(loops::Param) EACH(loops::IntConst) EACH(loops::FloatConst) EACH(loops::BoolConst) EACH(loops::AnyExpr) EACH(loops::Add) EACH(loops::Mul) EACH(loops::Min) EACH(loops::Max) EACH(loops::EQ) EACH(loops::NE) EACH(loops::LAnd) EACH(loops::LOr) EACH(loops::Sub) EACH(loops::RealDiv) EACH(loops::FloorDiv) EACH(loops::CeilDiv) EACH(loops::RoundTowards0Div) EACH(loops::Mod) EACH(loops::Remainder) EACH(loops::LT) EACH(loops::LE) EACH(loops::GT) EACH(loops::GE) EACH(loops::LNot) EACH(loops::Sqrt) EACH(loops::Exp) EACH(loops::Ln) EACH(loops::Sigmoid) EACH(loops::Sin) EACH(loops::Cos) EACH(loops::Tan) EACH(loops::Tanh) EACH(loops::Square) EACH(loops::Abs) EACH(loops::Floor) EACH(loops::Ceil) EACH(loops::Load) EACH(loops::LoadAtVersion) EACH(loops::IfExpr) EACH(loops::Cast) EACH(loops::Intrinsic)
+#define CONGRU_LOOPS_EXPR_NODES(EACH)                                                                                 \
+  EACH(loops::LocalBuffer)                                                                                            \
+  EACH(loops::BufferParam) EACH(loops::Var) EACH(loops::Param) EACH(loops::IntConst) EACH(loops::FloatConst)          \
+      EACH(loops::BoolConst) EACH(loops::AnyExpr) EACH(loops::Add) EACH(loops::Mul) EACH(loops::Min) EACH(loops::Max) \
+          EACH(loops::EQ) EACH(loops::NE) EACH(loops::LAnd) EACH(loops::LOr) EACH(loops::Sub) EACH(loops::RealDiv)    \
+              EACH(loops::FloorDiv) EACH(loops::CeilDiv) EACH(loops::RoundTowards0Div) EACH(loops::Mod)               \
+                  EACH(loops::Remainder) EACH(loops::LT) EACH(loops::LE) EACH(loops::GT) EACH(loops::GE)              \
+                      EACH(loops::LNot) EACH(loops::Sqrt) EACH(loops::Exp) EACH(loops::Ln) EACH(loops::Sigmoid)       \
+                          EACH(loops::Sin) EACH(loops::Cos) EACH(loops::Tan) EACH(loops::Tanh) EACH(loops::Square)    \
+                              EACH(loops::Abs) EACH(loops::Floor) EACH(loops::Ceil) EACH(loops::Load)                 \
+                                  EACH(loops::LoadAtVersion) EACH(loops::IfExpr) EACH(loops::Cast)                    \
+                                      EACH(loops::Intrinsic)
 CONGRU_LOOPS_EXPR_NODES(CONGRU_EXTERN_NODE)

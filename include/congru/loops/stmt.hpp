@@ -85,7 +85,15 @@ struct ReductionItem {
 };
 
 enum class Parallel : std::uint8_t {
-  serial, openmp, cuda_stream, cuda_block_x, cuda_block_y, cuda_block_z, cuda_thread_x, cuda_thread_y, cuda_thread_z,
+  serial,
+  openmp,
+  cuda_stream,
+  cuda_block_x,
+  cuda_block_y,
+  cuda_block_z,
+  cuda_thread_x,
+  cuda_thread_y,
+  cuda_thread_z,
 };
 
 [[nodiscard]] std::string_view to_string(Parallel scope);
@@ -210,5 +218,9 @@ struct Kernel : Node {
 
 }  // namespace congru::loops
 
-#define CONGRU_LOOPS_STMT_NODES(EACH) EACH(loops::StmtSeq) EACH(loops::VarDef) EACH(loops::Store) EACH(loops::ReduceTo) EACH(loops::Alloc) EACH(loops::Free) EACH(loops::For) EACH(loops::If) EACH(loops::Assert) EACH(loops::Assume) EACH(loops::Eval) EACH(loops::MatMul) EACH(loops::MarkVersion) EACH(loops::Any) EACH(loops::Kernel)
+#define CONGRU_LOOPS_STMT_NODES(EACH)                                                                                \
+  EACH(loops::StmtSeq)                                                                                               \
+  EACH(loops::VarDef) EACH(loops::Store) EACH(loops::ReduceTo) EACH(loops::Alloc) EACH(loops::Free) EACH(loops::For) \
+      EACH(loops::If) EACH(loops::Assert) EACH(loops::Assume) EACH(loops::Eval) EACH(loops::MatMul)                  \
+          EACH(loops::MarkVersion) EACH(loops::Any) EACH(loops::Kernel)
 CONGRU_LOOPS_STMT_NODES(CONGRU_EXTERN_NODE)

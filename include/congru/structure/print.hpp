@@ -6,9 +6,6 @@
 namespace congru {
 namespace detail {
 
-/// Stops once the text passes `limit` bytes, and then does not look for sharing.
-std::string print(AnyView root, std::size_t limit = std::string::npos);
-
 template <class T>
 concept Printable = is_ref<T> || std::is_same_v<T, Value> || requires(const T& value) { value.is_shared(); };
 
@@ -16,9 +13,12 @@ concept Printable = is_ref<T> || std::is_same_v<T, Value> || requires(const T& v
 
 /// A term on one line, such as `calc.Add(lhs=%0=calc.Var(name="x"), rhs=%0)`. A node that is shared or
 /// distinct gets a number in order of appearance, and is written once. Long payloads are abbreviated.
+/// With a `limit`, the text is cut after that many bytes, in time that does not depend on the term's depth.
+[[nodiscard]] std::string to_string(AnyView root, std::size_t limit);
+
 template <detail::Printable T>
 [[nodiscard]] std::string to_string(const T& root) {
-  return detail::print(root);
+  return to_string(root, std::string::npos);
 }
 
 /// A term for Graphviz, with one box for each distinct node.
@@ -30,7 +30,7 @@ template <detail::Printable T>
 template <class Traits, class T>
   requires(detail::is_ref<T> || std::is_same_v<T, Value>)
 auto& operator<<(std::basic_ostream<char, Traits>& out, const T& value) {
-  return out << detail::print(value);
+  return out << to_string(value);
 }
 
 }  // namespace congru

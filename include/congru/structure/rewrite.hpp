@@ -19,7 +19,8 @@ Ref<> replace_children(const Node& node, std::span<Ref<>> children);
 template <class T, class... Results>
 struct Widest : std::type_identity<T> {};
 template <class T, class R, class... Results>
-struct Widest<T, R, Results...> : Widest<std::conditional_t<is_ref<T> && is_ref<R> && std::is_convertible_v<T, R>, R, T>, Results...> {};
+struct Widest<T, R, Results...>
+    : Widest<std::conditional_t<is_ref<T> && is_ref<R> && std::is_convertible_v<T, R>, R, T>, Results...> {};
 
 /// Runs an in-place edit on a copy of any value. A handle may come back with another dynamic type.
 template <class Result, class T, class Edit>
@@ -51,7 +52,8 @@ template <class T, class... Callbacks>
 /// replacement gets a fresh variable. Untouched subterms keep their identity.
 template <class T>
 [[nodiscard]] T substitute(const T& root, const Array<Substitution>& substitutions) {
-  return detail::edited<T>(root, [&](const FieldType& type, void* value) { detail::substitute(type, value, substitutions); });
+  return detail::edited<T>(root,
+                           [&](const FieldType& type, void* value) { detail::substitute(type, value, substitutions); });
 }
 
 /// Makes structurally equal subterms one object: the first of them, with its ignored fields.

@@ -12,7 +12,8 @@ namespace {
 /// The field that holds each type of attribute.
 Key key_of(AttributeType type) {
   using namespace attribute_field;
-  constexpr Key keys[] = {0, f, i, s, t, g, floats, ints, strings, tensors, graphs, sparse_tensor, sparse_tensors, tp, type_protos};
+  constexpr Key keys[] = {
+      0, f, i, s, t, g, floats, ints, strings, tensors, graphs, sparse_tensor, sparse_tensors, tp, type_protos};
   return keys[static_cast<std::size_t>(type)];
 }
 
@@ -22,13 +23,15 @@ constexpr int extra_mantissa_bits = 29;
 double widen(float value) {
   if (!std::isnan(value)) return value;
   const std::uint64_t bits = std::bit_cast<std::uint32_t>(value);
-  return std::bit_cast<double>(bits >> 31U << 63U | std::uint64_t{0x7FF} << 52U | (bits & 0x7FFFFFU) << extra_mantissa_bits);
+  return std::bit_cast<double>(bits >> 31U << 63U | std::uint64_t{0x7FF} << 52U |
+                               (bits & 0x7FFFFFU) << extra_mantissa_bits);
 }
 
 float narrow(double value) {
   if (!std::isnan(value)) return static_cast<float>(value);
   const auto bits = std::bit_cast<std::uint64_t>(value);
-  return std::bit_cast<float>(static_cast<std::uint32_t>(bits >> 63U << 31U | (bits >> extra_mantissa_bits & 0x7FFFFFFFU)));
+  return std::bit_cast<float>(
+      static_cast<std::uint32_t>(bits >> 63U << 31U | (bits >> extra_mantissa_bits & 0x7FFFFFFFU)));
 }
 
 /// The fields of an attribute, other than its tensors and graphs.
@@ -72,7 +75,9 @@ T last_or_default(const Array<T>& values) {
 }  // namespace
 
 AttributeValue AttributeReader::read(const Attribute& attribute) const {
-  const auto opaque = [&](std::string_view bytes) { return make<graph::OpaqueAttr>("fields", Bytes::copy(as_bytes(bytes))); };
+  const auto opaque = [&](std::string_view bytes) {
+    return make<graph::OpaqueAttr>("fields", Bytes::copy(as_bytes(bytes)));
+  };
   if (attribute.name.empty()) return {opaque(attribute.message), false};
 
   bool understood = true;
@@ -133,7 +138,8 @@ Ref<Attr> AttributeReader::as_tensor(const Value& value) const {
   if (const auto integer = value.get<std::int64_t>()) return dense({DType::i64, {}}, std::array{*integer});
   if (const auto text = value.get<String>()) return DenseStringAttr::get_splat(context, {}, *text);
   if (const auto reals = value.get<Array<float>>()) return dense({DType::f32, {std::ssize(*reals)}}, *reals);
-  if (const auto integers = value.get<Array<std::int64_t>>()) return dense({DType::i64, {std::ssize(*integers)}}, *integers);
+  if (const auto integers = value.get<Array<std::int64_t>>())
+    return dense({DType::i64, {std::ssize(*integers)}}, *integers);
   if (const auto texts = value.get<Array<String>>()) return DenseStringAttr::get(context, {std::ssize(*texts)}, *texts);
   return nullptr;
 }

@@ -35,7 +35,8 @@ void DataLayout::add(const MergedModel& model, Inline large_tensors) {
   for (std::size_t i = 0; i < model.tensors.list.size(); ++i) {
     const Tensor& tensor = model.tensors.list[i];
     const TensorSite& site = model.source.tensors[i];
-    if (model.is_gone(i) || !(tensor.is_external || (large_tensors == Inline::moves_out && may_move_out(model, i)))) continue;
+    if (model.is_gone(i) || !(tensor.is_external || (large_tensors == Inline::moves_out && may_move_out(model, i))))
+      continue;
 
     const Bytes& payload = tensor.payload;
     std::size_t offset = 0;

@@ -20,10 +20,11 @@ class Job {
 
   void add(const fs::path& input, const fs::path& output) {
     if (const Format format = format_of(input); format != Format::onnx) {
-      throw Error(input.string() + (format == Format::loops
-                                        ? ": a kernel cannot share data with other files"
-                                        : ": safetensors cannot be deduplicated, because its official reader rejects two "
-                                          "names on the same bytes; `congru stats` lists the duplicates"));
+      throw Error(input.string() +
+                  (format == Format::loops
+                       ? ": a kernel cannot share data with other files"
+                       : ": safetensors cannot be deduplicated, because its official reader rejects two "
+                         "names on the same bytes; `congru stats` lists the duplicates"));
     }
     const MergedModel& model = models_.emplace_back(context_, input, options_, report_.unmatched_keep);
     report_.models.emplace_back(model.report()).output = output;
@@ -40,7 +41,8 @@ class Job {
     report_.bytes_after = destination_.bytes();
     report_.data_files = destination_.data_files();
     if (!options_.dry_run) {
-      destination_.write(options_.progress, [&] { each_input([](const InputFile& file) { file.require_unchanged(); }); });
+      destination_.write(options_.progress,
+                         [&] { each_input([](const InputFile& file) { file.require_unchanged(); }); });
     }
     return std::move(report_);
   }
@@ -59,7 +61,8 @@ class Job {
     for (std::size_t n = 0; n < models_.size(); ++n) {
       const fs::path& output = report_.models[n].output;
       each_input([&](const InputFile& file) {
-        if (std::error_code absent; &file == &models_[n].source.file || !fs::equivalent(file.path(), output, absent)) return;
+        if (std::error_code absent; &file == &models_[n].source.file || !fs::equivalent(file.path(), output, absent))
+          return;
         throw Error(fmt::format("{}: the output would overwrite a file that an input needs", output.string()));
       });
     }
@@ -68,7 +71,8 @@ class Job {
   /// With nothing to merge, the output is the input byte for byte, if its data can keep its names.
   bool add_unchanged() {
     const MergedModel& model = models_.front();
-    if (large_tensors_ == DataLayout::Inline::moves_out || !model.edits.empty() || layout_.newly_shared() != 0) return false;
+    if (large_tensors_ == DataLayout::Inline::moves_out || !model.edits.empty() || layout_.newly_shared() != 0)
+      return false;
     const fs::path& output = report_.models.front().output;
     Map<String, const Contents*> data;
     for (const auto& [location, file] : model.tensors.locations) {
@@ -93,7 +97,8 @@ class Job {
     for (std::size_t n = 0; n < models_.size(); ++n) {
       std::vector<Edit> edits = std::move(models_[n].edits);
       std::ranges::copy(layout_.edits(n, location), std::back_inserter(edits));
-      destination_.add_model(report_.models[n].output, contents_.emplace_back(patch(models_[n].source.file, std::move(edits))));
+      destination_.add_model(report_.models[n].output,
+                             contents_.emplace_back(patch(models_[n].source.file, std::move(edits))));
     }
   }
 
@@ -137,7 +142,8 @@ DedupReport dedup_onnx(std::span<const fs::path> inputs, const fs::path& folder,
     Set<String> names;
     for (const fs::path& input : inputs) {
       if (!names.insert(input.filename().string())) {
-        throw Error(fmt::format("{}: another input has the same file name, and one would replace the other", input.string()));
+        throw Error(
+            fmt::format("{}: another input has the same file name, and one would replace the other", input.string()));
       }
       job.add(input, folder / input.filename());
     }

@@ -12,7 +12,8 @@ std::optional<Set<String>> data_named_by(const fs::path& model) {
   try {
     const Source source(model);
     Set<String> names;
-    for (const std::string_view location : external_locations(source)) names.insert(fs::path(location).lexically_normal().string());
+    for (const std::string_view location : external_locations(source))
+      names.insert(fs::path(location).lexically_normal().string());
     return names;
   } catch (const Error&) {
     return std::nullopt;
@@ -24,7 +25,8 @@ std::optional<Set<String>> data_named_by(const fs::path& model) {
 bool Destination::accepts(std::string_view location, const Contents& contents) {
   fs::path path = folder_;
   for (const fs::path& part : fs::path(location)) {
-    if (path != folder_ && fs::exists(fs::symlink_status(path)) && !fs::is_directory(fs::symlink_status(path))) return false;
+    if (path != folder_ && fs::exists(fs::symlink_status(path)) && !fs::is_directory(fs::symlink_status(path)))
+      return false;
     path /= part;
   }
   const fs::file_status status = fs::symlink_status(path);
@@ -55,7 +57,8 @@ void Destination::add_data(std::string_view location, const Contents& contents) 
 }
 
 void Destination::add_model(const fs::path& path, const Contents& contents) {
-  if (contents.size() > protobuf_size_limit) throw Error(path.string() + ": the model would pass protobuf's limit of 2 GiB");
+  if (contents.size() > protobuf_size_limit)
+    throw Error(path.string() + ": the model would pass protobuf's limit of 2 GiB");
   bytes_ += contents.size();
   models_.push_back({path, &contents});
 }

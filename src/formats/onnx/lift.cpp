@@ -124,7 +124,8 @@ class Lifter {
     const std::size_t outputs = node.outputs.size();
     bool fit = inputs >= schema.min_inputs && inputs <= schema.max_inputs && outputs >= schema.min_outputs &&
                outputs <= schema.max_outputs && source_.operators[node.subject].overload.empty();
-    for (Index i = 0; i < inputs; ++i) fit &= !source_.uses[node.inputs.first + i].name.empty() || schema.may_omit_input(i);
+    for (Index i = 0; i < inputs; ++i)
+      fit &= !source_.uses[node.inputs.first + i].name.empty() || schema.may_omit_input(i);
     std::size_t required = 0;
     for (const Attribute& attribute : node.attributes.of(source_.attributes)) {
       const Schema::Attribute* expected = schema.attributes.lookup(attribute.name);
@@ -191,8 +192,8 @@ class Lifter {
     if (trait == Trait::random || (trait == Trait::dropout && may_be_training(*schema, attributes, inputs))) {
       hold(entry.reason, Reason::random);
     }
-    return merged<Op>(operators_[node.subject], std::move(attributes), std::move(inputs), std::move(left), std::move(right),
-                      output_presence(node));
+    return merged<Op>(operators_[node.subject], std::move(attributes), std::move(inputs), std::move(left),
+                      std::move(right), output_presence(node));
   }
 
   /// Goes by terms rather than names, so that merging never changes the answer.
@@ -215,7 +216,8 @@ class Lifter {
       }
     }
     if (unused.empty()) return {};
-    for (Lifted::Entry& entry : definitions.of(result_.definitions)) entry.is_unused = unused.contains(entry.term.get());
+    for (Lifted::Entry& entry : definitions.of(result_.definitions))
+      entry.is_unused = unused.contains(entry.term.get());
     return Array<Ref<Term>>(unused | std::views::values);
   }
 
@@ -238,7 +240,8 @@ class Lifter {
     for (const Lifted::Entry& entry : scope.definitions.of(result_.definitions)) {
       if (scope.owner != none && entry.term != entry.likeness) effects.push_back(entry.term);
     }
-    graphs_[index] = make<Graph>(std::move(inputs), std::move(defaults), std::move(outputs), std::move(unused), std::move(effects));
+    graphs_[index] =
+        make<Graph>(std::move(inputs), std::move(defaults), std::move(outputs), std::move(unused), std::move(effects));
   }
 
   Ref<Program> program() {
@@ -247,13 +250,16 @@ class Lifter {
     Array<std::pair<String, String>> outputs;
     Map<Ref<Operator>, Ref<Function>> functions;
     for (const Port& input : main.inputs) inputs.push_back(source_.declarations[input.index].name);
-    for (const Port& output : main.outputs) outputs.push_back({source_.uses[output.index].name, type_text(output.type)});
+    for (const Port& output : main.outputs)
+      outputs.push_back({source_.uses[output.index].name, type_text(output.type)});
     for (const FunctionSite& function : source_.functions) {
       Ref<Operator> op = operators_[function.op];
-      if (functions.contains(op)) op = context_.make<Operator>(op->dialect, op->name, fmt::format("#{}", functions.size()));
+      if (functions.contains(op))
+        op = context_.make<Operator>(op->dialect, op->name, fmt::format("#{}", functions.size()));
       functions.set(std::move(op), make<Function>(function.opsets, graphs_[function.scope]));
     }
-    return make<Program>(std::move(inputs), std::move(outputs), source_.opsets, graphs_[Source::main_scope], std::move(functions));
+    return make<Program>(std::move(inputs), std::move(outputs), source_.opsets, graphs_[Source::main_scope],
+                         std::move(functions));
   }
 
   Context& context_;

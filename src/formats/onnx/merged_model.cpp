@@ -11,7 +11,8 @@ void protect(Source& source, const std::vector<std::string>& patterns, std::vect
   for (const std::string& pattern : patterns) {
     for (Declaration& declaration : source.declarations) {
       // A name such as `w[0]` also matches itself.
-      if (declaration.name != pattern && fnmatch(pattern.c_str(), std::string(declaration.name).c_str(), 0) != 0) continue;
+      if (declaration.name != pattern && fnmatch(pattern.c_str(), std::string(declaration.name).c_str(), 0) != 0)
+        continue;
       hold(declaration.reason, Reason::kept);
       std::erase(unmatched, pattern);
     }
@@ -65,7 +66,8 @@ bool may_grow(const std::vector<Edit>& edits, std::size_t external_savings) {
 
 }  // namespace
 
-MergedModel::MergedModel(Context& context, const fs::path& path, const DedupOptions& options, std::vector<std::string>& unmatched_keep)
+MergedModel::MergedModel(Context& context, const fs::path& path, const DedupOptions& options,
+                         std::vector<std::string>& unmatched_keep)
     : source(path) {
   protect(source, options.keep, unmatched_keep);
   reading_protobuf(source.file, [&] {
@@ -87,7 +89,8 @@ DedupReport::ModelReport MergedModel::report() const {
   std::vector<std::size_t> bytes(source.definitions.size());
   for (std::size_t i = 0; i < tensors.list.size(); ++i) bytes[source.tensors[i].definition] += tensors.list[i].size;
   const auto kind = [&](std::size_t i) {
-    if (source.definitions[i].kind == Definition::Kind::node) return source.operator_text(source.definitions[i].subject);
+    if (source.definitions[i].kind == Definition::Kind::node)
+      return source.operator_text(source.definitions[i].subject);
     return std::string("initializer");
   };
 

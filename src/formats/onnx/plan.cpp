@@ -93,7 +93,9 @@ class Planner {
     // Runtimes need shapes and axes inline, to infer types.
     if (is_external_[twin] && !is_external_[index]) return Reason::external_twin;
     if (names_ == Names::any) return Reason::none;
-    const auto no_longer = [](const Declaration& from, const Declaration& to) { return to.name.size() <= from.name.size(); };
+    const auto no_longer = [](const Declaration& from, const Declaration& to) {
+      return to.name.size() <= from.name.size();
+    };
     const bool fits = std::ranges::equal(source_.definitions[index].outputs.of(source_.declarations),
                                          source_.definitions[twin].outputs.of(source_.declarations), no_longer);
     return fits ? Reason::none : Reason::longer_name;
@@ -118,7 +120,8 @@ class Planner {
 Index Plan::new_value(const Source& source, Index value) const {
   const Index definition = value == none ? none : source.declarations[value].definition;
   if (definition == none || fates[definition].replacement == none) return value;
-  return source.definitions[fates[definition].replacement].outputs.first + value - source.definitions[definition].outputs.first;
+  return source.definitions[fates[definition].replacement].outputs.first + value -
+         source.definitions[definition].outputs.first;
 }
 
 Plan plan_merges(const Source& source, const Tensors& tensors, const Lifted& lifted, Names names) {

@@ -77,7 +77,8 @@ std::optional<Schema> find_schema(std::string_view domain, std::string_view name
   --row;
   if (row->domain != domain || row->name != name || row->trait == removed) return std::nullopt;
 
-  Schema schema{row->trait, row->min_inputs, row->max_inputs, row->min_outputs, row->max_outputs, row->optional_inputs, {}, {}};
+  Schema schema{
+      row->trait, row->min_inputs, row->max_inputs, row->min_outputs, row->max_outputs, row->optional_inputs, {}, {}};
   for (std::string_view rest = row->attributes; !rest.empty();) {
     std::string_view entry = take_until(rest, ' ');
     const String attribute = take_until(entry, ':');

@@ -43,7 +43,7 @@ class Indexer {
     }
     for (scope_ = 0; scope_ < count(source_.scopes); ++scope_) {
       const Index first = count(source_.definitions);
-      scope().function != none && scope().owner == none ? index_function() : index_graph();
+      scope().function != none&& scope().owner == none ? index_function() : index_graph();
       scope().definitions = {first, count(source_.definitions)};
     }
   }
@@ -61,8 +61,9 @@ class Indexer {
 
   void add_function(std::string_view message) {
     FunctionSite function;
-    function.op = operator_index({last_payload(message, function_field::domain), last_payload(message, function_field::name),
-                                  last_payload(message, function_field::overload)});
+    function.op =
+        operator_index({last_payload(message, function_field::domain), last_payload(message, function_field::name),
+                        last_payload(message, function_field::overload)});
     function.scope = count(source_.scopes);
     each_field(message, [&](const WireField& field) {
       if (field.key == function_field::opset_import) add_opset(function.opsets, field.payload);
@@ -77,7 +78,9 @@ class Indexer {
     const std::vector<std::string_view> messages = scope().messages;
     std::size_t nodes = 0;
     for (const std::string_view message : messages) {
-      each_field(message, [&](const WireField& field) { field.key == graph_field::node ? void(++nodes) : add_graph_field(field); });
+      each_field(message, [&](const WireField& field) {
+        field.key == graph_field::node ? void(++nodes) : add_graph_field(field);
+      });
     }
     if (scope_ == Source::main_scope) reserve(nodes);
     for (const std::string_view message : messages) {
@@ -102,9 +105,11 @@ class Indexer {
       case sparse_initializer:
         return add_initializer(field);
       case input:
-        return add_input(last_payload(field.payload, value_info_field::name), last_payload(field.payload, value_info_field::type));
+        return add_input(last_payload(field.payload, value_info_field::name),
+                         last_payload(field.payload, value_info_field::type));
       case output:
-        return add_output(last_payload(field.payload, value_info_field::name), last_payload(field.payload, value_info_field::type));
+        return add_output(last_payload(field.payload, value_info_field::name),
+                          last_payload(field.payload, value_info_field::type));
       case value_info:
         return add_value_info(field.payload);
       case quantization_annotation:
@@ -198,7 +203,8 @@ class Indexer {
 
   void add_initializer(const WireField& field) {
     const bool sparse = field.key == graph_field::sparse_initializer;
-    Definition definition = open(sparse ? Definition::Kind::sparse_initializer : Definition::Kind::initializer, field.payload);
+    Definition definition =
+        open(sparse ? Definition::Kind::sparse_initializer : Definition::Kind::initializer, field.payload);
     definition.subject = sparse ? add_sparse(field.payload) : add_tensor(field.payload);
     const Index named = sparse ? source_.sparse_tensors.back().values : definition.subject;
     source_.declarations.push_back({named == none ? "" : source_.tensors[named].name, open_definition()});

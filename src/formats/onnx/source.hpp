@@ -75,7 +75,9 @@ struct OperatorName {
   std::string_view overload;
 
   friend bool operator==(const OperatorName&, const OperatorName&) = default;
-  friend std::uint64_t congru_hash(const OperatorName& op) { return hash_value(op.name) + op.domain.size() + (op.overload.empty() ? 0 : hash_value(op.overload)); }
+  friend std::uint64_t congru_hash(const OperatorName& op) {
+    return hash_value(op.name) + op.domain.size() + (op.overload.empty() ? 0 : hash_value(op.overload));
+  }
 };
 
 struct Definition {

@@ -45,7 +45,8 @@ std::optional<Bytes> join_fixed(std::string_view message, Key key, std::size_t s
   if (last.size() == size) return file.slice(last);  // One packed field is laid out as raw data already.
   return Bytes::build(size, [&](std::span<std::byte> joined) {
     auto* next = reinterpret_cast<char*>(joined.data());
-    each_occurrence(message, key, [&](const WireField& field) { next += field.payload.copy(next, field.payload.size()); });
+    each_occurrence(message, key,
+                    [&](const WireField& field) { next += field.payload.copy(next, field.payload.size()); });
   });
 }
 
@@ -65,7 +66,8 @@ std::optional<Bytes> join_varints(std::string_view message, Key key, const Tenso
       if (!fits) return;
       const std::size_t bit = width * count++;
       const std::uint64_t shifted = static_cast<std::uint64_t>(value) << (bit % 8);
-      for (std::size_t i = 0; 8 * i < bit % 8 + width; ++i) bytes[bit / 8 + i] |= static_cast<std::byte>(shifted >> (8 * i));
+      for (std::size_t i = 0; 8 * i < bit % 8 + width; ++i)
+        bytes[bit / 8 + i] |= static_cast<std::byte>(shifted >> (8 * i));
     };
     each_occurrence(message, key, [&](const WireField& field) { each_integer(field, store); });
   });
@@ -140,7 +142,8 @@ std::vector<std::string_view> TensorProto::strings() const {
   return values;
 }
 
-std::string with_external_data(std::string_view message, std::string_view location, std::size_t offset, std::size_t length) {
+std::string with_external_data(std::string_view message, std::string_view location, std::size_t offset,
+                               std::size_t length) {
   std::string result;
   each_field(message, [&](const WireField& field) {
     if (field.key == external_data) {

@@ -36,6 +36,7 @@ struct TensorProto {
 bool is_data_field(Key key);
 
 /// A `TensorProto` whose elements lie in that range of an external file instead. All else is kept.
-std::string with_external_data(std::string_view message, std::string_view location, std::size_t offset, std::size_t length);
+std::string with_external_data(std::string_view message, std::string_view location, std::size_t offset,
+                               std::size_t length);
 
 }  // namespace congru::formats::onnx

@@ -121,7 +121,8 @@ class TensorReader {
     // Many tensors may name one external range, which is then read only once.
     const std::tuple range(tensor.payload.data(), type.element_count(), type.dtype);
     const Ref<Attr>* known = tensor.is_external ? by_range_.lookup(range) : nullptr;
-    Ref<Attr> value = known ? known->as<DenseAttr>()->reshape(context_, type.shape) : dense_from_raw(context_, type, tensor.payload);
+    Ref<Attr> value =
+        known ? known->as<DenseAttr>()->reshape(context_, type.shape) : dense_from_raw(context_, type, tensor.payload);
     if (!value) return opaque(proto, tensor.payload);
     if (tensor.is_external) by_range_.set(range, value);
     // The attribute's handle to the same bytes has their hash cached.

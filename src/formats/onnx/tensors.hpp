@@ -13,9 +13,9 @@ struct Tensor {
 };
 
 struct Tensors {
-  std::vector<Tensor> list;           ///< In the order of the Source's tensors.
-  std::vector<InputFile> files;       ///< The external data.
-  Map<String, std::size_t> locations; ///< The file that each location names.
+  std::vector<Tensor> list;            ///< In the order of the Source's tensors.
+  std::vector<InputFile> files;        ///< The external data.
+  Map<String, std::size_t> locations;  ///< The file that each location names.
 };
 
 Tensors read_tensors(Context& context, const Source& source, const ReadOptions& options);

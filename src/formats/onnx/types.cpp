@@ -46,10 +46,10 @@ std::string tensor_text(std::string_view message) {
 
 std::optional<DType> element_type(std::int64_t code) {
   using enum DType;
-  static constexpr DType types[] = {f32,        u8,   i8,       u16,        i16,    i32,        i64,
-                                    string,     boolean, f16,   f64,        u32,    u64,        complex64,
-                                    complex128, bf16, f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, u4,
-                                    i4,         f4e2m1, f8e8m0, u2,         i2,     f6e2m3,     f6e3m2};
+  static constexpr DType types[] = {f32,        u8,      i8,       u16,        i16,    i32,        i64,
+                                    string,     boolean, f16,      f64,        u32,    u64,        complex64,
+                                    complex128, bf16,    f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, u4,
+                                    i4,         f4e2m1,  f8e8m0,   u2,         i2,     f6e2m3,     f6e3m2};
   return code >= 1 && code <= std::ssize(types) ? std::optional(types[code - 1]) : std::nullopt;
 }
 

@@ -67,7 +67,8 @@ template <class F>
 void each_integer(const WireField& field, const F& f) {
   if (field.key != packed(field.key)) return f(field.integer());
   const char* end = field.payload.data() + field.payload.size();
-  for (const char* at = field.payload.data(); at != end;) f(static_cast<std::int64_t>(protozero::decode_varint(&at, end)));
+  for (const char* at = field.payload.data(); at != end;)
+    f(static_cast<std::int64_t>(protozero::decode_varint(&at, end)));
 }
 
 // clang-format off
@@ -135,7 +136,21 @@ constexpr Key element_type = varint(1), shape = sized(2), inner = sized(1), map_
 
 /// `AttributeProto.AttributeType`.
 enum class AttributeType : std::uint8_t {
-  undefined, f, i, s, t, g, floats, ints, strings, tensors, graphs, sparse_tensor, sparse_tensors, tp, type_protos,
+  undefined,
+  f,
+  i,
+  s,
+  t,
+  g,
+  floats,
+  ints,
+  strings,
+  tensors,
+  graphs,
+  sparse_tensor,
+  sparse_tensors,
+  tp,
+  type_protos,
 };
 
 }  // namespace congru::formats::onnx

@@ -34,7 +34,8 @@ struct alignas(Entry) alignas(16) EntryPage {
   /// No entries, or a copy of `original`'s.
   static Shared<EntryPage> create(std::uint32_t capacity, EntryPage* original = nullptr) {
     Shared<EntryPage> page(allocate_head<EntryPage>(capacity * sizeof(Entry)));
-    if (original) original->each_live([&](std::uint32_t i) { page->construct(i, std::as_const(original->entries()[i])); });
+    if (original)
+      original->each_live([&](std::uint32_t i) { page->construct(i, std::as_const(original->entries()[i])); });
     return page;
   }
   [[gnu::noinline]] void destroy() noexcept {
@@ -85,7 +86,8 @@ struct alignas(Entry) alignas(8) Store {
   static Shared<Store> create(std::size_t wanted) {
     if (wanted > size_limit) fail("a Map or Set holds at most 2^29 entries");
     if (wanted <= small_limit) return allocate(wanted <= small_limit / 2 ? small_limit / 2 : small_limit);
-    const auto groups = std::bit_ceil(static_cast<std::uint32_t>(wanted) / Group::load + 1) * (wanted < Group::load ? 2 : 1);
+    const auto groups =
+        std::bit_ceil(static_cast<std::uint32_t>(wanted) / Group::load + 1) * (wanted < Group::load ? 2 : 1);
     Shared<Store> store = allocate(groups * Group::load);
     for (std::uint32_t i = 0; i < store->index_page_count(); ++i) {
       store->index_pages()[i] = IndexPage::create(store->groups_in_page());
@@ -135,12 +137,14 @@ struct alignas(Entry) alignas(8) Store {
 
   Group& writable_group(std::size_t i) {
     Shared<IndexPage>& page = index_pages()[i / IndexPage::limit];
-    if (!page->count.unique()) [[unlikely]] page = IndexPage::create(groups_in_page(), page.get());
+    if (!page->count.unique()) [[unlikely]]
+      page = IndexPage::create(groups_in_page(), page.get());
     return page->groups()[i % IndexPage::limit];
   }
   Page& writable_page(std::uint32_t position) {
     Shared<Page>& page = pages[position / Page::limit];
-    if (!page || !page->count.unique()) [[unlikely]] replace_page(page);
+    if (!page || !page->count.unique()) [[unlikely]]
+      replace_page(page);
     return *page.get();
   }
   template <class From>

@@ -119,12 +119,14 @@ class Table {
   template <class Key>
   [[nodiscard, gnu::always_inline]] Found locate(const Key& key, std::uint64_t hash) const {
     Storage* store = store_.get();
-    if (!store) [[unlikely]] return {};
+    if (!store) [[unlikely]]
+      return {};
     const std::uint32_t tag = tag_of(hash);
     if (store->is_small()) {
       for (std::uint32_t bits = store->match_small(tag); bits != 0; bits &= bits - 1) {
         const Entry& entry = store->small_entries()[lowest_bit(bits)];
-        if (KeyEqual{}(key, key_of(entry))) [[likely]] return {&entry, lowest_bit(bits)};
+        if (KeyEqual{}(key, key_of(entry))) [[likely]]
+          return {&entry, lowest_bit(bits)};
       }
       return {};
     }
@@ -134,7 +136,8 @@ class Table {
       for (std::uint32_t bits = group.match(tag); bits != 0; bits &= bits - 1) {
         const std::uint32_t position = group.positions[lowest_bit(bits)];
         const Entry& entry = store->paged_entry(position);
-        if (KeyEqual{}(key, key_of(entry))) [[likely]] return {&entry, position, index, lowest_bit(bits), step};
+        if (KeyEqual{}(key, key_of(entry))) [[likely]]
+          return {&entry, position, index, lowest_bit(bits), step};
       }
       if ((group.overflow & Group::overflow_bit(hash)) == 0 || step > store->group_mask) return {.steps = step};
     }
@@ -173,7 +176,8 @@ class Table {
 
  private:
   Storage& writable() {
-    if (!store_->count.unique()) [[unlikely]] store_ = store_->clone();
+    if (!store_->count.unique()) [[unlikely]]
+      store_ = store_->clone();
     return *store_.get();
   }
 
@@ -181,7 +185,8 @@ class Table {
     auto index = static_cast<std::uint32_t>(hash >> store.shift);
     for (std::uint32_t step = 1;; index = (index + step++) & store.group_mask) {
       Group& group = store.writable_group(index);
-      if (group.match(0) != 0) [[likely]] return group;
+      if (group.match(0) != 0) [[likely]]
+        return group;
       group.overflow |= Group::overflow_bit(hash);
     }
   }

@@ -1,0 +1,79 @@
+"""Promises about the source itself: its layers, its headers, its compile errors and its generated table."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from harness import ROOT
+from toolchain import COMPILE, sh
+
+LAYERS = ["core", "containers", "structure", "intern", "attr", "loops", "graph", "formats", "cli"]
+HEADERS = sorted(ROOT.glob("include/congru/**/*.hpp"))
+
+
+def includes(path):
+    return re.findall(r'^#include [<"](.*)[>"]', path.read_text(), re.MULTILINE)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_uses_only_those_below_it(layer):
+    allowed = set(LAYERS[: LAYERS.index(layer) + 1]) - ({"loops"} if layer == "graph" else set())
+    files = [*ROOT.glob(f"include/congru/{layer}/**/*.hpp"), *ROOT.glob(f"src/{layer}/**/*.[ch]pp")]
+    assert files
+    for path, name in ((path, name) for path in files for name in includes(path)):
+        used = name.removeprefix("congru/").partition("/")[0]
+        if name.startswith("congru/") or used in LAYERS:
+            assert used in allowed, f"{path} includes {name}"
+        if layer in ("loops", "graph", "cli") and used in LAYERS and used != layer:
+            assert name.startswith("congru/"), f"{path} includes the private {name}"
+    for path in files if layer in ("loops", "graph", "cli") else []:
+        assert "detail::" not in path.read_text(), f"{path} reaches past the public API"
+
+
+def test_public_headers_include_nothing_of_a_third_party():
+    allowed = {"sys/single_threaded.h", "emmintrin.h", "arm_neon.h", "hip/hip_runtime.h", "dlpack/dlpack.h"}
+    assert {
+        name for path in HEADERS for name in includes(path) if "." in name and not name.startswith("congru/")
+    } == allowed
+    assert not any(name.startswith("congru") for name in includes(ROOT / "include/congru/fixed_map.hpp"))
+
+
+@pytest.mark.parametrize("header", HEADERS, ids=lambda path: path.name)
+def test_a_header_compiles_alone(header):
+    sh(*COMPILE, "-Wconversion", "-fsyntax-only", "-xc++", "-", input=f'#include "{header}"')
+
+
+MISUSE = {
+    "a field is missing": 'struct A : Node { int x; std::optional<int> y; CONGRU_NODE("A", x); };',
+    "a field is missing from": 'struct B : Node { int x; }; struct A : B { Ref<> y; CONGRU_NODE("A", y); };',
+    "a field is missing from the": 'struct P { int x, y; CONGRU_FIELDS(x); }; struct A : Node { P p; CONGRU_NODE("A", p); };',
+    "the declaration line lists a field twice": 'struct A : Node { int x, y; CONGRU_NODE("A", x, ignored(x)); };',
+    "this type cannot be a field": 'struct A : Node { std::vector<int*> x; CONGRU_NODE("A", x); };',
+    "a field holds a node by value": 'struct B : Node {}; struct A : Node { B b; CONGRU_NODE("A", b); };',
+    "a plain struct contains itself": 'struct P { std::vector<P> p; CONGRU_FIELDS(p); }; struct A : Node { P p; CONGRU_NODE("A", p); };',
+    "commutative(a, b) needs two fields of one type": 'struct A : Node { int x; long y; CONGRU_NODE("A", commutative(x, y)); };',
+    "commutative(a) needs an array": 'struct A : Node { int x; CONGRU_NODE("A", commutative(x)); };',
+    "binds() first takes a Ref": 'struct A : Node { int x; Ref<> y; CONGRU_NODE("A", binds(x, y)); };',
+    "a node must derive from": 'struct A { int x; CONGRU_NODE("A", x); };',
+    "this struct has no CONGRU_NODE line": 'struct B : Node { CONGRU_NODE("B"); }; struct A : B {}; auto a = make<A>();',
+    "these arguments do not fit": 'struct A : Node { int x; CONGRU_NODE("A", x); }; auto a = make<A>("text");',
+    "cannot hash this type": "struct P { int x; }; auto h = hash_value(P{});",
+}
+
+
+@pytest.mark.parametrize("cause", MISUSE)
+def test_misuse_is_a_compile_error_that_names_the_cause(cause):
+    source = f"#include <congru/core/node.hpp>\n#include <optional>\nusing namespace congru;\n{MISUSE[cause]}"
+    done = subprocess.run(
+        [*COMPILE, "-fsyntax-only", "-xc++", "-"], input=source, capture_output=True, text=True, check=False
+    )
+    errors = [line for line in done.stderr.splitlines() if " error: " in line]
+    assert f"congru: {cause}" in errors[0] and len(errors) <= 3, done.stderr
+
+
+def test_the_operator_table_is_what_its_script_writes():
+    assert (
+        sh(sys.executable, ROOT / "tools/generate_operators.py")
+        == (ROOT / "src/formats/onnx/operator_table.inc").read_text()
+    )
