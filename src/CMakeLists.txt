@@ -5,11 +5,23 @@ function(congru_publish name)
   set_property(GLOBAL APPEND PROPERTY congru_libraries congru_${name})
 endfunction()
 
+# Under CMAKE_UNITY_BUILD, which the presets set, each folder compiles as one file. That halves a full build.
+function(congru_unity_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # A library made of the sources in the given layers' folders.
 function(congru_library target)
   list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.cpp")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   add_library(${target} ${sources})
+  congru_unity_by_folder(${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PUBLIC congru_fixed PRIVATE fmt::fmt)
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
@@ -19,13 +31,6 @@ function(congru_library target)
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
     INSTALL_RPATH "$ORIGIN")
-endfunction()
-
-# The tests build this more than once.
-function(congru_core_library target)
-  congru_library(${target} core containers structure intern attr)
-  target_link_libraries(${target} PRIVATE PkgConfig::congru_xxhash OpenSSL::Crypto Threads::Threads)
-  target_include_directories(${target} SYSTEM PRIVATE ${CONGRU_PROTOZERO_INCLUDE_DIR})
 endfunction()
 
 add_library(congru_fixed INTERFACE)
@@ -46,7 +51,12 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(congru_xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash>=0.8)
 find_path(CONGRU_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
-congru_core_library(congru_congru)
+congru_library(congru_congru core containers structure intern attr)
+target_link_libraries(congru_congru PRIVATE PkgConfig::congru_xxhash OpenSSL::Crypto Threads::Threads)
+target_include_directories(congru_congru SYSTEM PRIVATE ${CONGRU_PROTOZERO_INCLUDE_DIR})
+# The first two include xxHash in ways that exclude each other. The tests replace all but the first.
+set_source_files_properties(core/wide_hash.cpp core/hash.cpp core/node.cpp intern/key.cpp structure/comparer.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(congru_congru PROPERTIES OUTPUT_NAME congru)
 congru_publish(congru)
 

@@ -43,17 +43,24 @@ Json to_json(const ModelDiff& diff) {
 
 /// Exporters make names very long, and their ends say the most.
 std::string short_name(const std::string& name, bool in_full) {
-  constexpr std::size_t limit = 56;
+  constexpr std::size_t limit = 44;
   if (in_full || name.size() <= limit) return name;
   std::size_t start = name.size() - limit;
   while (start < name.size() && (name[start] & 0xC0) == 0x80) ++start;
   return "..." + name.substr(start);
 }
 
+void say_change(Change::Kind kind, const std::string& text) {
+  const auto index = static_cast<std::size_t>(kind);
+  say_in(std::array{Colour::green, Colour::red, Colour::yellow}[index], fmt::format("  {} {}", "+-~"[index], text));
+}
+
 void show(const Change& change, bool in_full) {
   std::string line =
       fmt::format("{}{}{}", change.what, change.what.empty() ? "" : " ", short_name(change.name, in_full));
-  if (!change.old_name.empty()) line += fmt::format(" (was {})", short_name(change.old_name, in_full));
+  // An old name helps to find a weight. For a node it is mostly noise.
+  if (!change.old_name.empty() && (in_full || change.subject == Change::Subject::weight))
+    line += fmt::format(" (was {})", short_name(change.old_name, in_full));
   std::vector<std::string> details;
   const bool names_values = change.subject == Change::Subject::edge;
   std::string sides = fmt::format("{}{}{}", short_name(change.before, in_full || !names_values),
@@ -70,28 +77,49 @@ void show(const Change& change, bool in_full) {
     details.push_back("reads " + short_name(change.reads[0], in_full));
   }
   if (!details.empty()) line += fmt::format(": {}", fmt::join(details, "; "));
-  const auto kind = static_cast<std::size_t>(change.kind);
-  say_in(std::array{Colour::green, Colour::red, Colour::yellow}[kind], fmt::format("  {} {}", "+-~"[kind], line));
+  say_change(change.kind, line);
 }
 
-/// Such as `3 added (2 Relu, 1 Cast), 1 removed (1 Add)`.
+/// Such as `2 Relu, 1 Cast`.
+std::string common_operators(std::span<const Change* const> changes) {
+  std::map<std::string_view, std::size_t> counts;
+  for (const Change* change : changes) ++counts[change->what];
+  std::vector<std::pair<std::string_view, std::size_t>> common(counts.begin(), counts.end());
+  std::ranges::stable_sort(common, std::greater{}, &decltype(common)::value_type::second);
+  std::vector<std::string> parts;
+  for (const auto& [name, count] : common | std::views::take(3)) parts.push_back(fmt::format("{} {}", count, name));
+  return fmt::format("{}{}", fmt::join(parts, ", "), common.size() > 3 ? ", ..." : "");
+}
+
+/// Such as `3 added, 1 removed`.
 std::string tally(std::span<const Change> changes) {
   std::vector<std::string> parts;
   for (const Change::Kind kind : {Change::Kind::changed, Change::Kind::added, Change::Kind::removed}) {
-    std::map<std::string, std::size_t> by_operator;
-    for (const Change& change : changes) by_operator[change.what] += change.kind == kind ? 1 : 0;
-    std::vector<std::pair<std::string, std::size_t>> common(by_operator.begin(), by_operator.end());
-    std::erase_if(common, [](const auto& entry) { return entry.second == 0; });
-    std::ranges::stable_sort(common, std::greater{}, &decltype(common)::value_type::second);
     const auto count = static_cast<std::size_t>(std::ranges::count(changes, kind, &Change::kind));
-    if (count == 0) continue;
-    parts.push_back(fmt::format("{} {}", with_commas(count), to_string(kind)));
-    if (changes[0].subject != Change::Subject::node || count < 4) continue;
-    std::vector<std::string> kinds;
-    for (const auto& [name, number] : common | std::views::take(3)) kinds.push_back(fmt::format("{} {}", number, name));
-    parts.back() += fmt::format(" ({}{})", fmt::join(kinds, ", "), common.size() > 3 ? ", ..." : "");
+    if (count != 0) parts.push_back(fmt::format("{} {}", with_commas(count), to_string(kind)));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+/// One change, or a region of nodes that came or went together.
+using Line = std::vector<const Change*>;
+
+std::vector<Line> lines_of(std::span<const Change> changes, bool in_full) {
+  std::vector<Line> lines;
+  Map<std::size_t, std::size_t> by_region;
+  for (const Change& change : changes) {
+    const std::size_t line =
+        change.region == 0 || in_full ? lines.size() : by_region.get_or_set(change.region, lines.size());
+    (line == lines.size() ? lines.emplace_back() : lines[line]).push_back(&change);
+  }
+  std::ranges::stable_sort(lines, std::greater{}, &Line::size);
+  return lines;
+}
+
+void show_line(const Line& line, bool in_full) {
+  if (line.size() == 1) return show(*line[0], in_full);
+  say_change(line[0]->kind, fmt::format("{} ({}) that lead to {}", counted(line.size(), "node"), common_operators(line),
+                                        short_name(line.back()->name, in_full)));
 }
 
 void show_summary(const Arguments& arguments, const ModelDiff& diff) {
@@ -105,7 +133,8 @@ void show_summary(const Arguments& arguments, const ModelDiff& diff) {
   }
   if (diff.same_weights != 0 && (diff.is_by_content || !diff.changes.empty())) {
     const std::string transposed = fmt::format(", {} of them transposed", with_commas(diff.transposed_weights));
-    say("the same in both: {}{}", counted(diff.same_weights, "tensor"), diff.transposed_weights == 0 ? "" : transposed);
+    say("the same in both: {} ({}){}", counted(diff.same_weights, "tensor"), size_text(diff.same_bytes),
+        diff.transposed_weights == 0 ? "" : transposed);
   }
   if (diff.within_tolerance != 0) say("within the tolerance: {}", counted(diff.within_tolerance, "value"));
   if (!diff.only_in_graph.empty()) {
@@ -117,24 +146,25 @@ void show_summary(const Arguments& arguments, const ModelDiff& diff) {
 
 void show(const Arguments& arguments, const ModelDiff& diff) {
   show_summary(arguments, diff);
-  std::vector<std::span<const Change>> sections;
-  for (std::span<const Change> rest = diff.changes; !rest.empty(); rest = rest.subspan(sections.back().size())) {
-    sections.emplace_back(rest.begin(), std::ranges::upper_bound(rest, rest[0].subject, {}, &Change::subject));
+  std::vector<std::pair<std::span<const Change>, std::vector<Line>>> sections;
+  for (std::span<const Change> rest = diff.changes; !rest.empty(); rest = rest.subspan(sections.back().first.size())) {
+    const std::span<const Change> section(rest.begin(),
+                                          std::ranges::upper_bound(rest, rest[0].subject, {}, &Change::subject));
+    sections.emplace_back(section, lines_of(section, arguments.all));
   }
-  std::size_t limit = line_budget;
   const auto lines_at = [&](std::size_t most) {
-    std::size_t lines = 0;
-    for (const auto& section : sections) lines += std::min(most, section.size());
-    return lines;
+    std::size_t count = 0;
+    for (const auto& [section, lines] : sections) count += std::min(most, lines.size());
+    return count;
   };
-  while (lines_at(limit) > line_budget) --limit;
-  if (arguments.all) limit = diff.changes.size();
+  std::size_t limit = arguments.all ? diff.changes.size() : line_budget;
+  while (!arguments.all && lines_at(limit) > line_budget) --limit;
 
-  for (const std::span<const Change> section : sections) {
+  for (const auto& [section, lines] : sections) {
     const Change::Subject subject = section[0].subject;
     const bool is_mass_noun = subject == Change::Subject::interface || subject == Change::Subject::code;
     say_in(Colour::bold, fmt::format("{}{}: {}", to_string(subject), is_mass_noun ? "" : "s", tally(section)));
-    show_first(section, limit, [&](const Change& change) { show(change, arguments.all); });
+    show_first(lines, limit, [&](const Line& line) { show_line(line, arguments.all); });
   }
   if (lines_at(limit) < diff.changes.size()) say("--all lists every change");
 }

@@ -62,6 +62,7 @@ std::string declaration(const NodeType& type) {
 
 }  // namespace
 
+FieldType::FieldType(Kind kind, std::size_t size) noexcept : kind(kind), size(size) {}
 FieldType::FieldType(FieldType&&) noexcept = default;
 FieldType& FieldType::operator=(FieldType&&) noexcept = default;
 FieldType::~FieldType() = default;

@@ -40,24 +40,46 @@ bool Alignment::same_operands(Index first, Index second) const {
   return std::ranges::equal(at(first).operands, at(second).operands, same);
 }
 
+/// Whether two operations have as many operands, and the first of one is much like that of the other,
+/// perhaps but for one vertex between.
+bool Alignment::reads_alike(Index first, Index second) const {
+  const std::vector<Edge>& a = at(first).operands;
+  const std::vector<Edge>& b = at(second).operands;
+  return a.size() == b.size() && !a.empty() && a[0].vertex != none && b[0].vertex != none &&
+         reach(a[0], b[0]) >= same_skeleton;
+}
+
+/// Twice the likeness, or that which passing over one vertex gives.
+int Alignment::reach(Edge x, Edge y) const {
+  int best = 2 * likeness(x, y);
+  for (const Edge operand : at(y.vertex).operands | std::views::take(2)) best = std::max(best, likeness(x, operand));
+  for (const Edge operand : at(x.vertex).operands | std::views::take(2)) best = std::max(best, likeness(operand, y));
+  return best;
+}
+
 std::vector<Alignment::Detour> Alignment::detours(Edge start) const {
   std::vector<Detour> found{{start, 0, 0}};
   for (std::size_t i = 0; i < found.size() && found[i].length < longest_detour; ++i) {
     const Index vertex = found[i].edge.vertex;
     // A vertex that has a partner was not inserted, unless that is only a twin found elsewhere.
     if (!as<Op>(*at(vertex).node) || is_paired_[vertex] || (i != 0 && flat_.has_twin(vertex))) continue;
-    for (const Edge operand : at(vertex).operands) {
+    for (Edge operand : at(vertex).operands) {
       if (found.size() == most_detours) return found;
+      // Passing over an If leads into its branches.
+      if (operand.vertex != none && as<Graph>(*at(operand.vertex).node)) {
+        const std::vector<Edge>& outputs = at(operand.vertex).operands;
+        operand = found[i].edge.output < outputs.size() ? outputs[found[i].edge.output] : Edge();
+      }
       if (operand.vertex != none) found.push_back({operand, i, found[i].length + 1});
     }
   }
   return found;
 }
 
-/// Passes over inserted or removed vertices, if the edges are then plainly more alike.
-void Alignment::take_best_detour(Edge& first, Edge& second) {
+/// Passes over inserted or removed vertices, if the edges are then plainly more alike, and returns them.
+std::vector<Index> Alignment::take_best_detour(Edge& first, Edge& second) const {
   const int direct = likeness(first, second);
-  if (direct >= same_value - 1) return;
+  if (direct >= same_value - 1) return {};
   int best = direct == 0 ? 0 : std::max(direct, same_skeleton - 1);
   Edge* moved = nullptr;
   std::vector<Detour> route;
@@ -75,15 +97,20 @@ void Alignment::take_best_detour(Edge& first, Edge& second) {
       end = i;
     }
   }
-  if (!moved) return;
-  *moved = route[end].edge;
-  while (end != 0) is_skipped_[route[end = route[end].previous].edge.vertex] = true;
+  if (moved) *moved = route[end].edge;
+  std::vector<Index> skipped;
+  while (end != 0) skipped.push_back(route[end = route[end].previous].edge.vertex);
+  return skipped;
 }
 
 void Alignment::connect(const Rewiring& place) {
   Edge first = place.before;
   Edge second = place.after;
-  if (first.vertex != none && second.vertex != none) take_best_detour(first, second);
+  if (first.vertex != none && second.vertex != none) {
+    const std::vector<Index> skipped = take_best_detour(first, second);
+    for (const Index vertex : skipped) is_skipped_[vertex] = true;
+    if (!skipped.empty()) skips_.emplace_back(skipped.back(), place);
+  }
   const int score = likeness(first, second);
   if (score >= same_value - 1) return;
   if (first.vertex != none && second.vertex != none && first.output == second.output) {
@@ -91,12 +118,15 @@ void Alignment::connect(const Rewiring& place) {
     const Node& b = *at(second.vertex).node;
     const int fresh = static_cast<int>(is_fresh(first.vertex)) + static_cast<int>(is_fresh(second.vertex));
     const bool are_operations = as<Op>(a) && as<Op>(b);
+    const bool reads_same = same_operands(first.vertex, second.vertex);
     // Each pair uses up a fresh vertex, or ends the search, so there are only O(n) of them.
-    const bool is_edit =
-        score != 0 && !as<Input>(a) && !as<Unbound>(a) && (fresh != 0 || same_operands(first.vertex, second.vertex));
+    const bool may_pair = fresh != 0 || reads_same;
+    const bool is_edit = score != 0 && !as<Input>(a) && !as<Unbound>(a) &&
+                         (!are_operations || score > same_kind || at(first.vertex).label == at(second.vertex).label ||
+                          reads_alike(first.vertex, second.vertex));
     const bool is_replacement =
-        are_operations && (fresh == 2 || (fresh == 1 && same_operands(first.vertex, second.vertex)));
-    if (is_edit || is_replacement || (are_operations && pairs.contains({first.vertex, second.vertex})))
+        are_operations && fresh != 0 && (reads_same || (fresh == 2 && reads_alike(first.vertex, second.vertex)));
+    if ((may_pair && is_edit) || is_replacement || pairs.contains({first.vertex, second.vertex}))
       return pair(first.vertex, second.vertex);
   }
   rewirings.push_back(place);
@@ -109,6 +139,36 @@ void Alignment::pair(Index first, Index second) {
   std::ranges::push_heap(pending_);
 }
 
+/// Positive if two commuting pairs look more alike when one is swapped.
+int Alignment::gain_by_swap(std::span<const Edge> a, std::span<const Edge> b) const {
+  return reach(a[0], b[1]) + reach(a[1], b[0]) - reach(a[0], b[0]) - reach(a[1], b[1]);
+}
+
+/// How many differences lie in the first few pairs upstream, if those pairs of edges are taken as partners.
+std::size_t Alignment::trial(std::vector<std::pair<Edge, Edge>> queue) const {
+  constexpr std::size_t most_pairs = 128;
+  std::size_t differences = 0;
+  Set<std::pair<Index, Index>> seen;
+  for (std::size_t i = 0; i < queue.size() && seen.size() < most_pairs; ++i) {
+    const auto [x, y] = queue[i];
+    const int score = likeness(x, y);
+    if (score >= same_value - 1 || !seen.insert({x.vertex, y.vertex})) continue;
+    if (score == 0 || at(x.vertex).label != at(y.vertex).label) ++differences;
+    if (score == 0) continue;
+    const std::vector<Edge>& a = at(x.vertex).operands;
+    const std::vector<Edge>& b = at(y.vertex).operands;
+    const std::size_t swap = at(x.vertex).commutes && at(y.vertex).commutes && gain_by_swap(a, b) > 0 ? 1 : 0;
+    for (std::size_t k = 0; k < std::min({a.size(), b.size(), most_pairs}); ++k) queue.emplace_back(a[k], b[k ^ swap]);
+  }
+  return differences;
+}
+
+bool Alignment::is_swapped(std::span<const Edge> a, std::span<const Edge> b) const {
+  const int gain = gain_by_swap(a, b);
+  if (gain != 0 || a[0].vertex == a[1].vertex || b[0].vertex == b[1].vertex) return gain > 0;
+  return trial({{a[0], b[1]}, {a[1], b[0]}}) < trial({{a[0], b[0]}, {a[1], b[1]}});
+}
+
 void Alignment::drain() {
   while (!pending_.empty()) {
     std::ranges::pop_heap(pending_);
@@ -118,18 +178,7 @@ void Alignment::drain() {
     std::vector<Edge> b(at(second).operands.begin(), at(second).operands.end() - at(second).unordered);
     a.resize(std::max(a.size(), b.size()));
     b.resize(a.size());
-    if (at(first).commutes && at(second).commutes) {
-      const auto reach = [&](Edge x, Edge y) {
-        // One inserted vertex must not make the wrong order look better.
-        int best = 2 * likeness(x, y);
-        for (const Edge operand : at(y.vertex).operands | std::views::take(2))
-          best = std::max(best, likeness(x, operand));
-        for (const Edge operand : at(x.vertex).operands | std::views::take(2))
-          best = std::max(best, likeness(operand, y));
-        return best;
-      };
-      if (reach(a[0], b[1]) + reach(a[1], b[0]) > reach(a[0], b[0]) + reach(a[1], b[1])) std::swap(b[0], b[1]);
-    }
+    if (at(first).commutes && at(second).commutes && is_swapped(a, b)) std::swap(b[0], b[1]);
     for (std::size_t i = 0; i < a.size(); ++i) connect({first, second, i, a[i], b[i]});
   }
 }
@@ -137,6 +186,40 @@ void Alignment::drain() {
 void Alignment::follow(Edge first, Edge second, std::size_t position) {
   connect({none, none, position, first, second});
   drain();
+}
+
+void Alignment::pair_unread(const std::vector<Index>& unread) {
+  // What both programs have as often is no change.
+  Map<Index, int> surplus;
+  for (const Index vertex : unread)
+    surplus.set(at(vertex).value, surplus.get(at(vertex).value).value_or(0) + (at(vertex).is_second ? 1 : -1));
+  std::vector<Index> firsts;
+  std::vector<Index> seconds;
+  for (const Index vertex : unread) {
+    const int side = at(vertex).is_second ? 1 : -1;
+    if (surplus.at(at(vertex).value) * side <= 0) continue;
+    surplus.set(at(vertex).value, surplus.at(at(vertex).value) - side);
+    (side == 1 ? seconds : firsts).push_back(vertex);
+  }
+
+  // The likest go first. Each is tried against its neighbours in the order of the files, to bound the time.
+  constexpr std::size_t window = 32;
+  std::vector<std::tuple<int, std::size_t, std::size_t>> options;
+  for (std::size_t i = 0; i < firsts.size(); ++i) {
+    for (std::size_t j = i - std::min(i, window); j < std::min(seconds.size(), i + window); ++j) {
+      const int score = likeness({firsts[i]}, {seconds[j]});
+      const bool is_other_weight = as<Constant>(*at(firsts[i]).node) && score == same_kind;
+      if (score != 0 && !is_other_weight) options.emplace_back(-score, i, j);
+    }
+  }
+  std::ranges::sort(options);
+  for (const auto& [score, i, j] : options) {
+    if (firsts[i] == none || seconds[j] == none ||
+        (flat_.has_twin(firsts[i]) && flat_.has_twin(seconds[j]) && firsts.size() + seconds.size() > 2))
+      continue;
+    pair(std::exchange(firsts[i], none), std::exchange(seconds[j], none));
+    drain();
+  }
 }
 
 void Alignment::pair_leftovers_by(FunctionRef<std::optional<std::uint64_t>(Index)> key_of) {
@@ -163,17 +246,16 @@ void Alignment::pair_leftovers_by(FunctionRef<std::optional<std::uint64_t>(Index
 }
 
 void Alignment::pair_leftovers(NameOf name_of) {
+  // A vertex that turned out to have a partner was not inserted: the edge was moved to it.
+  for (const auto& [vertex, place] : std::exchange(skips_, {})) {
+    if (is_paired_[vertex]) rewirings.push_back(place);
+  }
   using Key = std::optional<std::uint64_t>;
   const auto shape_of = [&](Index vertex) {
     const auto* constant = as<Constant>(*at(vertex).node);
     return constant ? hash_value(tensor_type(constant->value)) : at(vertex).skeleton;
   };
-  std::vector<bool> is_root(flat_.vertices.size());
-  for (const Vertex& vertex : flat_.vertices) {
-    for (const Edge edge : std::span(vertex.operands).last(vertex.unordered)) is_root[edge.vertex] = true;
-  }
   pair_leftovers_by([&](Index vertex) { return Key(hash_value(std::pair(name_of(vertex), shape_of(vertex)))); });
-  pair_leftovers_by([&](Index vertex) { return is_root[vertex] ? Key(shape_of(vertex)) : std::nullopt; });
   pair_leftovers_by([&](Index vertex) -> Key {
     // A large weight that both programs have marks its reader.
     for (const Edge edge : at(vertex).operands) {
@@ -183,7 +265,6 @@ void Alignment::pair_leftovers(NameOf name_of) {
     }
     return std::nullopt;
   });
-  pair_leftovers_by([&](Index vertex) { return is_root[vertex] && as<Op>(*at(vertex).node) ? Key(0) : std::nullopt; });
 }
 
 }  // namespace congru::graph

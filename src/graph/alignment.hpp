@@ -24,11 +24,15 @@ class Alignment {
 
   /// Starts from two edges that must correspond, such as one output of each program.
   void follow(Edge first, Edge second, std::size_t position);
-  /// Pairs what no output leads to, and what lies behind a part that changed beyond recognition.
+  /// Pairs the vertices that nothing reads. One may be listed several times, if the file repeats it.
+  void pair_unread(const std::vector<Index>& unread);
+  /// Pairs what lies behind a part that changed beyond recognition.
   void pair_leftovers(NameOf name_of);
 
   /// Whether the vertex was added or removed.
-  [[nodiscard]] bool is_lone(Index vertex) const { return is_skipped_[vertex] || is_fresh(vertex); }
+  [[nodiscard]] bool is_lone(Index vertex) const {
+    return (is_skipped_[vertex] && !is_paired_[vertex]) || is_fresh(vertex);
+  }
 
   Set<std::pair<Index, Index>> pairs;  ///< Partners that do not compute the same.
   std::vector<Rewiring> rewirings;
@@ -47,7 +51,13 @@ class Alignment {
   [[nodiscard]] std::vector<Detour> detours(Edge start) const;
   [[nodiscard]] bool same_operands(Index first, Index second) const;
 
-  void take_best_detour(Edge& first, Edge& second);
+  [[nodiscard]] bool reads_alike(Index first, Index second) const;
+  [[nodiscard]] int reach(Edge x, Edge y) const;
+  [[nodiscard]] int gain_by_swap(std::span<const Edge> a, std::span<const Edge> b) const;
+  [[nodiscard]] std::size_t trial(std::vector<std::pair<Edge, Edge>> queue) const;
+  [[nodiscard]] bool is_swapped(std::span<const Edge> a, std::span<const Edge> b) const;
+
+  std::vector<Index> take_best_detour(Edge& first, Edge& second) const;
   void connect(const Rewiring& place);
   void pair(Index first, Index second);
   void drain();
@@ -56,7 +66,8 @@ class Alignment {
   const Flat& flat_;
   std::vector<bool> is_paired_;
   std::vector<bool> is_skipped_;
-  std::vector<std::pair<Index, Index>> pending_;  // A heap, with the pair nearest the outputs on top.
+  std::vector<std::pair<Index, Rewiring>> skips_;  // The first vertex that was passed over at each place.
+  std::vector<std::pair<Index, Index>> pending_;   // A heap, with the pair nearest the outputs on top.
 };
 
 }  // namespace congru::graph

@@ -30,7 +30,7 @@ ModelDiff diff_graphs(const Model& a, const Model& b, Tolerance tolerance) {
   } else if (result.changes.empty() && result.within_tolerance == 0) {
     result.changes.push_back(
         {.subject = Change::Subject::node,
-         .name = "the graph",
+         .name = "as a whole",
          .what = "graph",
          .part = "which values are unused, or which random or unknown operations are one and the same"});
   }
@@ -51,7 +51,8 @@ std::string_view to_string(Change::Kind kind) {
 ModelDiff diff(const Model& a, const Model& b, Tolerance tolerance) {
   const auto compare = a.program && b.program ? diff_graphs : a.program || b.program ? diff_by_content : diff_by_name;
   ModelDiff result = compare(a, b, tolerance);
-  std::ranges::stable_sort(result.changes, {}, &Change::subject);
+  std::ranges::stable_sort(result.changes, {},
+                           [](const Change& change) { return std::pair(change.subject, ~change.bytes); });
   return result;
 }
 

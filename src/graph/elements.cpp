@@ -121,7 +121,7 @@ ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order or
 
 double sampled_distance(const DenseAttr& a, const DenseAttr& b, Order order) {
   // The samples lie close together, so that little of a mapped file is touched.
-  constexpr std::size_t samples = 16;
+  constexpr std::size_t samples = 64;
   double apart = 0;
   double size = 0;
   const std::size_t start = a.size() / 2 - std::min(a.size(), samples) / 2;
@@ -153,16 +153,20 @@ std::string type_text(const Ref<Attr>& tensor) {
   return type ? to_string(*type) : tensor.as<SparseAttr>() ? "sparse" : "unknown";
 }
 
-std::optional<Change> weight_change(const Ref<Attr>& a, const Ref<Attr>& b, Tolerance tolerance, Order order) {
-  Change change{.subject = Change::Subject::weight, .what = type_text(b)};
+std::size_t byte_size(const Ref<Attr>& tensor) {
+  return tensor.as<DenseAttr>() ? tensor.as<DenseAttr>()->type.byte_size() : 0;
+}
+
+std::optional<Change> weight_change(const Ref<Attr>& a, const Ref<Attr>& b, Tolerance tolerance) {
+  Change change{.subject = Change::Subject::weight, .what = type_text(b), .bytes = byte_size(b)};
   const auto* x = a.as<DenseAttr>();
   const auto* y = b.as<DenseAttr>();
-  if (order == Order::same && type_text(a) != change.what) {
+  if (type_text(a) != change.what) {
     change.before = type_text(a);
     change.after = change.what;
   }
-  if (x && y && (order == Order::transposed || x->type.shape == y->type.shape)) {
-    change.elements = compare_elements(*x, *y, order, tolerance);
+  if (x && y && x->type.shape == y->type.shape) {
+    change.elements = compare_elements(*x, *y, Order::same, tolerance);
     if (change.elements->differing == 0 && x->type.dtype == y->type.dtype) return std::nullopt;
   }
   constexpr std::size_t most_shown = 6;

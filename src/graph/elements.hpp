@@ -20,8 +20,10 @@ std::uint64_t unordered_hash(const DenseAttr& tensor);
 /// Such as `f32[2,3]`.
 std::string type_text(const Ref<Attr>& tensor);
 
+/// Its packed size, or zero if that is not known.
+std::size_t byte_size(const Ref<Attr>& tensor);
+
 /// The change from one tensor to another, without names. Null if the tolerance hides it.
-std::optional<Change> weight_change(const Ref<Attr>& a, const Ref<Attr>& b, Tolerance tolerance,
-                                    Order order = Order::same);
+std::optional<Change> weight_change(const Ref<Attr>& a, const Ref<Attr>& b, Tolerance tolerance);
 
 }  // namespace congru::graph

@@ -70,7 +70,6 @@ Index Flat::add(const Graph& graph, bool is_second, const Array<String>& input_k
   };
   std::vector<Open> open;
   std::vector<Edge> edges;
-  Map<const Node*, Edge> done;
   std::size_t depth = 0;
   const auto enter = [&](const Node& node) {
     if (const auto* inner = as<Graph>(node)) {
@@ -90,13 +89,13 @@ Index Flat::add(const Graph& graph, bool is_second, const Array<String>& input_k
     const Open& top = open.back();
     if (const std::size_t next = edges.size() - top.first_edge; next < top.operands.size()) {
       const Node* operand = top.operands[next];
-      const std::optional<Edge> known = operand ? done.get(operand) : Edge();
+      const std::optional<Edge> known = operand ? edges_.get(operand) : Edge();
       known ? edges.push_back(*known) : enter(*operand);
       continue;
     }
     const Edge edge = finish(*top.node, is_second, std::span(edges).subspan(top.first_edge));
     if (as<Graph>(*top.node)) --depth;
-    done.set(top.node, edge);
+    edges_.set(top.node, edge);
     edges.resize(top.first_edge);
     edges.push_back(edge);
     open.pop_back();
@@ -151,8 +150,8 @@ void Flat::number(Vertex& vertex, Label label) {
   for (const Edge edge : vertex.operands)
     key.push_back(edge.vertex == none ? 0 : (vertices[edge.vertex].value + std::uint64_t{1}) << 32U | edge.output);
   std::sort(key.begin() + static_cast<std::ptrdiff_t>(ordered), key.end());
-  key.push_back(std::uint64_t{vertex.kind} << 32U |
-                labels_.get_or_set(std::move(label), static_cast<Index>(labels_.size())));
+  vertex.label = labels_.get_or_set(std::move(label), static_cast<Index>(labels_.size()));
+  key.push_back(std::uint64_t{vertex.kind} << 32U | vertex.label);
   vertex.value = values_.get_or_set(std::move(key), static_cast<Index>(values_.size()));
   sides_.resize(values_.size());
   sides_[vertex.value] |= vertex.is_second ? 2U : 1U;

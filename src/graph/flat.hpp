@@ -27,6 +27,7 @@ struct Vertex {
   Index unordered = 0;  ///< How many of the last operands are in no order.
 
   Index kind = 0;                              ///< The same for one operator, and for all constants.
+  Index label = 0;                             ///< The same if all but the operands is.
   Index value = 0;                             ///< The same for vertices that compute the same, in either program.
   std::uint64_t skeleton = 0;                  ///< A hash of all that is upstream, but for weights and attributes.
   std::array<std::uint64_t, horizons> near{};  ///< The same, to a depth of one, two and three.
@@ -37,6 +38,9 @@ class Flat {
   /// Adds a graph and all that it reads, operands first. `input_keys` say which of its inputs are the same
   /// in both programs. Without them, inputs are known by position.
   Index add(const Graph& graph, bool is_second, const Array<String>& input_keys = {});
+
+  /// The vertex of a term that was added, or none.
+  [[nodiscard]] Index find(const Node& term) const { return edges_.get(&term).value_or(Edge()).vertex; }
 
   /// Whether the other program computes the same somewhere.
   [[nodiscard]] bool has_twin(Index vertex) const { return sides_[vertices[vertex].value] == both_sides; }
@@ -51,6 +55,7 @@ class Flat {
   Edge finish(const Node& node, bool is_second, std::span<const Edge> operands);
   void number(Vertex& vertex, Label label);
 
+  Map<const Node*, Edge> edges_;
   Map<const Node*, String> input_keys_;
   StructuralMap<Label, Index> labels_;
   Map<std::pair<const void*, const void*>, Index> kinds_;

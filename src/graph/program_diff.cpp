@@ -18,7 +18,7 @@ constexpr std::size_t text_limit = 80;
 std::string attribute_text(const Value& value) {
   if (const auto tensor = value.get<Ref<DenseAttr>>(); tensor && *tensor) return type_text(*tensor);
   const auto real = value.get<float>();
-  return real ? to_string(*real, text_limit) : to_string(value, text_limit);
+  return real ? congru::to_string(*real, text_limit) : to_string(value, text_limit);
 }
 
 class ProgramDiffer {
@@ -38,10 +38,12 @@ class ProgramDiffer {
     const std::size_t b_outputs = b_.program->outputs.size();
     for (const auto& [i, j] : interface.inputs) alignment.follow(a[a_outputs + i], b[b_outputs + j], b_outputs + j);
     for (const auto& [x, y] : std::span(roots).subspan(1)) alignment.follow({x}, {y}, 0);
+    alignment.pair_unread(unread());
     alignment.pair_leftovers([&](Index vertex) { return name_of(vertex); });
 
     for (const auto& [x, y] : alignment.pairs) compare(x, y);
     for (const Alignment::Rewiring& rewiring : alignment.rewirings) add_rewiring(rewiring);
+    number_regions(alignment);
     for (Index vertex = 0; vertex < flat_.vertices.size(); ++vertex) add_if_lone(vertex, alignment);
     finish();
     return std::move(result_);
@@ -75,6 +77,15 @@ class ProgramDiffer {
     }
     std::ranges::stable_sort(readers_, {}, &std::pair<Index, Index>::first);
     return roots;
+  }
+
+  [[nodiscard]] std::vector<Index> unread() const {
+    std::vector<Index> vertices;
+    for (const Model* model : {&a_, &b_}) {
+      for (const Ref<Term>& term : model->unread) vertices.push_back(flat_.find(*term));
+    }
+    std::erase(vertices, none);
+    return vertices;
   }
 
   [[nodiscard]] auto readers_of(Index vertex) const {
@@ -202,9 +213,38 @@ class ProgramDiffer {
     found_.emplace_back(none, std::move(change));
   }
 
+  void number_regions(const Alignment& alignment) {
+    regions_.resize(flat_.vertices.size());
+    std::size_t count = 0;
+    std::vector<Index> pending;
+    const auto claim = [&](Index vertex) {
+      if (vertex == none || regions_[vertex] != 0 || !alignment.is_lone(vertex) || as<Constant>(*at(vertex).node) ||
+          as<Input>(*at(vertex).node))
+        return false;
+      regions_[vertex] = count + 1;
+      pending.push_back(vertex);
+      return true;
+    };
+    for (Index start = 0; start < regions_.size(); ++start) {
+      if (!as<Op>(*at(start).node) || !claim(start)) continue;
+      while (!pending.empty()) {
+        const Index vertex = pending.back();
+        pending.pop_back();
+        for (const Edge edge : at(vertex).operands) claim(edge.vertex);
+        for (const Index reader : readers_of(vertex)) {
+          if (as<Op>(*at(reader).node) || !readers_of(reader).empty()) claim(reader);
+        }
+      }
+      ++count;
+    }
+  }
+
   void add_if_lone(Index vertex, const Alignment& alignment) {
     const auto* constant = as<Constant>(*at(vertex).node);
-    if (constant && at(vertex).is_second && flat_.has_twin(vertex)) ++result_.same_weights;
+    if (constant && at(vertex).is_second && flat_.has_twin(vertex)) {
+      ++result_.same_weights;
+      result_.same_bytes += byte_size(constant->value);
+    }
     if (!alignment.is_lone(vertex) || (!constant && !as<Op>(*at(vertex).node))) return;
     if (constant) {
       // A small constant of a new node is part of that change.
@@ -215,7 +255,9 @@ class ProgramDiffer {
       if (type && type->element_count() <= 16 && std::ranges::all_of(readers_of(vertex), is_lone_operation)) return;
     }
     add({.subject = constant ? Change::Subject::weight : Change::Subject::node,
-         .kind = at(vertex).is_second ? Change::Kind::added : Change::Kind::removed},
+         .kind = at(vertex).is_second ? Change::Kind::added : Change::Kind::removed,
+         .bytes = constant ? byte_size(constant->value) : 0,
+         .region = constant ? 0 : regions_[vertex]},
         vertex);
   }
 
@@ -232,6 +274,7 @@ class ProgramDiffer {
   Map<std::string, Ref<Attr>> first_weights_;
   std::vector<std::pair<Index, Index>> readers_;  // A vertex and one of its readers, sorted.
   std::vector<std::pair<Index, Change>> found_;
+  std::vector<std::size_t> regions_;
   ModelDiff result_;
 };
 

@@ -10,7 +10,16 @@ namespace congru::graph {
 namespace {
 
 Change lone(const Weight& weight, Change::Kind kind) {
-  return {.subject = Change::Subject::weight, .kind = kind, .name = weight.name, .what = type_text(weight.value)};
+  return {.subject = Change::Subject::weight,
+          .kind = kind,
+          .name = weight.name,
+          .what = type_text(weight.value),
+          .bytes = weight.bytes};
+}
+
+void count_same(ModelDiff& diff, const Weight& weight) {
+  ++diff.same_weights;
+  diff.same_bytes += weight.bytes;
 }
 
 /// Looks for each weight of a checkpoint among the tensors of a graph.
@@ -33,10 +42,19 @@ class ContentMatcher {
         continue;
       }
       used_.insert(weight.value);
-      ++result_.same_weights;
+      count_same(result_, weight);
     }
     std::erase_if(inexact, [&](const Weight* weight) { return find_exact(*weight); });
-    for (const Weight* weight : inexact) find_similar(*weight);
+    // The surer kinds of match go first, so that a guess takes no other weight's partner.
+    constexpr double related = 0.1;
+    std::erase_if(inexact, [&](const Weight* weight) { return find_similar(*weight, related); });
+    std::erase_if(inexact, [&](const Weight* weight) { return find_reordered(*weight); });
+    std::erase_if(inexact, [&](const Weight* weight) { return find_similar(*weight, 5 * related); });
+    std::erase_if(inexact, [&](const Weight* weight) { return find_similar(*weight, 0); });
+    for (const Weight* weight : inexact) {
+      result_.changes.push_back(lone(*weight, graph_is_first_ ? Change::Kind::added : Change::Kind::removed));
+      result_.changes.back().part = "not in the graph";
+    }
 
     constexpr std::size_t smallest_listed = 1024;
     for (const Weight& weight : graph_.weights) {
@@ -87,41 +105,54 @@ class ContentMatcher {
       const DenseAttr& theirs = *other->value.as<DenseAttr>();
       if (own.type.dtype != theirs.type.dtype || compare_elements(own, theirs, order, {}).differing != 0) continue;
       used_.insert(other->value);
-      ++result_.same_weights;
+      count_same(result_, weight);
       if (order == Order::transposed) ++result_.transposed_weights;
       return true;
     }
     return false;
   }
 
-  void find_similar(const Weight& weight) {
-    constexpr double related = 0.1;
+  [[nodiscard]] std::vector<Candidate> unused_candidates(const Weight& weight) const {
     std::vector<Candidate> unused = candidates(weight);
     std::erase_if(unused, [&](const Candidate& candidate) { return used_.contains(candidate.weight->value); });
-    const auto* own = weight.value.as<DenseAttr>();
+    return unused;
+  }
 
+  /// Finds a tensor of that name or within that distance. A distance of zero asks for the nearest of the same type.
+  bool find_similar(const Weight& weight, double distance) {
+    const std::vector<Candidate> unused = unused_candidates(weight);
+    const auto* own = weight.value.as<DenseAttr>();
     auto found =
         std::ranges::find_if(unused, [&](const Candidate& c) { return c.weight->name.ends_with(weight.name); });
-    if (found == unused.end() && !unused.empty() && unused[0].distance < related) found = unused.begin();
-    if (found != unused.end()) {
-      const DenseAttr& theirs = *found->weight->value.as<DenseAttr>();
-      const ElementChanges elements = compare_elements(*own, theirs, found->order, tolerance_);
-      if (elements.differing == 0 && tolerance_.is_set()) {
-        used_.insert(found->weight->value);
-        ++result_.within_tolerance;
-      } else {
-        add_change(weight, *found->weight).elements = elements;
-      }
-      return;
+    if (found == unused.end()) {
+      found = std::ranges::find_if(unused, [&](const Candidate& c) {
+        return distance == 0 ? c.order == Order::same && tensor_type(c.weight->value) == own->type
+                             : c.distance < distance;
+      });
     }
-    const std::uint64_t hash = unused.empty() ? 0 : unordered_hash(*own);
-    for (const Candidate& candidate : unused) {
-      const Ref<Attr>& value = candidate.weight->value;
+    if (found == unused.end()) return false;
+    const DenseAttr& theirs = *found->weight->value.as<DenseAttr>();
+    const ElementChanges elements = compare_elements(*own, theirs, found->order, tolerance_);
+    if (elements.differing == 0 && tolerance_.is_set()) {
+      used_.insert(found->weight->value);
+      ++result_.within_tolerance;
+    } else {
+      add_change(weight, *found->weight).elements = elements;
+    }
+    return true;
+  }
+
+  bool find_reordered(const Weight& weight) {
+    const auto hash_of = [&](const Ref<Attr>& value) {
       if (!unordered_hashes_.contains(value)) unordered_hashes_.set(value, unordered_hash(*value.as<DenseAttr>()));
-      if (unordered_hashes_.at(value) == hash)
-        return void(add_change(weight, *candidate.weight).part = "order of elements");
+      return unordered_hashes_.at(value);
+    };
+    for (const Candidate& candidate : unused_candidates(weight)) {
+      if (hash_of(candidate.weight->value) != hash_of(weight.value)) continue;
+      add_change(weight, *candidate.weight).part = "the same elements in another order";
+      return true;
     }
-    result_.changes.push_back(lone(weight, graph_is_first_ ? Change::Kind::added : Change::Kind::removed));
+    return false;
   }
 
   Change& add_change(const Weight& checkpoint, const Weight& exported) {
@@ -158,7 +189,7 @@ ModelDiff diff_by_name(const Model& a, const Model& b, Tolerance tolerance) {
     if (!unpaired.erase(weight.name)) {
       added.push_back(&weight);
     } else if (old->value == weight.value) {
-      ++result.same_weights;
+      count_same(result, weight);
     } else if (std::optional<Change> change = weight_change(old->value, weight.value, tolerance)) {
       result.changes.emplace_back(*std::move(change)).name = weight.name;
     } else {
@@ -180,7 +211,7 @@ ModelDiff diff_by_name(const Model& a, const Model& b, Tolerance tolerance) {
               .after = weight->name};
     unpaired.erase(change.before);
     removed.erase(old);
-    ++result.same_weights;
+    count_same(result, *weight);
   }
   for (const auto& [name, weight] : unpaired) result.changes.push_back(lone(*weight, Change::Kind::removed));
   return result;

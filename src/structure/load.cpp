@@ -21,7 +21,7 @@ constexpr auto sized = pbf_wire_type::length_delimited;
 
 [[noreturn]] void fail_corrupt(std::string_view what) { throw Error(fmt::format("it is corrupt: {}", what)); }
 
-std::string_view text_of(protozero::data_view view) { return {view.data(), view.size()}; }
+std::string_view as_text(protozero::data_view view) { return {view.data(), view.size()}; }
 
 /// A program can read these from a `Value` without ever having put one in.
 template <class... Elements>
@@ -55,13 +55,13 @@ const NodeType& read_type(protozero::pbf_message<TypeTag> entry) {
   while (entry.next()) {
     switch (entry.tag_and_type()) {
       case tag_and_type(TypeTag::name, sized):
-        name = text_of(entry.get_view());
+        name = as_text(entry.get_view());
         break;
       case tag_and_type(TypeTag::identity, pbf_wire_type::varint):
         identity = entry.get_uint64();
         break;
       case tag_and_type(TypeTag::layout, sized):
-        layout = text_of(entry.get_view());
+        layout = as_text(entry.get_view());
         break;
       default:
         fail_corrupt("a type has an unknown field");
@@ -105,7 +105,7 @@ class Loader {
           types_.push_back(&read_type(message.get_view()));
           break;
         case tag_and_type(Tag::string, sized):
-          strings_.emplace_back(text_of(message.get_view()));
+          strings_.emplace_back(as_text(message.get_view()));
           break;
         case tag_and_type(Tag::payload_size, pbf_wire_type::varint): {
           Bytes& payload = payloads_.emplace_back(file.slice(saved::aligned(payloads_end), message.get_uint64()));
@@ -118,10 +118,10 @@ class Loader {
           node_count_ = message.get_uint64();
           break;
         case tag_and_type(Tag::root_layout, sized):
-          root_layout = text_of(message.get_view());
+          root_layout = as_text(message.get_view());
           break;
         case tag_and_type(Tag::words, sized): {
-          const std::string_view words = text_of(message.get_view());
+          const std::string_view words = as_text(message.get_view());
           next_ = words.data();
           end_ = words.data() + words.size();
           break;

@@ -78,7 +78,7 @@ def change_storage(proto, _random):
                 else numpy_helper.from_array(values, tensor.name)
             )
     for node in list(proto.graph.node):
-        if node.op_type == "Constant" and node.attribute[0].name == "value" and not declares_a_name_twice(proto):
+        if node.op_type == "Constant" and node.attribute[0].HasField("t") and not declares_a_name_twice(proto):
             proto.graph.initializer.append(node.attribute[0].t)
             proto.graph.initializer[-1].name = node.output[0]
             proto.graph.node.remove(node)

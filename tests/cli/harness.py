@@ -83,7 +83,7 @@ def tied(seed=0, rows=512):
 
 
 def graphs(proto):
-    pending = [proto.graph, *proto.functions]
+    pending = [proto.graph, *proto.functions, *(training.algorithm for training in proto.training_info)]
     while pending:
         graph = pending.pop()
         yield graph

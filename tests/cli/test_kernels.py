@@ -24,7 +24,7 @@ def test_renaming_and_swapping_keep_the_hash():
         write("a.loops", MATMUL),
         write("b.LOOPS", "\ufeff" + RENAMED.replace("kernel matmul", "kernel other").replace("\n", "\r\n")),
     )
-    assert digest(a) == digest(b) == "PIN_KERNEL"
+    assert digest(a) == digest(b) == "b55c1f4535c59c733fc16e8dd666f1ed4d57d89a74a256a8083c2a9748db782f"
     run("diff", a, b)
 
 

@@ -33,7 +33,7 @@ struct FieldType {
   using Reader = FunctionRef<void(const void*)>;
   using Writer = FunctionRef<void(void*)>;
 
-  FieldType(Kind kind, std::size_t size) noexcept : kind(kind), size(size) {}
+  FieldType(Kind kind, std::size_t size) noexcept;
   FieldType(FieldType&&) noexcept;
   FieldType& operator=(FieldType&&) noexcept;
   ~FieldType();

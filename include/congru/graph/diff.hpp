@@ -34,6 +34,8 @@ struct Change {
   std::string part;      ///< Which attribute or input of a node.
   std::string before, after;
   std::optional<ElementChanges> elements;
+  std::size_t bytes = 0;   ///< Of a weight.
+  std::size_t region = 0;  ///< Added or removed nodes that are connected have the same number, from one.
   std::vector<std::string> reads, read_by;  ///< A few of its neighbours.
 };
 
@@ -41,8 +43,9 @@ struct Change {
 [[nodiscard]] std::string_view to_string(Change::Kind kind);
 
 struct ModelDiff {
-  std::vector<Change> changes;  ///< By subject, and then in the order of the graph.
+  std::vector<Change> changes;  ///< By subject, and then in the order of the graph; weights by size.
   std::size_t same_weights = 0;
+  std::size_t same_bytes = 0;        ///< Of those weights.
   std::size_t within_tolerance = 0;  ///< Weights and attributes that differ by less than the tolerance.
 
   // These are for a graph against a file of weights, which are matched by content.

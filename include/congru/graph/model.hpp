@@ -17,8 +17,9 @@ struct Weight {
 
 /// A model file in memory: its program, and beside that the names which the program leaves out.
 struct Model {
-  Ref<Program> program;          ///< Null for a file that has only weights.
-  Map<Ref<Term>, String> names;  ///< The first name of each term.
+  Ref<Program> program;           ///< Null for a file that has only weights.
+  Map<Ref<Term>, String> names;   ///< The first name of each term.
+  std::vector<Ref<Term>> unread;  ///< The term of each definition that nothing reads, even if it repeats another.
   std::vector<Weight> weights;
   Map<String, std::size_t> operator_counts;  ///< As in the file, before any merging.
   std::size_t repeated_nodes = 0;            ///< Nodes that compute what an earlier one does.

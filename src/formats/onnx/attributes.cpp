@@ -1,5 +1,6 @@
 #include "formats/onnx/attributes.hpp"
 
+#include <algorithm>
 #include <congru/attr/dense.hpp>
 #include <congru/attr/dense_string.hpp>
 
@@ -43,7 +44,10 @@ struct Scalars {
       if (field.key == name || field.key == doc_string || field.key == type) return;
       if (field.key == ref_attr_name) return void(reference = field.payload);
       const bool is_own = field.key == own || (field.key == packed(own) && (own == floats || own == ints));
-      if (!is_own) return void(stray += field.whole);
+      // Graphs and tensors count by what they mean, which their bytes would not.
+      const bool is_part =
+          std::ranges::count(std::array{t, g, tensors, graphs, sparse_tensor, sparse_tensors}, field.key) != 0;
+      if (!is_own) return void(stray += is_part ? field.whole.substr(0, 1) : field.whole);
       if (own == i || own == ints) each_integer(field, [&](std::int64_t value) { integers.push_back(value); });
       if (own == s || own == strings) texts.push_back(field.payload);
       if (own == tp || own == type_protos) texts.push_back("type " + type_text(field.payload));
@@ -78,7 +82,7 @@ AttributeValue AttributeReader::read(const Attribute& attribute) const {
   const auto opaque = [&](std::string_view bytes) {
     return make<graph::OpaqueAttr>("fields", Bytes::copy(as_bytes(bytes)));
   };
-  if (attribute.name.empty()) return {opaque(attribute.message), false};
+  if (attribute.is_raw) return {opaque(attribute.message), false};
 
   bool understood = true;
   Array<Value> parts;
@@ -91,7 +95,7 @@ AttributeValue AttributeReader::read(const Attribute& attribute) const {
 
   const Scalars scalars(attribute);
   const auto value = [&]() -> Value {
-    if (!scalars.reference.empty()) {
+    if (!scalars.reference.empty() && parts.empty()) {
       return context.make<graph::AttributeRef>(scalars.reference, static_cast<std::int64_t>(attribute.type));
     }
     switch (attribute.type) {
@@ -119,7 +123,7 @@ AttributeValue AttributeReader::read(const Attribute& attribute) const {
     }
   }();
   if (scalars.stray.empty()) return {value, understood && attribute.type != AttributeType::undefined};
-  return {Array<Value>{value, opaque(scalars.stray)}, false};
+  return {Array<Value>{value, parts, opaque(scalars.stray)}, false};
 }
 
 Ref<Attr> AttributeReader::sparse(Index index) const {

@@ -209,6 +209,9 @@ class Lifter {
       const Scope& scope = source_.scopes[pending.back()];
       pending.pop_back();
       for (const Port& output : scope.outputs) unused.erase(operation_of(term_of(source_.uses[output.index])));
+      for (const Mention& mention : scope.mentions) {
+        if (mention.kind == Mention::Kind::parameter) unused.erase(operation_of(term_of(mention.use)));
+      }
       for (const Definition& definition : scope.definitions.of(source_.definitions)) {
         for (const Use& use : definition.inputs.of(source_.uses)) unused.erase(operation_of(term_of(use)));
         const Range subgraphs = source_.graphs(definition);

@@ -35,6 +35,7 @@ void count_nodes(graph::Model& model, const Source& source, const Lifted& lifted
     const bool is_new = seen.insert(lifted.definitions[i].term.get());
     if (std::ranges::none_of(definition.outputs.of(source.declarations), &Declaration::is_read)) {
       model.unused.emplace_back(source.name_of(definition));
+      model.unread.push_back(lifted.definitions[i].term);
     }
     if (definition.kind != Definition::Kind::node) continue;
     ++counts[definition.subject];

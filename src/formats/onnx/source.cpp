@@ -288,9 +288,9 @@ class Indexer {
     source_.attributes.push_back(attribute);
   }
 
-  /// Bytes that count for a definition's identity, as an attribute with no name and no type.
   void add_unknown(std::string_view bytes) {
     Attribute attribute = open_attribute(bytes);
+    attribute.is_raw = true;
     close(attribute);
   }
 

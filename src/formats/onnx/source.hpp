@@ -64,6 +64,7 @@ struct Attribute {
   std::string_view name;
   std::string_view message;
   AttributeType type = AttributeType::undefined;
+  bool is_raw = false;  ///< `message` is no attribute, but other bytes that count for the definition.
   Range tensors;
   Range sparse_tensors;
   Range graphs;
