@@ -206,7 +206,7 @@ template <class A, class T>
 struct Sequence {
   explicit Sequence(std::size_t size) : repeats(std::max<std::size_t>(1, least_operations / size)) {
     std::mt19937_64 random(1);
-    for (std::size_t i = 0; i < size; ++i) array.push_back(items.emplace_back(make_key<T>(i)));
+    while (items.size() < size) array.push_back(items.emplace_back(make_key<T>(items.size())));
     for (std::size_t i = 0; i < least_operations; ++i) indices.push_back(static_cast<std::uint32_t>(random() % size));
   }
 
@@ -220,6 +220,7 @@ struct Sequence {
   double push() {
     return each_round([&] {
       A fresh;
+      // NOLINTNEXTLINE(performance-inefficient-vector-operation): growth is part of the work.
       for (const T& item : items) fresh.push_back(item);
       keep(&fresh);
     });
@@ -245,7 +246,7 @@ struct Sequence {
         keep(congru::concat(array, array).data());
       } else {
         A both;
-        both.reserve(static_cast<decltype(both.size())>(2 * items.size()));
+        both.reserve(static_cast<std::uint32_t>(2 * items.size()));
         for (int half = 0; half < 2; ++half) both.insert(both.end(), array.begin(), array.end());
         keep(&both);
       }

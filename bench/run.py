@@ -17,11 +17,21 @@ PAGE = ROOT / "docs/performance.md"
 
 # The rows of the chart, by work and peer.
 HEADLINES = [
-    ("dedup 1 GB", "onnx-ir"), ("dedup 1 GB", "cp and sync"), ("dedup 200,000 nodes", "onnx-ir"), ("hash 1 GB of ONNX", "openssl sha256"),
-    ("Map hit, object keys, 1000", "tvm"), ("Map hit, object keys, 1000", "Boost"), ("Map copy and set, 1000000", "tvm"),
-    ("build, then hash once", "tvm"), ("compare equal trees", "tvm"), ("load", "tvm"),
-    ("string miss, 100000", "MLIR"), ("binary node hit, 100000", "MLIR"), ("64 MiB, new, copied", "MLIR"), ("CSE of 10^6 nodes, text to text", "mlir-opt --cse"),
-]  # fmt: skip
+    ("dedup 1 GB", "onnx-ir"),
+    ("dedup 1 GB", "cp and sync"),
+    ("dedup 200,000 nodes", "onnx-ir"),
+    ("hash 1 GB of ONNX", "openssl sha256"),
+    ("Map hit, object keys, 1000", "tvm"),
+    ("Map hit, object keys, 1000", "Boost"),
+    ("Map copy and set, 1000000", "tvm"),
+    ("build, then hash once", "tvm"),
+    ("compare equal trees", "tvm"),
+    ("load", "tvm"),
+    ("string miss, 100000", "MLIR"),
+    ("binary node hit, 100000", "MLIR"),
+    ("64 MiB, new, copied", "MLIR"),
+    ("CSE of 10^6 nodes, text to text", "mlir-opt --cse"),
+]
 
 
 def program(name: str) -> Iterator[Row]:

@@ -24,7 +24,7 @@ class Builder:
     def op(self, kind: str, *inputs: str, **attributes: int) -> str:
         self.nodes.append(helper.make_node(kind, inputs, [f"{self.prefix}{len(self.nodes)}"]))
         self.nodes[-1].attribute.extend(helper.make_attribute(*item) for item in attributes.items())
-        return self.nodes[-1].output[0]
+        return str(self.nodes[-1].output[0])
 
     def model(self, inputs: dict[str, int]) -> onnx.ModelProto:
         """The last node gives the output."""

@@ -42,7 +42,7 @@ def default_text(value: object) -> str:
 
 
 def attribute_text(attribute: defs.OpSchema.Attribute) -> str:
-    text = f"{attribute.name}:{int(attribute.type)}"
+    text = f"{attribute.name}:{attribute.type.value}"
     if attribute.default_value.type != onnx.AttributeProto.UNDEFINED:
         return f"{text}={default_text(helper.get_attribute_value(attribute.default_value))}"
     return f"{text}!" if attribute.required else text

@@ -139,6 +139,7 @@ void show_summary(const Arguments& arguments, const ModelDiff& diff) {
   if (diff.within_tolerance != 0) say("within the tolerance: {}", counted(diff.within_tolerance, "value"));
   if (!diff.only_in_graph.empty()) {
     std::vector<std::string> names;
+    names.reserve(diff.only_in_graph.size());
     for (const std::string& name : diff.only_in_graph) names.push_back(short_name(name, arguments.all));
     say("only in the graph, which is no change: {}", some_of(names));
   }

@@ -90,7 +90,11 @@ std::vector<Index> Alignment::take_best_detour(Edge& first, Edge& second) const 
       int score = side == &first ? likeness(options[i].edge, second) : likeness(first, options[i].edge);
       if (score < same_skeleton) score = score == 0 ? 0 : score + 4 * (longest_detour - options[i].length);
       // A vertex that both programs have is passed over only for an exact match.
-      if (score <= best || (score != same_value && flat_.has_twin(side->vertex))) continue;
+      if (score < best || (score != same_value && flat_.has_twin(side->vertex))) continue;
+      const auto differences = [&](Edge edge) {
+        return side == &first ? trial({{edge, second}}) : trial({{first, edge}});
+      };
+      if (score == best && (moved != side || differences(options[i].edge) >= differences(route[end].edge))) continue;
       best = score;
       moved = side;
       route = options;

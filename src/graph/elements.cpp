@@ -74,6 +74,7 @@ std::string value_text(const DenseAttr& tensor) {
     }
   };
   std::vector<std::string> parts;
+  parts.reserve(tensor.size());
   for (std::size_t i = 0; i < tensor.size(); ++i) {
     parts.push_back(std::visit(text, read_element(tensor.type.dtype, tensor.data.data(), tensor.splat ? 0 : i)));
   }

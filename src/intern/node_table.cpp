@@ -130,7 +130,8 @@ Ref<> NodeTable::get(const NodeType& type, const Node& key, KeyDigest digest, Fu
       std::size_t index = home(digest.hash);
       do {
         if (Ref<> found = probe(index, type, node ? *node : key, digest, gate.local)) return found;
-        if (!node && !(node = create())) return {};
+        if (!node) node = create();
+        if (!node) return {};
         if (!reserve(gate.local, digest.bytes)) break;
         if (publish(slots_[index], *node, digest, gate.local)) return node;
       } while (true);

@@ -110,7 +110,7 @@ void Lexer::fail_at(const Token& token, std::string_view message) const {
   std::size_t line = 1;
   std::size_t column = 1;
   char previous = ' ';
-  for (const char c : std::string_view(source_.data(), token.text.data())) {
+  for (const char c : std::string_view(source_.begin(), token.text.begin())) {
     if (c == '\r' || (c == '\n' && previous != '\r')) ++line;
     column = c == '\r' || c == '\n' ? 1 : column + ((c & 0xC0) == 0x80 ? 0 : 1);
     previous = c;

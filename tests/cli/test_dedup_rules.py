@@ -205,7 +205,7 @@ def sample(data_type, shift):
     if data_type == TensorProto.STRING:
         return np.array(["", "b", "cd"[shift]], object)
     dtype = helper.tensor_dtype_to_np_dtype(data_type)
-    signed = data_type != TensorProto.FLOAT8E8M0 and "uint" not in dtype.name and dtype != bool
+    signed = data_type != TensorProto.FLOAT8E8M0 and "uint" not in dtype.name and dtype.kind != "b"
     return np.array(
         [1, -1 if signed else 1, 1, 1, 2 * shift if dtype == ml_dtypes.float8_e8m0fnu and shift else 1 - shift]
     ).astype(dtype)

@@ -108,7 +108,14 @@ def test_digests_are_pinned():
             **weights,
         )
     )
-    assert [digest(path, *form)[:32] for path in (source, "w.safetensors") for form in FORMS] == ['e4e7806992006f9d72fb2de8dc42c57c', '416e5edb9747cf8b5713a7a5a325d7e8', '329b7ce8e126ce15d31a95856a79fd21', 'e1435bbcf63ce3ee071b1185b49d7bb9', 'a30f09e78571cba058837d69eb344aec', '329b7ce8e126ce15d31a95856a79fd21']
+    assert [digest(path, *form)[:32] for path in (source, "w.safetensors") for form in FORMS] == [
+        "e4e7806992006f9d72fb2de8dc42c57c",
+        "416e5edb9747cf8b5713a7a5a325d7e8",
+        "329b7ce8e126ce15d31a95856a79fd21",
+        "e1435bbcf63ce3ee071b1185b49d7bb9",
+        "a30f09e78571cba058837d69eb344aec",
+        "329b7ce8e126ce15d31a95856a79fd21",
+    ]
 
 
 def test_each_form_covers_what_it_says():
@@ -181,7 +188,21 @@ def test_the_report_gives_causes_under_the_users_names():
         ),
         "b.onnx",
     )
-    assert run("diff", before, after, expect=1).stdout.splitlines() == ["a.onnx and b.onnx differ: 7 changes", "interface: 1 changed, 1 added", "  + input extra: bool[]", "  ~ output y: type f32[4] -> f32[n]", "nodes: 1 changed, 1 added", "  + Relu new: reads b", "  ~ Abs c: operator Neg -> Abs", "attributes: 1 changed", "  ~ Elu b: alpha 0.5 -> 0.25", "edges: 1 changed", "  ~ Sub y: input 1 x -> a", "weights: 1 changed", "  ~ f32[4] w: [1, 2, 3, 4] -> [1, 2, 3.5, 4]; 1 of 4 elements differs, by at most 0.5"]
+    assert run("diff", before, after, expect=1).stdout.splitlines() == [
+        "a.onnx and b.onnx differ: 7 changes",
+        "interface: 1 changed, 1 added",
+        "  + input extra: bool[]",
+        "  ~ output y: type f32[4] -> f32[n]",
+        "nodes: 1 changed, 1 added",
+        "  + Relu new: reads b",
+        "  ~ Abs c: operator Neg -> Abs",
+        "attributes: 1 changed",
+        "  ~ Elu b: alpha 0.5 -> 0.25",
+        "edges: 1 changed",
+        "  ~ Sub y: input 1 x -> a",
+        "weights: 1 changed",
+        "  ~ f32[4] w: [1, 2, 3, 4] -> [1, 2, 3.5, 4]; 1 of 4 elements differs, by at most 0.5",
+    ]
     drawing = run("diff", before, after, "--dot", expect=1).stdout
     assert '"new" + "\\n" + "added Relu"' in drawing and drawing.count("->") >= 4
 

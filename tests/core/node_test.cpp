@@ -117,7 +117,7 @@ TEST(String, HoldsAnyBytesAndSharesThem) {
   const String text = std::string("a\0b", 3);
   EXPECT_EQ(text.size(), 3U);
   EXPECT_EQ(String(text).data(), text.data());
-  EXPECT_TRUE(text != "a" && "a" < text && String() == "" && String("x") == std::string("x"));
+  EXPECT_TRUE(text != "a" && "a" < text && String("").empty() && String("x") == std::string("x"));
   EXPECT_EQ(allocations_in([] { EXPECT_STREQ(String("").c_str(), ""); }), 0U);
 }
 

@@ -55,7 +55,7 @@ def test_example(name):
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\(([^):#]+)[)#]", page.read_text()):
+        for target in re.findall(r"\w`?\]\(([^):# ]+)[)#]", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 

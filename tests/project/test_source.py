@@ -21,7 +21,7 @@ def test_a_layer_uses_only_those_below_it(layer):
     allowed = set(LAYERS[: LAYERS.index(layer) + 1]) - ({"loops"} if layer == "graph" else set())
     files = [*ROOT.glob(f"include/congru/{layer}/**/*.hpp"), *ROOT.glob(f"src/{layer}/**/*.[ch]pp")]
     assert files
-    for path, name in ((path, name) for path in files for name in includes(path)):
+    for path, name in ((file, included) for file in files for included in includes(file)):
         used = name.removeprefix("congru/").partition("/")[0]
         if name.startswith("congru/") or used in LAYERS:
             assert used in allowed, f"{path} includes {name}"

@@ -59,7 +59,7 @@ TEST(Rewrite, RefusesWhatWouldBreakATerm) {
   EXPECT_ERROR(rewrite(fn({x}, x), [](const Var&) { return num(1); }),
                "test.Fn.params: a test.Num cannot stand in this field");
   const Map<E, int> keyed{{num(1), 1}, {num(2), 2}};
-  const E same = num(0);
+  E same = num(0);
   EXPECT_ERROR(rewrite(keyed, [&](const Num&) -> E { return same; }), "would lose an entry");
   EXPECT_ERROR(with_children(*sub(x, x), {}), "has 2 children, not 0");
 }

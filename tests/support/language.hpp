@@ -42,9 +42,9 @@ inline std::vector<std::string> diff_lines(const E& a, const E& b) {
 
 }  // namespace test
 
-#define TEST_LANGUAGE_NODES(EACH)                                                                                \
-  EACH(test::Var)                                                                                                \
-  EACH(test::Num)                                                                                                \
-  EACH(test::Add) EACH(test::Mul) EACH(test::Sub) EACH(test::Let) EACH(test::Fn) EACH(test::Seq) EACH(test::Bag) \
-      EACH(test::Call) EACH(test::Token) EACH(test::Hole)
+// clang-format off
+#define TEST_LANGUAGE_NODES(EACH) \
+  EACH(test::Var) EACH(test::Num) EACH(test::Add) EACH(test::Mul) EACH(test::Sub) EACH(test::Let) EACH(test::Fn) \
+  EACH(test::Seq) EACH(test::Bag) EACH(test::Call) EACH(test::Token) EACH(test::Hole)
+// clang-format on
 TEST_LANGUAGE_NODES(CONGRU_EXTERN_NODE)

@@ -56,5 +56,8 @@ struct DistinctAttr : Attr {
 
 }  // namespace congru
 
-#define CONGRU_ATTR_NODES(EACH) EACH(Dialect) EACH(TypeAttr) EACH(StringAttr) EACH(DistinctAttr)
+// clang-format off
+#define CONGRU_ATTR_NODES(EACH) \
+  EACH(Dialect) EACH(TypeAttr) EACH(StringAttr) EACH(DistinctAttr)
+// clang-format on
 CONGRU_ATTR_NODES(CONGRU_EXTERN_NODE)

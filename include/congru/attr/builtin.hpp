@@ -63,5 +63,8 @@ struct DictionaryAttr : Attr {
 
 }  // namespace congru
 
-#define CONGRU_BUILTIN_NODES(EACH) EACH(BoolAttr) EACH(IntegerAttr) EACH(FloatAttr) EACH(ArrayAttr) EACH(DictionaryAttr)
+// clang-format off
+#define CONGRU_BUILTIN_NODES(EACH) \
+  EACH(BoolAttr) EACH(IntegerAttr) EACH(FloatAttr) EACH(ArrayAttr) EACH(DictionaryAttr)
+// clang-format on
 CONGRU_BUILTIN_NODES(CONGRU_EXTERN_NODE)

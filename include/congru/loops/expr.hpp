@@ -276,17 +276,16 @@ struct congru::Boxing<congru::loops::FloatConst> {
   static double unbox(const loops::FloatConst& constant) { return constant.value; }
 };
 
-#define CONGRU_LOOPS_EXPR_NODES(EACH)                                                                              \
-  EACH(loops::LocalBuffer)                                                                                         \
-  EACH(loops::BufferParam)                                                                                         \
-  EACH(loops::Var) EACH(loops::Param) EACH(loops::IntConst) EACH(loops::FloatConst) EACH(loops::BoolConst)         \
-      EACH(loops::AnyExpr) EACH(loops::Add) EACH(loops::Mul) EACH(loops::Min) EACH(loops::Max) EACH(loops::EQ)     \
-          EACH(loops::NE) EACH(loops::LAnd) EACH(loops::LOr) EACH(loops::Sub) EACH(loops::RealDiv)                 \
-              EACH(loops::FloorDiv) EACH(loops::CeilDiv) EACH(loops::RoundTowards0Div) EACH(loops::Mod)            \
-                  EACH(loops::Remainder) EACH(loops::LT) EACH(loops::LE) EACH(loops::GT) EACH(loops::GE)           \
-                      EACH(loops::LNot) EACH(loops::Sqrt) EACH(loops::Exp) EACH(loops::Ln) EACH(loops::Sigmoid)    \
-                          EACH(loops::Sin) EACH(loops::Cos) EACH(loops::Tan) EACH(loops::Tanh) EACH(loops::Square) \
-                              EACH(loops::Abs) EACH(loops::Floor) EACH(loops::Ceil) EACH(loops::Load)              \
-                                  EACH(loops::LoadAtVersion) EACH(loops::IfExpr) EACH(loops::Cast)                 \
-                                      EACH(loops::Intrinsic)
+// clang-format off
+#define CONGRU_LOOPS_EXPR_NODES(EACH) \
+  EACH(loops::LocalBuffer) EACH(loops::BufferParam) EACH(loops::Var) EACH(loops::Param) EACH(loops::IntConst) \
+  EACH(loops::FloatConst) EACH(loops::BoolConst) EACH(loops::AnyExpr) EACH(loops::Add) EACH(loops::Mul) \
+  EACH(loops::Min) EACH(loops::Max) EACH(loops::EQ) EACH(loops::NE) EACH(loops::LAnd) EACH(loops::LOr) \
+  EACH(loops::Sub) EACH(loops::RealDiv) EACH(loops::FloorDiv) EACH(loops::CeilDiv) EACH(loops::RoundTowards0Div) \
+  EACH(loops::Mod) EACH(loops::Remainder) EACH(loops::LT) EACH(loops::LE) EACH(loops::GT) EACH(loops::GE) \
+  EACH(loops::LNot) EACH(loops::Sqrt) EACH(loops::Exp) EACH(loops::Ln) EACH(loops::Sigmoid) EACH(loops::Sin) \
+  EACH(loops::Cos) EACH(loops::Tan) EACH(loops::Tanh) EACH(loops::Square) EACH(loops::Abs) EACH(loops::Floor) \
+  EACH(loops::Ceil) EACH(loops::Load) EACH(loops::LoadAtVersion) EACH(loops::IfExpr) EACH(loops::Cast) \
+  EACH(loops::Intrinsic)
+// clang-format on
 CONGRU_LOOPS_EXPR_NODES(CONGRU_EXTERN_NODE)

@@ -41,8 +41,8 @@ Contents patch(const InputFile& file, std::vector<Edit> edits) {
     if (is_target && !first.replacement) continue;
 
     const char* tag_end = field.whole.data();
-    protozero::skip_varint(&tag_end, field.payload.data());
-    contents.add({field.whole.data(), tag_end}, &file.bytes());
+    protozero::skip_varint(&tag_end, field.payload.begin());
+    contents.add({field.whole.begin(), tag_end}, &file.bytes());
     const std::size_t gap = contents.reserve_varint();
     if (is_target) {
       contents.fill_varint(gap, first.replacement->size());
