@@ -42,7 +42,8 @@ def default_text(value: object) -> str:
 
 
 def attribute_text(attribute: defs.OpSchema.Attribute) -> str:
-    text = f"{attribute.name}:{attribute.type.value}"
+    kind = onnx.AttributeProto.AttributeType.Value(str(attribute.type).removeprefix("AttrType."))
+    text = f"{attribute.name}:{kind}"
     if attribute.default_value.type != onnx.AttributeProto.UNDEFINED:
         return f"{text}={default_text(helper.get_attribute_value(attribute.default_value))}"
     return f"{text}!" if attribute.required else text
