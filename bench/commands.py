@@ -118,6 +118,8 @@ def bench_large() -> Iterator[Row]:
         ours, tenth = race(large, small, rounds=3)
         yield Row(f"{large[1]} 10 GB", "s", ours.seconds, "a tenth of the data", tenth.seconds, 1 / 15)
         yield Row(f"{large[1]} 10 GB: memory", "MB", ours.megabytes, "limit", 256, 1)
+    (floor,) = race(copy(data("layers_10.onnx")), rounds=2)
+    yield Row("dedup 10 GB", "s", ours.seconds, "cp and sync", floor.seconds)
 
 
 def bench_loops() -> Iterator[Row]:

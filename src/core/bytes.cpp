@@ -28,6 +28,12 @@ std::shared_ptr<void> own_mapping(void* address, std::size_t size) {
   return {address, [size](void* mapping) { munmap(mapping, size); }};
 }
 
+template <class Owner>
+struct MappedFile : Owner {
+  Bytes::Span whole;
+  std::shared_ptr<void> mapping;
+};
+
 std::byte* writable(const Bytes& fresh) { return const_cast<std::byte*>(fresh.data()); }
 
 }  // namespace
@@ -89,9 +95,12 @@ Bytes Bytes::map_file(const std::string& path) {
   if (size == 0) return {};
   void* memory = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.descriptor, 0);
   if (memory == MAP_FAILED) detail::fail_system(path);
-  Bytes result = wrap({static_cast<const std::byte*>(memory), size}, own_mapping(memory, size));
-  result.owner_->is_file = true;
-  return result;
+  const Span whole(static_cast<const std::byte*>(memory), size);
+  using File = MappedFile<Owner>;
+  std::shared_ptr<void> mapping = own_mapping(memory, size);
+  return {
+      whole,
+      new File{{{}, true, [](Owner* self) noexcept { delete static_cast<File*>(self); }}, whole, std::move(mapping)}};
 }
 
 void Bytes::own() {
@@ -116,11 +125,15 @@ void Bytes::will_read(Span part) const noexcept { advise(part, MADV_POPULATE_REA
 void Bytes::done_with(Span part) const noexcept { advise(part, MADV_DONTNEED); }
 
 void Bytes::advise(Span part, int advice) const noexcept {
-  if (!owner_ || !owner_->is_file) return;
   static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  if (part.size() < page) return;
-  const std::size_t lead = reinterpret_cast<std::uintptr_t>(part.data()) % page;
-  madvise(const_cast<std::byte*>(part.data()) - lead, part.size() + lead, advice);
+  if (!owner_ || !owner_->is_file || part.size() < page) return;
+  // One fault may map a whole huge page of the file, so reading a part also brings in its surroundings.
+  const std::size_t unit = advice == MADV_DONTNEED ? huge_page : page;
+  const Span file = static_cast<const MappedFile<Owner>*>(owner_)->whole;
+  const auto offset = static_cast<std::size_t>(part.data() - file.data());
+  const std::size_t start = offset / unit * unit;
+  const std::size_t end = std::min(file.size(), (offset + part.size() + unit - 1) / unit * unit);
+  madvise(const_cast<std::byte*>(file.data()) + start, end - start, advice);
 }
 
 bool Bytes::repeats_every(std::size_t period) const {

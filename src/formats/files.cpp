@@ -41,7 +41,7 @@ graph::ModelDiff diff_files(const fs::path& a, const fs::path& b, graph::Toleran
   if (format_of(a) == Format::loops && format_of(b) == Format::loops) return diff_kernels(a, b, tolerance);
   Context context;
   const graph::Model first = read_model(context, a, {.progress = progress});
-  const graph::Model second = read_model(context, b, {.progress = progress});
+  const graph::Model second = read_model(context, b, {.progress = progress, .similar = &first});
   graph::ModelDiff result = graph::diff(first, second, tolerance);
   first.require_unchanged();
   second.require_unchanged();

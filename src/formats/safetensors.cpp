@@ -159,11 +159,12 @@ class Reader {
     std::size_t total = 0;
     for (const Entry& entry : entries_) total += entry.payload.size();
     Meter meter(options.progress, "reading", total);
+    const DenseReader dense(context, options);
     for (const Entry& entry : entries_) {
       Ref<Attr> value;
       if (entry.type && options.structure_only && !is_structural(*entry.type))
         value = context.make<graph::ElidedAttr>(*entry.type);
-      if (entry.type && !value) value = dense_from_raw(context, *entry.type, entry.payload);
+      if (entry.type && !value) value = dense.read(entry.name, *entry.type, entry.payload);
       if (!value) value = context.make<graph::OpaqueAttr>(entry.description, entry.payload);
       model.weights.push_back({entry.name, std::move(value), entry.payload.size()});
       meter.advance(entry.payload.size());

@@ -3,9 +3,9 @@
 #include <congru/attr/dense.hpp>
 
 namespace congru::formats {
+namespace {
 
-Ref<Attr> dense_from_raw(Context& context, const TensorType& type, const Bytes& raw) {
-  if (type.dtype != DType::boolean) return DenseAttr::get(context, type, raw);
+Ref<Attr> pack_booleans(Context& context, const TensorType& type, const Bytes& raw) {
   std::byte seen{0};
   Bytes packed = Bytes::build(type.byte_size(), [&](std::span<std::byte> bits) {
     constexpr std::size_t block = std::size_t{1} << 20U;
@@ -19,6 +19,24 @@ Ref<Attr> dense_from_raw(Context& context, const TensorType& type, const Bytes& 
     }
   });
   return seen <= std::byte{1} ? DenseAttr::get(context, type, std::move(packed)) : nullptr;
+}
+
+}  // namespace
+
+DenseReader::DenseReader(Context& context, const ReadOptions& options) : context_(context) {
+  if (!options.similar) return;
+  for (const graph::Weight& weight : options.similar->weights) {
+    if (weight.value.as<DenseAttr>()) similar_.set(weight.name, weight.value);
+  }
+}
+
+Ref<Attr> DenseReader::read(std::string_view name, const TensorType& type, const Bytes& raw) const {
+  if (type.dtype == DType::boolean) return pack_booleans(context_, type, raw);
+  if (const Ref<Attr>* namesake = similar_.lookup(name)) {
+    const DenseAttr& tensor = *namesake->as<DenseAttr>();
+    if (tensor.type == type && tensor.data == raw) return context_.intern(*namesake);
+  }
+  return DenseAttr::get(context_, type, raw);
 }
 
 bool is_structural(const TensorType& type) {

@@ -1,7 +1,7 @@
 // What the readers of both formats do alike with a tensor's bytes.
 #pragma once
 
-#include <congru/graph/model.hpp>
+#include <congru/formats/read.hpp>
 
 #include "formats/input_file.hpp"
 
@@ -12,8 +12,18 @@ inline std::size_t raw_size(const TensorType& type) {
   return type.dtype == DType::boolean ? type.element_count() : type.byte_size();
 }
 
-/// The tensor in `raw`, where a boolean takes a byte. Null if a boolean is neither 0 nor 1.
-Ref<Attr> dense_from_raw(Context& context, const TensorType& type, const Bytes& raw);
+/// Interns the tensors of one model.
+class DenseReader {
+ public:
+  DenseReader(Context& context, const ReadOptions& options);
+
+  /// The tensor in `raw`, where a boolean takes a byte. Null if a boolean is neither 0 nor 1.
+  [[nodiscard]] Ref<Attr> read(std::string_view name, const TensorType& type, const Bytes& raw) const;
+
+ private:
+  Context& context_;
+  Map<std::string_view, Ref<Attr>> similar_;
+};
 
 /// Whether a tensor's contents belong to a model's structure, as a shape's or an axis's do.
 bool is_structural(const TensorType& type);

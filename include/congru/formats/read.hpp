@@ -14,6 +14,9 @@ struct ReadOptions {
   /// nothing else.
   bool structure_only = false;
   Progress progress;
+  /// A model that probably has many of these weights under the same names. It changes only the speed: those
+  /// weights are compared without being hashed first.
+  const graph::Model* similar = nullptr;
 };
 
 /// Reads an ONNX model, with structurally equal terms merged. Tensors stay in the mapped files, which must

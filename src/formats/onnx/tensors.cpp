@@ -40,7 +40,7 @@ Set<Index> quantized_definitions(const Source& source) {
 class TensorReader {
  public:
   TensorReader(Context& context, const Source& source, const ReadOptions& options)
-      : context_(context), source_(source), options_(options) {
+      : context_(context), source_(source), options_(options), dense_(context, options) {
     if (options.structure_only) quantized_ = quantized_definitions(source);
   }
 
@@ -50,7 +50,7 @@ class TensorReader {
     each_tensor([&](const TensorSite& site, Tensor& tensor) { total += (tensor = locate(site)).size; });
     Meter meter(options_.progress, "reading", total);
     each_tensor([&](const TensorSite& site, Tensor& tensor) {
-      if (!tensor.value) tensor.value = intern(TensorProto(site.message), tensor);
+      if (!tensor.value) tensor.value = intern(site, tensor);
       meter.advance(tensor.size);
     });
     return std::move(result_);
@@ -65,10 +65,13 @@ class TensorReader {
       try {
         f(site, result_.list[i]);
       } catch (const Error& error) {
-        const std::string_view name = source_.name_of(source_.definitions[site.definition]);
-        throw Error(fmt::format("tensor {}: {}", quote(name), error.what()));
+        throw Error(fmt::format("tensor {}: {}", quote(name_of(site)), error.what()));
       }
     }
+  }
+
+  [[nodiscard]] std::string_view name_of(const TensorSite& site) const {
+    return source_.name_of(source_.definitions[site.definition]);
   }
 
   /// Finds the payload, and leaves the value null if the payload is all that it still needs.
@@ -116,13 +119,14 @@ class TensorReader {
     return context_.make<graph::OpaqueAttr>(description, std::move(payload));
   }
 
-  Ref<Attr> intern(const TensorProto& proto, Tensor& tensor) {
+  Ref<Attr> intern(const TensorSite& site, Tensor& tensor) {
+    const TensorProto proto(site.message);
     const TensorType type = proto.type().value_or(TensorType());
     // Many tensors may name one external range, which is then read only once.
     const std::tuple range(tensor.payload.data(), type.element_count(), type.dtype);
     const Ref<Attr>* known = tensor.is_external ? by_range_.lookup(range) : nullptr;
-    Ref<Attr> value =
-        known ? known->as<DenseAttr>()->reshape(context_, type.shape) : dense_from_raw(context_, type, tensor.payload);
+    Ref<Attr> value = known ? known->as<DenseAttr>()->reshape(context_, type.shape)
+                            : dense_.read(name_of(site), type, tensor.payload);
     if (!value) return opaque(proto, tensor.payload);
     if (tensor.is_external) by_range_.set(range, value);
     // The attribute's handle to the same bytes has their hash cached.
@@ -178,6 +182,7 @@ class TensorReader {
   Context& context_;
   const Source& source_;
   const ReadOptions& options_;
+  DenseReader dense_;
   Set<Index> quantized_;
   Tensors result_;
   Map<String, std::size_t> real_paths_;
