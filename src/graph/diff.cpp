@@ -72,7 +72,8 @@ std::string to_dot(const ModelDiff& diff) {
   };
   for (const Change& change : diff.changes) {
     const std::size_t id = id_of({change.kind == Change::Kind::removed, change.name});
-    std::string line = fmt::format("{} {} {}", to_string(change.kind), change.what, change.part);
+    std::string line = fmt::format("{} {}", to_string(change.kind), change.what);
+    if (!change.part.empty()) line += " " + change.part;
     if (!change.before.empty() && !change.after.empty()) line += fmt::format(": {} -> {}", change.before, change.after);
     labels[id] += R"( + "\n" + )" + dot_string(line);
     colours[id] = change.kind == Change::Kind::added     ? "palegreen"
