@@ -26,7 +26,9 @@ Ref<Attr> pack_booleans(Context& context, const TensorType& type, const Bytes& r
 DenseReader::DenseReader(Context& context, const ReadOptions& options) : context_(context) {
   if (!options.similar) return;
   for (const graph::Weight& weight : options.similar->weights) {
-    if (weight.value.as<DenseAttr>()) similar_.set(weight.name, weight.value);
+    // A splat stores one element, whose byte could pass for several packed ones.
+    const auto* tensor = weight.value.as<DenseAttr>();
+    if (tensor && !tensor->splat) similar_.set(weight.name, weight.value);
   }
 }
 
