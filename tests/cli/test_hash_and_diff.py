@@ -312,3 +312,12 @@ def test_outside_weights(path):
     Path("flipped.safetensors").write_bytes(data)
     assert digest("flipped.safetensors") != digest(path)
     assert [change["elements"]["differing"] for change in changes(path, "flipped.safetensors")] == [1]
+
+
+def test_a_packed_splat_differs_from_the_tensor_that_its_byte_spells():
+    def packed(byte, path):
+        proto = model("g () => (int4[2] y) {y=Identity(w)}", opset=21)
+        proto.graph.initializer.add(name="w", data_type=onnx.TensorProto.INT4, dims=[2], raw_data=bytes([byte]))
+        return save(proto, path)
+
+    assert "[3, 3] -> [3, 0]" in run("diff", packed(0x33, "a.onnx"), packed(0x03, "b.onnx"), expect=1).stdout
