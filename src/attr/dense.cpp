@@ -2,6 +2,8 @@
 
 #include <congru/attr/dense.hpp>
 
+#include "attr/tensor_text.hpp"
+
 namespace congru {
 namespace {
 
@@ -57,6 +59,10 @@ void DenseAttr::canonicalize() {
     const std::size_t stored_size = data.size();
     data = without_padding(std::move(data), stored_size, splat ? width : count * width);
   }
+}
+
+std::string DenseAttr::congru_text() const {
+  return detail::tensor_text(type, splat, [&](std::size_t i) { return element_text(type.dtype, data.data(), i); });
 }
 
 void DenseAttr::check_count(const TensorType& type, std::size_t count) {

@@ -4,6 +4,8 @@
 #include <congru/attr/dense_string.hpp>
 #include <cstring>
 
+#include "attr/tensor_text.hpp"
+
 namespace congru {
 namespace {
 
@@ -53,6 +55,10 @@ std::string_view DenseStringAttr::at(std::size_t index) const {
   const std::size_t count = size();
   if (index >= count) detail::fail_index(index, count);
   return splat ? stored_at(data, 1, 0) : stored_at(data, count, index);
+}
+
+std::string DenseStringAttr::congru_text() const {
+  return detail::tensor_text(type(), splat, [&](std::size_t i) { return quote(at(i)); });
 }
 
 void DenseStringAttr::canonicalize() {

@@ -63,6 +63,21 @@ Element read_element(DType type, const std::byte* data, std::size_t index) {
   }
 }
 
+std::string element_text(DType type, const std::byte* data, std::size_t index) {
+  const auto text = [&]<class T>(T value) -> std::string {
+    if constexpr (detail::Complex<T>) {
+      const std::string imaginary = element_text(part_type(type), data, 2 * index + 1);
+      return fmt::format("{}{}{}i", element_text(part_type(type), data, 2 * index), imaginary[0] == '-' ? "" : "+",
+                         imaginary);
+    } else if constexpr (std::is_same_v<T, double>) {
+      return type == DType::f64 ? float_text(value) : float_text(static_cast<float>(value));
+    } else {
+      return fmt::to_string(value);
+    }
+  };
+  return std::visit(text, read_element(type, data, index));
+}
+
 void write_element(DType type, std::byte* data, std::size_t index, const Element& value) {
   const auto write_as = [&]<class T>(T number) {
     if (kind_of(type) == DTypeKind::complex) {

@@ -2,7 +2,9 @@
 
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <congru/core/error.hpp>
+#include <congru/core/hash.hpp>
 #include <congru/core/text.hpp>
 
 namespace congru {
@@ -48,7 +50,20 @@ std::string escape(std::string_view text, std::string_view special) {
   return result;
 }
 
+template <class T>
+std::string exact_text(T value) {
+  if (std::isnan(value) && !Equal{}(value, std::numeric_limits<T>::quiet_NaN())) {
+    return fmt::format("nan({:#x})", detail::bits_of(value));
+  }
+  const std::string text = fmt::format("{}", value);
+  return text.find_first_of(".ein") == std::string::npos ? text + ".0" : text;
+}
+
 }  // namespace
+
+std::string float_text(float value) { return exact_text(value); }
+
+std::string float_text(double value) { return exact_text(value); }
 
 std::string printable(std::string_view text) { return escape(text, ""); }
 

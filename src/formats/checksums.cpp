@@ -28,9 +28,13 @@ std::optional<Checksum> parse_line(std::string_view line) {
 }  // namespace
 
 std::string Checksum::line() const {
-  if (printable(path) == path && path.find('\\') == std::string::npos) return fmt::format("{}  {}", digest, path);
-  const std::string quoted = quote(path);
-  return fmt::format("\\{}  {}", digest, std::string_view(quoted).substr(1, quoted.size() - 2));
+  if (printable(path) == path && path.find('\\') == std::string::npos && !path.ends_with(' ')) {
+    return fmt::format("{}  {}", digest, path);
+  }
+  std::string escaped = quote(path).substr(1);
+  escaped.pop_back();
+  if (escaped.ends_with(' ')) escaped.replace(escaped.size() - 1, 1, "\\x20");  // A reader drops blanks at the end.
+  return fmt::format("\\{}  {}", digest, escaped);
 }
 
 std::vector<Checksum> parse_checksums(std::string_view text) {
@@ -41,6 +45,7 @@ std::vector<Checksum> parse_checksums(std::string_view text) {
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
     line.remove_prefix(std::min(line.size(), line.find_first_not_of(" \t")));
+    line = line.substr(0, line.find_last_not_of(" \t") + 1);
     if (line.empty() || line[0] == '#') continue;
     const std::optional<Checksum> checksum = parse_line(line);
     if (!checksum) throw Error(fmt::format("line {}: expected 64 hexadecimal digits, two spaces and a path", number));

@@ -36,7 +36,10 @@ std::string side_text(const std::string& generic, const Ref<>& node) {
 }
 
 /// Runs of `body` are long where loops and definitions nest, and are written as `body*5`.
-std::string short_path(const std::string& path) {
+/// Whole paths into a deep kernel would make the report quadratic, so only their ends are given.
+std::string short_path(const Path& place) {
+  if (place.depth() > 48) return fmt::format("...{} at depth {}", place.str(5), place.depth());
+  const std::string path = place.str();
   std::vector<std::pair<std::string_view, std::size_t>> runs;
   for (const auto step : std::views::split(path, '.')) {
     const std::string_view text(step.begin(), step.end());
@@ -110,6 +113,7 @@ graph::ModelDiff diff_kernels(const fs::path& a, const fs::path& b, graph::Toler
     }
     result.changes.push_back(std::move(change));
   }
+  std::ranges::stable_sort(result.changes, {}, &Change::subject);
   return result;
 }
 

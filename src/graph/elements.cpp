@@ -53,30 +53,18 @@ class Elements {
   std::size_t width_;
 };
 
-/// Where element `i` of `a` lies in the other tensor.
-std::size_t partner(const DenseAttr& a, Order order, std::size_t i) {
-  if (order == Order::same) return i;
-  const auto columns = static_cast<std::size_t>(a.type.shape[1]);
-  return i % columns * static_cast<std::size_t>(a.type.shape[0]) + i / columns;
+/// Where element `i` of a matrix lies in its transpose.
+std::size_t transposed_index(std::int64_t rows, std::int64_t columns, std::size_t i) {
+  return i % static_cast<std::size_t>(columns) * static_cast<std::size_t>(rows) + i / static_cast<std::size_t>(columns);
 }
 
 bool is_float(DType type) { return kind_of(type) == DTypeKind::floating || kind_of(type) == DTypeKind::complex; }
 
 std::string value_text(const DenseAttr& tensor) {
-  const auto text = []<class T>(T value) {
-    if constexpr (std::is_same_v<T, Number>) {
-      return fmt::format("{}{:+}i", value.real(), value.imag());
-    } else if constexpr (std::is_same_v<T, double>) {
-      return static_cast<float>(value) == value ? fmt::format("{}", static_cast<float>(value))
-                                                : fmt::format("{}", value);
-    } else {
-      return fmt::format("{}", value);
-    }
-  };
   std::vector<std::string> parts;
   parts.reserve(tensor.size());
   for (std::size_t i = 0; i < tensor.size(); ++i) {
-    parts.push_back(std::visit(text, read_element(tensor.type.dtype, tensor.data.data(), tensor.splat ? 0 : i)));
+    parts.push_back(element_text(tensor.type.dtype, tensor.data.data(), tensor.splat ? 0 : i));
   }
   return tensor.type.shape.empty() ? parts[0] : fmt::format("[{}]", fmt::join(parts, ", "));
 }
@@ -103,7 +91,7 @@ ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order or
     const bool is_same_block =
         same_type && order == Order::same && !a.splat && !b.splat && std::memcmp(x.data(), y.data(), x.size()) == 0;
     for (std::size_t i = first; i < last && !is_same_block; ++i) {
-      const std::size_t j = partner(a, order, i);
+      const std::size_t j = order == Order::same ? i : transposed_index(a.type.shape[0], a.type.shape[1], i);
       if (same_type && left.bits(i) == right.bits(j)) continue;
       const Number p = left.number(i);
       const Number q = right.number(j);
@@ -120,18 +108,32 @@ ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order or
   return changes;
 }
 
-double sampled_distance(const DenseAttr& a, const DenseAttr& b, Order order) {
+Array<std::int64_t> squeezed(const Array<std::int64_t>& shape) {
+  return Array<std::int64_t>(shape | std::views::filter([](std::int64_t dimension) { return dimension != 1; }));
+}
+
+Samples samples_of(const DenseAttr& tensor, Order order) {
   // The samples lie close together, so that little of a mapped file is touched.
-  constexpr std::size_t samples = 64;
+  const std::size_t count = std::min<std::size_t>(tensor.size(), 64);
+  const std::size_t start = tensor.size() / 2 - count / 2;
+  const Array<std::int64_t> shape = squeezed(tensor.type.shape);
+  Samples samples;
+  for (std::size_t i = start; i < start + count; ++i) {
+    const Number number = Elements(tensor).number(order == Order::same ? i : transposed_index(shape[1], shape[0], i));
+    samples.push_back(number.real());
+    if (kind_of(tensor.type.dtype) == DTypeKind::complex) samples.push_back(number.imag());
+  }
+  tensor.data.done_with(tensor.data.span());
+  return samples;
+}
+
+double sampled_distance(const Samples& a, const Samples& b) {
   double apart = 0;
   double size = 0;
-  const std::size_t start = a.size() / 2 - std::min(a.size(), samples) / 2;
-  for (std::size_t i = start; i < std::min(a.size(), start + samples); ++i) {
-    const Number p = Elements(a).number(i);
-    const Number q = Elements(b).number(partner(a, order, i));
-    if (!std::isfinite(std::abs(p - q))) continue;
-    apart += std::abs(p - q);
-    size += std::max(std::abs(p), std::abs(q));
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (!std::isfinite(a[i] - b[i])) continue;
+    apart += std::abs(a[i] - b[i]);
+    size += std::max(std::abs(a[i]), std::abs(b[i]));
   }
   return apart == 0 ? 0 : apart / size;
 }

@@ -11,8 +11,17 @@ enum class Order : std::uint8_t { same, transposed };
 /// Element by element. Both have one count of elements, and for `transposed`, `a` is a matrix.
 ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order order, Tolerance tolerance);
 
-/// From a few elements: zero if those agree, and near one if the tensors are unrelated.
-double sampled_distance(const DenseAttr& a, const DenseAttr& b, Order order);
+/// A shape without its dimensions of one.
+Array<std::int64_t> squeezed(const Array<std::int64_t>& shape);
+
+/// A few elements. A complex one takes two places.
+using Samples = std::vector<double>;
+
+/// Which elements they are depends only on their count. For `transposed`, the tensor is a matrix once squeezed.
+Samples samples_of(const DenseAttr& tensor, Order order);
+
+/// Zero if the samples agree, and near one if their tensors are unrelated.
+double sampled_distance(const Samples& a, const Samples& b);
 
 /// The same for tensors that hold the same elements in any order.
 std::uint64_t unordered_hash(const DenseAttr& tensor);

@@ -4,6 +4,11 @@
 
 namespace congru::graph {
 
+/// A weight that only one model has.
+Change lone_weight(const Weight& weight, Change::Kind kind);
+
+void count_same(ModelDiff& diff, const Weight& weight);
+
 /// For two files of weights, whose names are their interface.
 ModelDiff diff_by_name(const Model& a, const Model& b, Tolerance tolerance);
 

@@ -12,15 +12,6 @@ namespace {
 /// shared graph could be exponentially long.
 constexpr std::uint32_t largest_repeated = 64;
 
-std::string float_text(double value) {
-  const auto bits = std::bit_cast<std::uint64_t>(value);
-  if (std::isnan(value) && bits != std::bit_cast<std::uint64_t>(std::numeric_limits<double>::quiet_NaN())) {
-    return fmt::format("nan({:#x})", bits);
-  }
-  const std::string text = fmt::format("{}", value);
-  return text.find_first_of(".ein") == std::string::npos ? text + ".0" : text;
-}
-
 Set<const Node*> large_repeats(const Expr& root) {
   Set<const Node*> seen;
   Set<const Node*> repeated;

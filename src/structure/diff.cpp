@@ -11,12 +11,6 @@
 namespace congru {
 namespace detail {
 
-struct PathStep : Node {
-  Ref<> parent;
-  String text;
-  CONGRU_NODE("congru.PathStep", parent, text);
-};
-
 namespace {
 
 constexpr std::size_t text_limit = 100;
@@ -86,11 +80,18 @@ class Differ {
   }
 
   void report(Difference::Kind kind, const FieldType& type, const void* a, const void* b) {
-    const auto text = [&](const void* value) { return value ? to_string({type, value}, text_limit) : std::string(); };
+    const auto text = [&](const void* value, const Node* around) {
+      // A node with a text of its own knows what its payload means.
+      if (value && type.kind == Kind::bytes && around && type_of(*around).hooks.text) {
+        return to_string(ref_to(*around), text_limit);
+      }
+      return value ? to_string({type, value}, text_limit) : std::string();
+    };
     const auto node = [&](const void* value, const Node* around) {
       return Ref<>(value && type.kind == Kind::ref && node_at(value) ? node_at(value) : around);
     };
-    differences_.push_back({kind, here_.path, text(a), text(b), node(a, here_.left), node(b, here_.right)});
+    differences_.push_back(
+        {kind, here_.path, text(a, here_.left), text(b, here_.right), node(a, here_.left), node(b, here_.right)});
   }
 
   void compare_unequal(const FieldType& type, const void* a, const void* b) {
@@ -270,25 +271,6 @@ std::vector<Difference> diff(AnyView a, AnyView b, const Array<VariablePair>& fr
 }
 
 }  // namespace detail
-
-Path Path::then(std::string_view step) const {
-  Path longer;
-  longer.last_ = step.empty() ? last_ : make<detail::PathStep>(last_, step);
-  return longer;
-}
-
-std::string Path::str() const {
-  std::vector<std::string_view> steps;
-  for (const auto* step = last_.as<detail::PathStep>(); step; step = step->parent.as<detail::PathStep>()) {
-    steps.push_back(step->text);
-  }
-  std::string text;
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if (!text.empty() && !step->starts_with('[')) text += '.';
-    text += *step;
-  }
-  return text;
-}
 
 std::string Difference::str() const {
   const std::string place = path.str();

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <cmath>
 #include <congru/containers/set.hpp>
 #include <congru/core/text.hpp>
 #include <congru/structure/print.hpp>
@@ -13,15 +12,6 @@ namespace detail {
 namespace {
 
 constexpr std::size_t shown_bytes = 32;
-
-template <class T>
-std::string float_text(T value) {
-  if (std::isnan(value) && bits_of(value) != bits_of(std::numeric_limits<T>::quiet_NaN())) {
-    return fmt::format("nan({:#x})", bits_of(value));
-  }
-  const std::string text = fmt::format("{}", value);
-  return text.find_first_of(".ein") == std::string::npos ? text + ".0" : text;
-}
 
 std::string leaf_text(const FieldType& type, const void* value) {
   if (type.label) return printable(type.label(value));
@@ -57,6 +47,8 @@ class Layout {
     const NodeType& type = type_of(node);
     if (type.identity == Identity::box) {
       add(type.fields.parts[0].type, at(&node, type.fields.parts[0]));
+    } else if (type.hooks.text) {
+      write(printable(type.hooks.text(node)));
     } else {
       write(printable(type.name));
       add(type.fields, &node);

@@ -102,10 +102,23 @@ TEST(Attrs, AllGoThroughStructure) {
     EXPECT_TRUE(fingerprints.insert(fingerprint(attr)));
     EXPECT_EQ(diff(attr, all[0]).empty(), attr == all[0]);
   }
-  EXPECT_THAT(
-      to_string(all.back()),
-      testing::MatchesRegex(
-          R"(congru.DenseAttr\(type=\(dtype=i16, shape=\[1000\]\), data=<0000010002.{54}\.\.\. 2000 bytes>, splat=false\))"));
+  EXPECT_EQ(to_string(all.back()), "i16[1000]{0, 1, 2, 3, 4, 5, 6, 7, ...}");
+}
+
+TEST(Attr, TensorsPrintAndDifferAsValues) {
+  Context context;
+  const auto pair = DenseAttr::get(context, {DType::f32, {2}}, {0.1, -2.0});
+  EXPECT_EQ(to_string(pair), "f32[2]{0.1, -2.0}");
+  EXPECT_EQ(to_string(DenseAttr::get_splat(context, {DType::i4, {3, 3}}, -1)), "i4[3,3]{all -1}");
+  EXPECT_EQ(to_string(DenseAttr::get_splat(context, {DType::boolean, {}}, true)), "bool[]{true}");
+  EXPECT_EQ(to_string(DenseAttr::get_splat(context, {DType::f64, {0}}, 1)), "f64[0]{}");
+  EXPECT_EQ(to_string(DenseAttr::get_splat(context, {DType::complex64, {1}}, std::complex(1.0, -0.5))),
+            "complex64[1]{1.0-0.5i}");
+  EXPECT_EQ(to_string(DenseStringAttr::get(context, {2}, {"a", "\n"})), R"(string[2]{"a", "\n"})");
+  EXPECT_EQ(diff(pair, DenseAttr::get(context, {DType::f32, {2}}, {0.1, 3.0})).at(0).str(),
+            "data: f32[2]{0.1, -2.0} -> f32[2]{0.1, 3.0}");
+  const std::vector<std::byte> long_payload(40, std::byte{0xAB});
+  EXPECT_THAT(to_string(Bytes::copy(long_payload), 100), testing::MatchesRegex(R"(<(ab){32}\.\.\. 40 bytes>)"));
 }
 
 }  // namespace

@@ -166,10 +166,12 @@ def test_check_reads_lists_however_they_are_saved():
         listed.replace("\n", "\r\n"),
         "\ufeff# sums\n\n" + listed.rstrip(),
         listed.replace("  ", " *"),
+        listed.replace("\n", " \t\n"),
         listed[:64].upper() + listed[64:],
     ):
         Path("SUMS").write_text(text, newline="")
         assert run("hash", "--check", "SUMS").stdout == "a b.onnx: OK\nc\\\\n.onnx: OK\n"
+    assert run("hash", "--check", "-", input=run("hash", save(tied(), "d  ")).stdout).stdout == "d  : OK\n"
     save(tied(2), paths[0])
     assert run("hash", "--check", "-", input=listed, expect=1).stdout.startswith("a b.onnx: FAILED\n")
     paths[1].unlink()
@@ -201,7 +203,7 @@ def test_the_report_gives_causes_under_the_users_names():
         "edges: 1 changed",
         "  ~ Sub y: input 1 x -> a",
         "weights: 1 changed",
-        "  ~ f32[4] w: [1, 2, 3, 4] -> [1, 2, 3.5, 4]; 1 of 4 elements differs, by at most 0.5",
+        "  ~ f32[4] w: [1.0, 2.0, 3.0, 4.0] -> [1.0, 2.0, 3.5, 4.0]; 1 of 4 elements differs, by at most 0.5",
     ]
     drawing = run("diff", before, after, "--dot", expect=1).stdout
     assert '"new" + "\\n" + "added Relu"' in drawing and drawing.count("->") >= 4

@@ -36,6 +36,14 @@ def test_a_changed_bound_or_an_added_statement_is_one_line():
     assert added.splitlines()[2:] == ["  + body*6.stmts[1]: eval i + 1;"]
 
 
+def test_a_deep_change_is_named_by_the_end_of_its_path():
+    def chain(last):
+        return "kernel k(x: f32) {" + "var t: f32; t = x;" * 1000 + f"eval x * {last};}}"
+
+    (change,) = report("diff", write("a.loops", chain(1.5)), write("b.loops", chain(2.5)), expect=1)["changes"]
+    assert change["name"] == "...stmts[1].expr.rhs.value at depth 3004"
+
+
 def test_dedup_is_cse():
     source = ROOT / "examples/kernels/softmax.loops"
     assert report("dedup", source, "-o", "out.loops") == {"dry_run": False, "temporaries": 1, "reuses": 1}

@@ -68,6 +68,7 @@ struct DenseAttr : Attr {
   [[nodiscard]] Ref<DenseAttr> bit_cast(Context& context, DType dtype) const;
 
   void canonicalize();
+  [[nodiscard]] std::string congru_text() const;
 
  private:
   static void check_count(const TensorType& type, std::size_t count);

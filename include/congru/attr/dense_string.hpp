@@ -36,6 +36,7 @@ struct DenseStringAttr : Attr {
   }
 
   void canonicalize();
+  [[nodiscard]] std::string congru_text() const;
 };
 
 }  // namespace congru

@@ -24,6 +24,8 @@ using Element = std::variant<bool, std::int64_t, std::uint64_t, double, std::com
 [[nodiscard]] Element read_element(DType type, const std::byte* data, std::size_t index);
 /// A value that does not fit is an error.
 void write_element(DType type, std::byte* data, std::size_t index, const Element& value);
+/// Such as `-3`, `true`, `0.1` or `1.0+2.0i`.
+[[nodiscard]] std::string element_text(DType type, const std::byte* data, std::size_t index);
 
 namespace detail {
 

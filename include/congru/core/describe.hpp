@@ -35,6 +35,8 @@ concept NodeOf = requires(Args&&... args) { T{Node{}, std::forward<Args>(args)..
 
 template <class T, class... Args>
 T construct_node(Args&&... args) {
+  // The compiler's next error says which argument it is.
+  static_assert(NodeOf<T, Args...>, "congru: these arguments do not fit the node's fields, in order");
   return T{Node{}, std::forward<Args>(args)...};
 }
 

@@ -120,6 +120,8 @@ struct NodeHooks {
   bool (*matches)(const Node& wildcard, const Node&) = nullptr;
   /// `box`: the container's own `==`.
   bool (*same_items)(const Node&, const Node&) = nullptr;
+  /// What is printed in place of its name and fields. May be null.
+  std::string (*text)(const Node&) = nullptr;
 };
 
 struct NodeType {

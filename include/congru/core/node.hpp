@@ -20,7 +20,7 @@
 
 /// Declares a node: a name that is unique in the process, then every field, bare or in a role.
 /// A node may also have `void canonicalize()` and `void check() const`. They run, in that order, whenever
-/// one is made, rewritten or loaded.
+/// one is made, rewritten or loaded. With `std::string congru_text() const`, it prints as that.
 #define CONGRU_NODE(name, ...) CONGRU_DECLARE_NODE(structural, name, __VA_ARGS__)
 /// Declares a variable: equal to itself, and to one that is bound at the corresponding place.
 #define CONGRU_VARIABLE(name, ...) CONGRU_DECLARE_NODE(variable, name, __VA_ARGS__)
@@ -84,6 +84,9 @@ constexpr NodeLine node_line() {
       return static_cast<const T&>(self).matches(ref_to(node));
     };
   }
+  if constexpr (requires(const T& node) { node.congru_text(); }) {
+    hooks.text = [](const Node& node) -> std::string { return static_cast<const T&>(node).congru_text(); };
+  }
   if constexpr (T::congru_identity == Identity::box) {
     hooks.same_items = [](const Node& a, const Node& b) {
       return static_cast<const T&>(a).items == static_cast<const T&>(b).items;
@@ -138,7 +141,6 @@ bool is_a(const NodeType& type) {
 /// left out keep their defaults.
 template <class T, class... Args>
 [[nodiscard]] Ref<T> make(Args&&... fields) {
-  static_assert(detail::NodeOf<T, Args...>, "congru: these arguments do not fit the node's fields, in order");
   const NodeType& type = node_type<T>();
   std::unique_ptr<T> node(new T(detail::construct_node<T>(std::forward<Args>(fields)...)));
   detail::prepare(*node);

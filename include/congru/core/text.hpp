@@ -1,4 +1,4 @@
-// Showing users' text as text.
+// Showing users' text and numbers as text.
 #pragma once
 
 #include <optional>
@@ -16,6 +16,10 @@ namespace congru {
 
 /// What stood between the quotes before `quote` escaped it. Null if it has any other escape.
 [[nodiscard]] std::optional<std::string> unescape(std::string_view text);
+
+/// The shortest text that reads back as the same bits, such as `1.0`, `-inf` or `nan(0x7fc00001)`.
+[[nodiscard]] std::string float_text(float value);
+[[nodiscard]] std::string float_text(double value);
 
 /// A text file's bytes without their byte-order mark. UTF-16 is an error that says so.
 [[nodiscard]] std::string_view utf8_body(std::string_view file);

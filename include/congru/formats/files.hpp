@@ -36,7 +36,8 @@ struct Checksum {
   [[nodiscard]] std::string line() const;
 };
 
-/// Reads such lines. Blank lines, and those that start with `#`, are passed over. An error names the line.
+/// Reads such lines. Blank lines, blanks around a line, and lines that start with `#` are passed over.
+/// An error names the line.
 [[nodiscard]] std::vector<Checksum> parse_checksums(std::string_view text);
 
 }  // namespace congru::formats

@@ -61,7 +61,6 @@ class Context {
   /// As `congru::make`, but returns the interned node. Children are interned too. A hit allocates nothing.
   template <class T, class... Args>
   [[nodiscard]] Ref<T> make(Args&&... fields) {
-    static_assert(detail::NodeOf<T, Args...>, "congru: these arguments do not fit the node's fields, in order");
     using Fields = decltype(std::declval<const T&>().congru_fields());
     if constexpr (!detail::Canonicalized<T> &&
                   detail::lends_every_field<std::remove_cvref_t<Args>...>(std::type_identity<Fields>{})) {

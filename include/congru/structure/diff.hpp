@@ -12,7 +12,10 @@ class Path {
 
   /// This path, followed by a field's name or by a subscript in brackets.
   [[nodiscard]] Path then(std::string_view step) const;
-  [[nodiscard]] std::string str() const;
+  /// The number of steps. O(1).
+  [[nodiscard]] std::size_t depth() const;
+  /// As text, or only that many of its last steps.
+  [[nodiscard]] std::string str(std::size_t last_steps = std::string::npos) const;
   operator std::string() const { return str(); }
 
   friend bool operator==(const Path& path, std::string_view text) { return path.str() == text; }
