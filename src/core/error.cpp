@@ -19,6 +19,8 @@ void fail_index(std::size_t index, std::size_t size) {
   throw Error(fmt::format("index {} is out of range for size {}", index, size));
 }
 
+void fail_key(const std::string& key) { throw Error(fmt::format("the key {} is not in the Map", key)); }
+
 void fail_cast(const Node* node, const char* mangled_target) {
   throw Error(fmt::format("expected {}, found {}", demangle(mangled_target), type_of(*node).name));
 }

@@ -7,9 +7,9 @@
 #include <array>
 #include <atomic>
 #include <congru/formats/dedup.hpp>
-#include <protozero/buffer_string.hpp>
-#include <protozero/varint.hpp>
 #include <random>
+
+#include "core/file.hpp"
 
 namespace congru::formats {
 namespace {
@@ -17,15 +17,13 @@ namespace {
 using congru::detail::fail_system;
 using congru::detail::File;
 
-constexpr std::size_t gathered_size = std::size_t{256} << 10U;
-constexpr std::size_t block_size = std::size_t{8} << 20U;
-
-/// A fixed array, because a signal handler reads it. Names past its size are left behind on a signal.
-std::array<std::atomic<const char*>, 1024> unfinished;
+/// A fixed array, because a signal handler reads it. Each output has a mapped input, and Linux allows a process
+/// fewer mappings than this by default.
+std::array<std::atomic<const char*>, std::size_t{1} << 16U> unfinished;
 
 void replace_unfinished(const char* before, const char* after) {
   for (std::atomic<const char*>& slot : unfinished) {
-    if (const char* expected = before; slot.compare_exchange_strong(expected, after)) return;
+    if (const char* expected = before; slot == before && slot.compare_exchange_strong(expected, after)) return;
   }
 }
 
@@ -50,66 +48,6 @@ void discard_unfinished_files() noexcept {
   for (const std::atomic<const char*>& slot : unfinished) {
     if (const char* name = slot) unlink(name);
   }
-}
-
-void Contents::add(std::string_view part, const Bytes* source) {
-  if (part.empty()) return;
-  size_ += part.size();
-  if (Part* last = parts_.empty() ? nullptr : &parts_.back();
-      last && last->data && last->source == source && last->data + last->size == part.data()) {
-    last->size += part.size();
-  } else {
-    parts_.push_back({part.data(), part.size(), source});
-  }
-}
-
-std::size_t Contents::reserve_varint() {
-  parts_.push_back({nullptr, 0, nullptr});
-  return parts_.size() - 1;
-}
-
-void Contents::fill_varint(std::size_t gap, std::size_t value) {
-  parts_[gap].size = value;
-  size_ += static_cast<std::size_t>(protozero::length_of_varint(value));
-}
-
-void Contents::each_block(FunctionRef<void(std::string_view)> f) const {
-  std::string gathered;
-  const auto flush = [&] {
-    if (!gathered.empty()) f(gathered);
-    gathered.clear();
-  };
-  for (const Part& part : parts_) {
-    if (!part.data) {
-      protozero::add_varint_to_buffer(&gathered, part.size);
-      continue;
-    }
-    for (std::size_t offset = 0; offset < part.size; offset += block_size) {
-      const std::string_view block(part.data + offset, std::min(block_size, part.size - offset));
-      if (block.size() < gathered_size) {
-        gathered += block;
-      } else {
-        flush();
-        if (part.source) part.source->will_read(as_bytes(block));  // A fault inside write() is slow.
-        f(block);
-      }
-      if (part.source) part.source->done_with(as_bytes(block));
-    }
-    if (gathered.size() >= gathered_size) flush();
-  }
-  flush();
-}
-
-bool Contents::is_in(const fs::path& path) const {
-  if (!fs::is_regular_file(path) || fs::file_size(path) != size_) return false;
-  const Bytes file = Bytes::map_file(path);
-  bool same = true;
-  std::size_t offset = 0;
-  each_block([&](std::string_view block) {
-    same = same && file.slice(offset, block.size()) == Bytes::borrow(as_bytes(block));
-    offset += block.size();
-  });
-  return same;
 }
 
 OutputFile::Temporary::Temporary(const fs::path& beside) : name(temporary_name(beside)) {
@@ -140,7 +78,7 @@ OutputFile::OutputFile(fs::path path, const Contents& contents, Meter& meter)
     write_all(file, block, path_);
     offset += static_cast<off_t>(block.size());
     // The disk works on what is written while the rest is being copied, which leaves fsync little to do.
-    if (offset - started >= static_cast<off_t>(block_size)) {
+    if (offset - started >= static_cast<off_t>(Contents::block_size)) {
       sync_file_range(file.descriptor, started, offset - started, SYNC_FILE_RANGE_WRITE);
       started = offset;
     }

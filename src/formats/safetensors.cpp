@@ -3,7 +3,7 @@
 #include <congru/containers/convert.hpp>
 #include <nlohmann/json.hpp>
 
-#include "formats/output_file.hpp"
+#include "formats/meter.hpp"
 #include "formats/weights.hpp"
 
 namespace congru::formats {
@@ -65,8 +65,10 @@ struct JsonChecker : Json::json_sax_t {
     if (!open.back().insert(name)) throw Error(fmt::format("its JSON has the key {} twice", quote(name)));
     return true;
   }
-  bool parse_error(std::size_t position, const std::string& /*token*/, const Json::exception& /*cause*/) override {
-    throw Error(fmt::format("its JSON is malformed at byte {}", position));
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/, const Json::exception& cause) override {
+    constexpr std::size_t longest = 200;  // The message may quote a token of any length.
+    const std::string_view message = cause.what();
+    throw Error(fmt::format("its JSON is malformed: {}", message.substr(message.find(' ') + 1, longest)));
   }
 
   std::vector<Set<String>> open;

@@ -2,7 +2,7 @@
 #include <congru/structure/rewrite.hpp>
 
 #include "structure/fold.hpp"
-#include "structure/scopes.hpp"
+#include "structure/free_variables.hpp"
 
 namespace congru::detail {
 

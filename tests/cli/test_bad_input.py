@@ -162,6 +162,7 @@ def entry(begin, end, dtype="U8", shape=None):
         ('{"a": {}, "a": {}}', 'the key "a" twice'),
         pytest.param('{"a":' + "[" * 10**6, "nests more than", id="deep"),
         ('{"a": ', "malformed"),
+        ('{"a": 1,\n}', "at line 2, column 1"),
     ],
 )
 def test_safetensors(header, cause):

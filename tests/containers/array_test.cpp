@@ -56,6 +56,16 @@ void compare_with_vector() {
   }
 }
 
+TEST(Array, WidensByItselfAndNeverNarrows) {
+  static_assert(!std::is_convertible_v<Array<std::int64_t>, Array<int>> &&
+                !std::is_convertible_v<Array<int>, Array<unsigned>> &&
+                !std::is_convertible_v<Array<E>, Array<Ref<Var>>>);
+  const Array<std::int64_t> shape = Array{2, -3};
+  EXPECT_EQ(streamed(shape), "[2, -3]");
+  const Ref<Var> x = var("x");
+  EXPECT_EQ(make<Seq>(Array{x, x})->items, (Array<E>{x, x}));
+}
+
 TEST(Array, AgreesWithAVectorAndIsUnchangedWhenACopyThrows) {
   compare_with_vector<int>();
   compare_with_vector<Fragile<true>>();

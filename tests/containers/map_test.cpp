@@ -140,7 +140,9 @@ TEST(Map, KeepsInsertionOrder) {
   EXPECT_EQ(map.find("C"), map.end());
   EXPECT_EQ(map.get("C"), std::nullopt);
   EXPECT_EQ(map.count("A"), 1U);
-  EXPECT_ERROR(map.at("C"), "not in the Map");
+  EXPECT_ERROR(map.at("C"), R"(the key "C" is not in the Map)");
+  EXPECT_ERROR((Map<int, int>().at(-7)), "the key -7 is not in the Map");
+  EXPECT_ERROR((Map<double, int>().at(1)), "the key is not in the Map");
   EXPECT_ERROR(*map.end(), "the end");
   EXPECT_ERROR(--map.begin(), "before the start");
 }

@@ -1,3 +1,5 @@
+#include <unordered_set>
+
 #include "support/checks.hpp"
 #include "support/faults.hpp"
 #include "support/language.hpp"
@@ -19,6 +21,14 @@ struct Interval : Located {
     if (low < 0) throw Error("an interval cannot be negative");
   }
 };
+
+TEST(Node, HandlesAndValuesAreKeysOfStandardTables) {
+  const E one = num(1);
+  EXPECT_EQ((std::unordered_set<E>{one, one, num(1)}.size()), 2U);
+  EXPECT_EQ((std::unordered_set<String>{"a", "a", "b"}.size()), 2U);
+  EXPECT_EQ((std::unordered_set<Value>{1, 1, 1.0}.size()), 2U);
+  EXPECT_EQ((std::unordered_set{fingerprint(one), fingerprint(num(1))}.size()), 1U);
+}
 
 TEST(Ref, CountsHandlesAndComparesByIdentity) {
   E a = num(1);

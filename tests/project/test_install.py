@@ -25,7 +25,7 @@ def consume(use, *options):
     (own,) = (
         entry
         for entry in json.loads(Path(folder, "compile_commands.json").read_text())
-        if str(CONSUMER) in entry["file"]
+        if "/consumer.dir/" in entry["command"]
     )
     assert not any(flag in own["command"] for flag in (" -W", " -D", " -f", " -O"))
 

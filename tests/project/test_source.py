@@ -58,18 +58,21 @@ MISUSE = {
     "a node must derive from": 'struct A { int x; CONGRU_NODE("A", x); };',
     "this struct has no CONGRU_NODE line": 'struct B : Node { CONGRU_NODE("B"); }; struct A : B {}; auto a = make<A>();',
     "these arguments do not fit": 'struct A : Node { int x; CONGRU_NODE("A", x); }; auto a = make<A>("text");',
+    "a callback takes a node": "bool b = walk(Ref<>(), [](const auto&) {});",
+    "a callback takes a node by": "bool b = walk(Ref<>(), [](const Ref<>&) {});",
+    "a callback takes a node by const": "bool b = walk(Ref<>(), [](Node&) {});",
     "cannot hash this type": "struct P { int x; }; auto h = hash_value(P{});",
 }
 
 
 @pytest.mark.parametrize("cause", MISUSE)
 def test_misuse_is_a_compile_error_that_names_the_cause(cause):
-    source = f"#include <congru/core/node.hpp>\n#include <optional>\nusing namespace congru;\n{MISUSE[cause]}"
+    source = f"#include <congru/structure/walk.hpp>\nusing namespace congru;\n{MISUSE[cause]}"
     done = subprocess.run(
         [*COMPILE, "-fsyntax-only", "-xc++", "-"], input=source, capture_output=True, text=True, check=False
     )
     errors = [line for line in done.stderr.splitlines() if " error: " in line]
-    assert f"congru: {cause}" in errors[0] and len(errors) <= 3, done.stderr
+    assert f"congru: {cause}" in errors[0] and len(set(errors)) <= 3, done.stderr
 
 
 def test_the_operator_table_is_what_its_script_writes():

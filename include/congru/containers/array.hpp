@@ -9,7 +9,22 @@
 
 namespace congru {
 
-/// A contiguous sequence that copies in O(1). It converts to `std::span<const T>`.
+template <class T>
+class Array;
+
+namespace detail {
+
+/// Whether an array holds handles or numbers that become `T`s without loss.
+template <class From, class T>
+inline constexpr bool widens = false;
+template <class U, class T>
+  requires(std::is_arithmetic_v<T> || requires(T handle) { handle.detach(); })
+inline constexpr bool widens<Array<U>, T> = requires(const U& element) { T{element}; };
+
+}  // namespace detail
+
+/// A contiguous sequence that copies in O(1). It converts to `std::span<const T>`, and in O(n) to an array of
+/// a base's handles or of wider numbers.
 ///
 /// A change to one copy is never seen by another: the first change to shared storage copies it. A change
 /// that throws leaves the array as it was. Iterators are pointers, and last until the array next changes.
@@ -42,7 +57,8 @@ class Array {
              requires(Range& r) {
                { *r.begin() } -> std::convertible_to<T>;
              })
-  explicit Array(Range&& elements) : Array(elements.begin(), elements.end()) {}
+  explicit(!detail::widens<std::remove_cvref_t<Range>, T>) Array(Range&& elements)
+      : Array(elements.begin(), elements.end()) {}
 
   Array(const Array&) noexcept = default;
   Array(Array&& other) noexcept : block_(std::move(other.block_)), size_(std::exchange(other.size_, 0)) {}

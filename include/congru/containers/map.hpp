@@ -43,7 +43,7 @@ class Map : public detail::Table<K, std::pair<K, V>, KeyHash, KeyEqual> {
   /// The key's value. An absent key is an error. O(1).
   [[nodiscard]] const V& at(const Lookup& key) const {
     const value_type* entry = this->locate(key).entry;
-    if (!entry) detail::fail("the key is not in the Map");
+    if (!entry) fail_absent(key);
     return entry->second;
   }
   /// A copy of the key's value, if it has one. O(1).
@@ -95,6 +95,12 @@ class Map : public detail::Table<K, std::pair<K, V>, KeyHash, KeyEqual> {
   }
 
  private:
+  [[noreturn]] static void fail_absent(const Lookup& key) {
+    if constexpr (std::is_same_v<Lookup, detail::TextKey>) detail::fail_key(quote(key.text()));
+    if constexpr (std::is_integral_v<K> && sizeof(K) <= sizeof(long long)) detail::fail_key(std::to_string(key));
+    detail::fail("the key is not in the Map");
+  }
+
   template <class Range>
   void insert_all(Range& entries) {
     this->reserve_for(entries);

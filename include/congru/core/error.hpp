@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <stdexcept>
+#include <string>
 
 namespace congru {
 
@@ -16,6 +17,7 @@ namespace detail {
 // Out of line, so that a check costs its caller one branch.
 [[noreturn]] void fail(const char* message);
 [[noreturn]] void fail_index(std::size_t index, std::size_t size);
+[[noreturn]] void fail_key(const std::string& key);
 
 }  // namespace detail
 }  // namespace congru

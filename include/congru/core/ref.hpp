@@ -139,3 +139,6 @@ inline constexpr bool is_ref<Ref<T>> = true;
 
 }  // namespace detail
 }  // namespace congru
+
+template <class T>
+struct std::hash<congru::Ref<T>> : congru::Hash {};

@@ -101,3 +101,6 @@ class BorrowedString {
 };
 
 }  // namespace congru
+
+template <>
+struct std::hash<congru::String> : congru::Hash {};

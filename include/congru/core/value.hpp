@@ -115,3 +115,6 @@ class Value {
 static_assert(sizeof(Value) == 16);
 
 }  // namespace congru
+
+template <>
+struct std::hash<congru::Value> : congru::Hash {};

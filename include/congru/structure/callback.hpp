@@ -6,10 +6,16 @@
 namespace congru::detail {
 
 template <class F>
-struct Callback : Callback<decltype(&F::operator())> {};
-template <class R, class T>
+struct Callback {
+  static_assert(never<F>, "congru: a callback takes a node by const reference, such as const Add& or const Node&");
+  using Parameter = Node;
+  using Result = void;
+};
+template <class F>
+  requires requires { &F::operator(); }
+struct Callback<F> : Callback<decltype(&F::operator())> {};
+template <class R, std::derived_from<Node> T>
 struct Callback<R (*)(const T&)> {
-  static_assert(std::is_base_of_v<Node, T>, "congru: a callback takes a node by const reference, such as const Add&");
   using Parameter = T;
   using Result = R;
 };

@@ -33,3 +33,6 @@ enum class TensorContents : std::uint8_t { included, left_out };
                                       TensorContents contents = TensorContents::included);
 
 }  // namespace congru
+
+template <>
+struct std::hash<congru::Fingerprint> : congru::Hash {};

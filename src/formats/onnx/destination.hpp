@@ -3,6 +3,7 @@
 #include <congru/containers/set.hpp>
 
 #include "formats/onnx/merged_model.hpp"
+#include "formats/output_file.hpp"
 
 namespace congru::formats::onnx {
 

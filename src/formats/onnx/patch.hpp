@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "formats/output_file.hpp"
+#include "formats/contents.hpp"
 
 namespace congru::formats::onnx {
 

@@ -43,7 +43,8 @@ class Indexer {
     }
     for (scope_ = 0; scope_ < count(source_.scopes); ++scope_) {
       const Index first = count(source_.definitions);
-      scope().function != none&& scope().owner == none ? index_function() : index_graph();
+      const bool is_function = scope().function != none && scope().owner == none;
+      is_function ? index_function() : index_graph();
       scope().definitions = {first, count(source_.definitions)};
     }
   }

@@ -22,7 +22,6 @@ struct Range {
   Index last = 0;
 
   [[nodiscard]] Index size() const { return last - first; }
-  [[nodiscard]] bool contains(Index index) const { return index >= first && index < last; }
   template <class Table>
   [[nodiscard]] auto of(Table& table) const {
     return std::span(table).subspan(first, size());

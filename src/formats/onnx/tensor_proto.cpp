@@ -1,5 +1,6 @@
 #include "formats/onnx/tensor_proto.hpp"
 
+#include <congru/attr/element.hpp>
 #include <protozero/pbf_writer.hpp>
 
 #include "formats/onnx/types.hpp"
@@ -63,11 +64,7 @@ std::optional<Bytes> join_varints(std::string_view message, Key key, const Tenso
     const auto store = [&](std::int64_t value) {
       // Writers differ on whether a narrow value is sign-extended.
       fits &= count < expected && (width == 64 || value >> width == 0 || (!six_bits && value >> (width - 1) == -1));
-      if (!fits) return;
-      const std::size_t bit = width * count++;
-      const std::uint64_t shifted = static_cast<std::uint64_t>(value) << (bit % 8);
-      for (std::size_t i = 0; 8 * i < bit % 8 + width; ++i)
-        bytes[bit / 8 + i] |= static_cast<std::byte>(shifted >> (8 * i));
+      if (fits) write_bits(bytes.data(), width * count++, width, static_cast<std::uint64_t>(value));
     };
     each_occurrence(message, key, [&](const WireField& field) { each_integer(field, store); });
   });

@@ -7,8 +7,8 @@
 #include <congru/attr/dense_string.hpp>
 #include <map>
 
+#include "formats/meter.hpp"
 #include "formats/onnx/tensor_proto.hpp"
-#include "formats/output_file.hpp"
 #include "formats/weights.hpp"
 
 namespace congru::formats::onnx {

@@ -12,6 +12,7 @@ class TextKey {
   template <TextLike T>
   TextKey(const T& text) noexcept : text_(text), hash_(hash_value(text)) {}
 
+  [[nodiscard]] std::string_view text() const noexcept { return text_; }
   friend std::uint64_t congru_hash(const TextKey& key) noexcept { return key.hash_; }
   bool operator==(std::string_view stored) const noexcept {
     return stored.size() == text_.size() && (stored.data() == text_.data() || stored == text_);

@@ -1,0 +1,69 @@
+#include "formats/contents.hpp"
+
+#include <protozero/buffer_string.hpp>
+#include <protozero/varint.hpp>
+
+namespace congru::formats {
+
+void Contents::add(std::string_view part, const Bytes* source) {
+  if (part.empty()) return;
+  size_ += part.size();
+  if (Part* last = parts_.empty() ? nullptr : &parts_.back();
+      last && last->data && last->source == source && last->data + last->size == part.data()) {
+    last->size += part.size();
+  } else {
+    parts_.push_back({part.data(), part.size(), source});
+  }
+}
+
+std::size_t Contents::reserve_varint() {
+  parts_.push_back({nullptr, 0, nullptr});
+  return parts_.size() - 1;
+}
+
+void Contents::fill_varint(std::size_t gap, std::size_t value) {
+  parts_[gap].size = value;
+  size_ += static_cast<std::size_t>(protozero::length_of_varint(value));
+}
+
+void Contents::each_block(FunctionRef<void(std::string_view)> f) const {
+  constexpr std::size_t gathered_size = std::size_t{256} << 10U;
+  std::string gathered;
+  const auto flush = [&] {
+    if (!gathered.empty()) f(gathered);
+    gathered.clear();
+  };
+  for (const Part& part : parts_) {
+    if (!part.data) {
+      protozero::add_varint_to_buffer(&gathered, part.size);
+      continue;
+    }
+    for (std::size_t offset = 0; offset < part.size; offset += block_size) {
+      const std::string_view block(part.data + offset, std::min(block_size, part.size - offset));
+      if (block.size() < gathered_size) {
+        gathered += block;
+      } else {
+        flush();
+        if (part.source) part.source->will_read(as_bytes(block));  // A fault inside write() is slow.
+        f(block);
+      }
+      if (part.source) part.source->done_with(as_bytes(block));
+    }
+    if (gathered.size() >= gathered_size) flush();
+  }
+  flush();
+}
+
+bool Contents::is_in(const fs::path& path) const {
+  if (!fs::is_regular_file(path) || fs::file_size(path) != size_) return false;
+  const Bytes file = Bytes::map_file(path);
+  bool same = true;
+  std::size_t offset = 0;
+  each_block([&](std::string_view block) {
+    same = same && file.slice(offset, block.size()) == Bytes::borrow(as_bytes(block));
+    offset += block.size();
+  });
+  return same;
+}
+
+}  // namespace congru::formats

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "formats/input_file.hpp"
+
+namespace congru::formats {
+
+/// What a file will hold, as ranges of memory that is mostly mapped input. No payload is copied.
+class Contents {
+ public:
+  static constexpr std::size_t block_size = std::size_t{8} << 20U;  ///< The most that `each_block` passes at once.
+
+  /// `part` must outlive this. `source`, if given, is the payload that it lies in.
+  void add(std::string_view part, const Bytes* source = nullptr);
+  void add(const Bytes& payload) { add(as_text(payload.span()), &payloads_.emplace_back(payload)); }
+  /// Leaves a gap for a number that is not known yet.
+  [[nodiscard]] std::size_t reserve_varint();
+  void fill_varint(std::size_t gap, std::size_t value);
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  /// Passes everything to `f` in order, with small parts gathered and large ones split.
+  void each_block(FunctionRef<void(std::string_view)> f) const;
+
+  /// Whether a file holds exactly this.
+  [[nodiscard]] bool is_in(const fs::path& path) const;
+
+ private:
+  struct Part {
+    const char* data;  // Null for a varint, whose value is `size`.
+    std::size_t size;
+    const Bytes* source;
+  };
+
+  std::vector<Part> parts_;
+  std::deque<Bytes> payloads_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace congru::formats
