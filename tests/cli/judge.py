@@ -39,6 +39,7 @@ def bits(value):
 
 def outputs(path):
     """The bits of the outputs for fixed inputs. None if the model does not run on them."""
+    ort.set_seed(0)  # Or two runs of a Dropout in training would agree only by chance.
     runtime = session(path)
     if runtime is None:
         return None
