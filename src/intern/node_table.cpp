@@ -53,12 +53,16 @@ std::uint64_t slot_word(const Node& node, std::uint64_t hash) {
   return hash >> 32U << 32U | static_cast<std::uint32_t>(distance / 8) | 1U;
 }
 
-void prefetch_payload(const Node& node, std::uint64_t word) {
+/// Fetches the rest of a node of that size, and its payload. GCC drops a call that only prefetches, unless it is
+/// inlined first.
+[[gnu::always_inline]] inline void prefetch_rest(const Node& node, std::size_t size, std::uint64_t word) {
   const auto start = reinterpret_cast<std::uintptr_t>(&node);
   const std::uintptr_t payload =
       start + static_cast<std::uintptr_t>(std::intptr_t{8} * static_cast<std::int32_t>(word));
-  for (const std::uintptr_t address : {start + 63, payload - 32, payload + 8})
-    __builtin_prefetch(std::bit_cast<const void*>(address));
+  __builtin_prefetch(std::bit_cast<const void*>(start + size / 2));
+  __builtin_prefetch(std::bit_cast<const void*>(start + size - 1));
+  __builtin_prefetch(std::bit_cast<const void*>(payload - 32));
+  __builtin_prefetch(std::bit_cast<const void*>(payload + 8));
 }
 
 }  // namespace
@@ -90,7 +94,7 @@ Ref<> NodeTable::probe(std::size_t& index, const NodeType& type, const Node& key
     if (word == 0) return {};
     if ((word ^ digest.hash) >> 32U != 0) continue;
     const Node* node = published(slots_[index]);
-    prefetch_payload(*node, word);
+    prefetch_rest(*node, type.fields.size, word);
     if (&type_of(*node) != &type || !same_key(type, *node, key)) continue;
     ++tally.hits;
     tally.bytes_saved += digest.bytes;
