@@ -122,6 +122,19 @@ def layers(gigabytes: int) -> Callable[[Path], None]:
     return write
 
 
+def experts(count: int) -> Callable[[Path], None]:
+    """A checkpoint of matrices of one size, and beside it an export that renames and transposes them."""
+
+    def write(path: Path) -> None:
+        rng, graph = np.random.default_rng(0), Builder()
+        weights = {f"expert{i}": rng.standard_normal((64, 128), np.float32) for i in range(count)}
+        save_file(weights, path)
+        graph.op("Sum", *(graph.op("MatMul", "x", graph.weight(values.T)) for values in weights.values()))
+        onnx.save(graph.model({"x": TensorProto.FLOAT}), path.with_suffix(".onnx"))
+
+    return write
+
+
 def arithmetic(nodes: int) -> Callable[[Path], None]:
     """The same straight-line arithmetic as a .loops file of about that many nodes, and as MLIR beside it."""
 
@@ -161,6 +174,8 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "wide_20k.onnx": wide(20_000),
     "wide.onnx": wide(200_000),
     "wide_changed.onnx": wide(200_000, "renamed", inserted=True),
+    "experts_1k.safetensors": experts(1_000),
+    "experts.safetensors": experts(10_000),
     "layers_1.onnx": layers(1),
     "layers_10.onnx": layers(10),
     "small.loops": arithmetic(100_000),

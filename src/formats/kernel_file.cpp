@@ -54,6 +54,15 @@ std::string short_path(const Path& place) {
   return result;
 }
 
+void write_text(std::string_view text, const fs::path& output, const fs::path& name_in_folder) {
+  if (names_folder(output)) fs::create_directories(output);
+  Contents contents;
+  contents.add(text);
+  const Progress silent;
+  Meter meter(silent, "writing", text.size());
+  OutputFile(names_folder(output) ? output / name_in_folder : output, contents, meter).commit();
+}
+
 }  // namespace
 
 graph::Stats stats_of_kernel(const fs::path& path) {
@@ -126,13 +135,7 @@ KernelDedupReport dedup_kernel(const fs::path& input, const std::optional<fs::pa
     result = loops::eliminate_common_subexpressions(kernel);
     if (output) text = result.kernel == kernel ? std::string(file.text()) : to_text(*result.kernel);
   });
-  if (output) {
-    Contents contents;
-    contents.add(text);
-    const Progress silent;
-    Meter meter(silent, "writing", text.size());
-    OutputFile(fs::is_directory(*output) ? *output / input.filename() : *output, contents, meter).commit();
-  }
+  if (output) with_plain_errors([&] { write_text(text, *output, input.filename()); });
   return {result.temporaries, result.reuses};
 }
 

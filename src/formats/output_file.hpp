@@ -28,6 +28,19 @@ class OutputFile {
   Temporary temporary_;
 };
 
+/// Whether an output is a folder, which may not exist yet, for the input's file name to go into.
+inline bool names_folder(const fs::path& output) { return fs::is_directory(output) || !output.has_filename(); }
+
+/// Makes the file system's errors read like congru's own.
+template <class Work>
+auto with_plain_errors(const Work& work) {
+  try {
+    return work();
+  } catch (const fs::filesystem_error& error) {
+    throw Error(error.path1().string() + ": " + error.code().message());
+  }
+}
+
 /// The folder that holds a file, which is `.` for a bare name.
 inline fs::path folder_of(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
 

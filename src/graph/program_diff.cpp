@@ -118,9 +118,8 @@ class ProgramDiffer {
     change.name = name_of(vertex);
     if (change.what.empty()) change.what = kind_text(vertex);
     if (old != none && name_of(old) != change.name) change.old_name = name_of(old);
-    for (const Edge edge : at(vertex).operands) {
-      if (edge.vertex != none && as<Term>(*at(edge.vertex).node) && change.reads.size() < most_neighbours)
-        change.reads.emplace_back(name_of(edge.vertex));
+    for (const Edge edge : at(vertex).operands | std::views::take(most_neighbours)) {
+      if (edge.vertex != none && as<Term>(*at(edge.vertex).node)) change.reads.emplace_back(name_of(edge.vertex));
     }
     for (const Index reader : readers_of(vertex) | std::views::take(most_neighbours)) {
       if (as<Term>(*at(reader).node)) change.read_by.emplace_back(name_of(reader));

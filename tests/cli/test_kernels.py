@@ -48,6 +48,9 @@ def test_dedup_is_cse():
     source = ROOT / "examples/kernels/softmax.loops"
     assert report("dedup", source, "-o", "out.loops") == {"dry_run": False, "temporaries": 1, "reuses": 1}
     assert Path("out.loops").read_text().count("exp(") == 1
+    run("dedup", source, "-o", "new/")
+    assert Path("new/softmax.loops").read_text() == Path("out.loops").read_text()
+    assert "out.loops/" in refusal("dedup", source, "-o", "out.loops/")
     assert report("stats", source)[0]["operators"]["Exp"] == 2 and report("stats", source)[0]["repeated_nodes"] == 1
     text = "# kept\nkernel k(n: i64, spare: f32) { var idle: f32; eval n; }"
     run("dedup", write("plain.loops", text), "-o", "out.loops")

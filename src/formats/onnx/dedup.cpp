@@ -112,21 +112,11 @@ class Job {
   DedupReport report_;
 };
 
-/// Makes the file system's errors read like congru's own.
-template <class Work>
-DedupReport with_plain_errors(const Work& work) {
-  try {
-    return work();
-  } catch (const fs::filesystem_error& error) {
-    throw Error(fmt::format("{}: {}", error.path1().string(), error.code().message()));
-  }
-}
-
 }  // namespace
 
 DedupReport dedup_onnx(const fs::path& input, const fs::path& output, const DedupOptions& options) {
   return with_plain_errors([&] {
-    const bool is_folder = fs::is_directory(output) || !output.has_filename();
+    const bool is_folder = names_folder(output);
     const fs::path file = is_folder ? output / input.filename() : output;
     Job job(options, {folder_of(file), file.filename()}, DataLayout::Inline::stays);
     job.add(input, file);
