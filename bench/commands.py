@@ -108,8 +108,10 @@ def bench_hash() -> Iterator[Row]:
     yield Row("diff 1 GB, one weight: memory", "MB", ours.megabytes, "limit", 256, 1)
     ours, theirs = race([CONGRU, "diff", data("wide.onnx"), data("wide_changed.onnx")], dedup(data("wide.onnx")))
     yield Row("diff 200,000 nodes, one inserted", "s", ours.seconds, "one dedup", theirs.seconds, 1 / 5)
-    checkpoints = data("experts.safetensors"), data("experts_1k.safetensors")
-    ours, tenth = race(*([CONGRU, "diff", path, path.with_suffix(".onnx")] for path in checkpoints))
+    many, few = data("experts.safetensors"), data("experts_1k.safetensors")
+    ours, tenth = race(
+        [CONGRU, "diff", many, many.with_suffix(".onnx")], [CONGRU, "diff", few, few.with_suffix(".onnx")]
+    )
     yield Row(
         "diff 10,000 weights and their export", "s", ours.seconds, "a tenth of the weights", tenth.seconds, 1 / 15
     )

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <congru/loops/cse.hpp>
 #include <congru/loops/text.hpp>
 #include <congru/structure/diff.hpp>
