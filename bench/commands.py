@@ -85,6 +85,7 @@ def bench_dedup() -> Iterator[Row]:
     for work, name, peers in (
         ("dedup 1 GB", "big.onnx", ["onnx-ir", "onnxoptimizer", "onnxslim"]),
         ("dedup 1 GB, external", "big_external.onnx", ["onnx-ir"]),
+        ("dedup 1 GB, in Constant nodes", "constants.onnx", []),
     ):
         ours, floor = race(dedup(data(name)), copy(data(name)))
         yield Row(work, "s", ours.seconds, "cp and sync", floor.seconds, 1 / 1.3)

@@ -80,6 +80,17 @@ def write_big_changed(path: Path) -> None:
     onnx.save(model, path)
 
 
+def write_constants(path: Path) -> None:
+    """1 GB in Constant nodes, so that names and weights alternate all through the file."""
+    rng, graph, x = np.random.default_rng(0), Builder(), "x"
+    for _ in range(500):
+        weight = graph.op("Constant")
+        value = numpy_helper.from_array(rng.standard_normal(500_000, np.float32))
+        graph.nodes[-1].attribute.append(helper.make_attribute("value", value))
+        x = graph.op("Mul", graph.op("Add", x, weight), graph.op("Add", x, weight))
+    onnx.save(graph.model({"x": TensorProto.FLOAT}), path)
+
+
 def write_safetensors(path: Path) -> None:
     rng = np.random.default_rng(0)
     save_file({f"w{i}": rng.standard_normal((1024, 1024), np.float32) for i in range(244)}, path)
@@ -170,6 +181,7 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "big.onnx": write_big,
     "big_external.onnx": write_big_external,
     "big_changed.onnx": write_big_changed,
+    "constants.onnx": write_constants,
     "big.safetensors": write_safetensors,
     "wide_20k.onnx": wide(20_000),
     "wide.onnx": wide(200_000),

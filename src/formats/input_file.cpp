@@ -27,6 +27,17 @@ InputFile::InputFile(fs::path path) : path_(std::move(path)) {
   std::error_code reported_by_mapping;
   modified_ = fs::last_write_time(path_, reported_by_mapping);
   bytes_ = Bytes::map_file(path_);
+  is_resident_.resize(bytes_.size() / region_size + 1);
+}
+
+void InputFile::note_resident(std::size_t region) const {
+  constexpr std::size_t most_regions = 16;
+  if (resident_regions_++ == most_regions) {
+    bytes_.done_with(bytes_.span());
+    is_resident_.assign(is_resident_.size(), false);
+    resident_regions_ = 1;
+  }
+  is_resident_[region] = true;
 }
 
 Bytes InputFile::slice(std::string_view part) const {

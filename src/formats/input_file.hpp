@@ -1,9 +1,11 @@
 #pragma once
 
+#include <bit>
 #include <congru/core/bytes.hpp>
 #include <congru/core/error.hpp>
 #include <congru/core/text.hpp>
 #include <filesystem>
+#include <vector>
 
 namespace congru::formats {
 
@@ -28,13 +30,27 @@ class InputFile {
   /// A part of `text()`, as a payload.
   [[nodiscard]] Bytes slice(std::string_view part) const;
 
+  /// Says that the start of `part` is being read. One fault may map a huge page, so headers and names that lie between
+  /// weights would bring most of a file into the resident set. This lets go of it all now and then. Not thread-safe.
+  void glance_at(std::string_view part) const {
+    const std::size_t offset =
+        std::bit_cast<std::uintptr_t>(part.data()) - std::bit_cast<std::uintptr_t>(bytes_.data());
+    if (offset < bytes_.size() && !is_resident_[offset / region_size]) note_resident(offset / region_size);
+  }
+
   /// Throws if the file has been written to since it was opened, as what was read may then be wrong.
   void require_unchanged() const;
 
  private:
+  static constexpr std::size_t region_size = std::size_t{2} << 20U;
+
+  void note_resident(std::size_t region) const;
+
   fs::path path_;
   fs::file_time_type modified_;
   Bytes bytes_;
+  mutable std::vector<bool> is_resident_;
+  mutable std::size_t resident_regions_ = 0;
 };
 
 /// Where a model's other file really is. It must stay inside the model's folder, by its name and through

@@ -10,6 +10,7 @@ namespace {
 void protect(Source& source, const std::vector<std::string>& patterns, std::vector<std::string>& unmatched) {
   for (const std::string& pattern : patterns) {
     for (Declaration& declaration : source.declarations) {
+      source.file.glance_at(declaration.name);
       // A name such as `w[0]` also matches itself.
       if (declaration.name != pattern && fnmatch(pattern.c_str(), std::string(declaration.name).c_str(), 0) != 0)
         continue;

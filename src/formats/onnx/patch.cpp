@@ -30,6 +30,7 @@ Contents patch(const InputFile& file, std::vector<Edit> edits) {
       open.pop_back();
       continue;
     }
+    file.glance_at(message.rest);
     const WireField field = next_field(message.rest);
     if (!has_edit_in(field.whole)) {
       contents.add(field.whole, &file.bytes());

@@ -61,6 +61,7 @@ graph::Model read_onnx(Context& context, const fs::path& path, const ReadOptions
   graph::Model model;
   model.program = lifted.program;
   for (std::size_t i = 0; i < lifted.values.size(); ++i) {
+    source.file.glance_at(source.declarations[i].name);
     if (lifted.values[i] && !model.names.contains(lifted.values[i]))
       model.names.set(lifted.values[i], source.declarations[i].name);
   }

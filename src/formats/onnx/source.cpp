@@ -80,12 +80,14 @@ class Indexer {
     std::size_t nodes = 0;
     for (const std::string_view message : messages) {
       each_field(message, [&](const WireField& field) {
+        source_.file.glance_at(field.whole);
         field.key == graph_field::node ? void(++nodes) : add_graph_field(field);
       });
     }
     if (scope_ == Source::main_scope) reserve(nodes);
     for (const std::string_view message : messages) {
       each_field(message, [&](const WireField& field) {
+        source_.file.glance_at(field.whole);
         if (field.key == graph_field::node) add_node(field.payload);
       });
     }
@@ -378,6 +380,7 @@ Source::Source(const fs::path& path) : file(path) {
 
 std::string_view Source::name_of(const Definition& definition) const {
   for (const Declaration& output : definition.outputs.of(declarations)) {
+    file.glance_at(output.name);
     if (!output.name.empty()) return output.name;
   }
   return {};

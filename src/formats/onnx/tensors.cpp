@@ -62,6 +62,7 @@ class TensorReader {
     result_.list.resize(source_.tensors.size());
     for (std::size_t i = 0; i < source_.tensors.size(); ++i) {
       const TensorSite& site = source_.tensors[i];
+      source_.file.glance_at(site.message);
       try {
         f(site, result_.list[i]);
       } catch (const Error& error) {
