@@ -31,11 +31,10 @@ InputFile::InputFile(fs::path path) : path_(std::move(path)) {
 }
 
 void InputFile::note_resident(std::size_t region) const {
-  constexpr std::size_t most_regions = 16;
-  if (resident_regions_++ == most_regions) {
+  constexpr std::ptrdiff_t most_regions = 16;
+  if (std::ranges::count(is_resident_, true) == most_regions) {
     bytes_.done_with(bytes_.span());
     is_resident_.assign(is_resident_.size(), false);
-    resident_regions_ = 1;
   }
   is_resident_[region] = true;
 }

@@ -50,7 +50,6 @@ class InputFile {
   fs::file_time_type modified_;
   Bytes bytes_;
   mutable std::vector<bool> is_resident_;
-  mutable std::size_t resident_regions_ = 0;
 };
 
 /// Where a model's other file really is. It must stay inside the model's folder, by its name and through

@@ -56,12 +56,13 @@ std::string short_path(const Path& place) {
 }
 
 void write_text(std::string_view text, const fs::path& output, const fs::path& name_in_folder) {
-  if (names_folder(output)) fs::create_directories(output);
+  const bool is_folder = names_folder(output);
+  if (is_folder) fs::create_directories(output);
   Contents contents;
   contents.add(text);
   const Progress silent;
   Meter meter(silent, "writing", text.size());
-  OutputFile(names_folder(output) ? output / name_in_folder : output, contents, meter).commit();
+  OutputFile(is_folder ? output / name_in_folder : output, contents, meter).commit();
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ def test_misuse_is_a_compile_error_that_names_the_cause(cause):
         [*COMPILE, "-fsyntax-only", "-xc++", "-"], input=source, capture_output=True, text=True, check=False
     )
     errors = [line for line in done.stderr.splitlines() if " error: " in line]
-    assert f"congru: {cause}" in errors[0] and len(set(errors)) <= 3, done.stderr
+    assert f"congru: {cause}" in errors[0] and len(errors) <= 3, done.stderr
 
 
 def test_the_operator_table_is_what_its_script_writes():

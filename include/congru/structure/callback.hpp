@@ -34,7 +34,9 @@ Result dispatch(const Node& node, Callbacks&... callbacks) {
     using Traits = Callback<std::decay_t<F>>;
     using T = typename Traits::Parameter;
     if (!is_a<T>(type_of(node))) return false;
-    if constexpr (std::is_void_v<typename Traits::Result>) {
+    if constexpr (!std::is_invocable_v<F&, const T&>) {
+      return false;  // `Callback` has said what is wrong, and a call would only bury that.
+    } else if constexpr (std::is_void_v<typename Traits::Result>) {
       callback(static_cast<const T&>(node));
     } else {
       result = callback(static_cast<const T&>(node));
