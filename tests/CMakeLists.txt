@@ -38,6 +38,10 @@ congru_test(loops_tests FILES ${loops_files} LIBRARIES test_faults congru::loops
 target_compile_definitions(loops_tests PRIVATE CONGRU_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 add_test(NAME loops COMMAND loops_tests --gtest_brief=1)
 
+congru_test(models_tests FILES released/released_test.cpp support/language.cpp LIBRARIES test_faults congru::models)
+target_compile_definitions(models_tests PRIVATE CONGRU_RELEASED="${CMAKE_CURRENT_SOURCE_DIR}/released")
+add_test(NAME models COMMAND models_tests --gtest_brief=1)
+
 congru_test(portable_probe_tests FILES containers/map_test.cpp LIBRARIES test_faults congru::congru)
 target_compile_definitions(portable_probe_tests PRIVATE CONGRU_PORTABLE_PROBE)
 add_test(NAME portable_probe COMMAND portable_probe_tests --gtest_brief=1)
@@ -67,6 +71,7 @@ foreach(example IN ITEMS calculator lambda kernel_cache)
   congru_program(${example} ../examples/${example}.cpp loops)
 endforeach()
 
+congru_program(write_samples released/write.cpp models support/language.cpp)
 congru_program(saved_seeds fuzz/saved_seeds.cpp loops)
 add_library(fuzz_replay OBJECT fuzz/replay.cpp)
 target_link_libraries(fuzz_replay PRIVATE test_settings)
