@@ -272,5 +272,28 @@ TEST(Set, InsertsOnceAndKeepsTheFirst) {
   EXPECT_EQ((Set<double>{0.0, -0.0, 0.0}.size()), 2U);
 }
 
+TEST(Map, ATemporaryIteratorKeepsItsEntries) {
+  const std::string text(40, 'x');
+  using Texts = Map<std::string, std::string>;
+  const auto first_of_a_local_map = [&] {
+    const Texts map{{text, text}};
+    return map.begin();
+  };
+  EXPECT_EQ(first_of_a_local_map()->second, text);
+  EXPECT_EQ((*first_of_a_local_map()).second, text);
+
+  Texts map{{text, text}, {"other", ""}};
+  const auto read_after_erasing = [&](const std::string& value) {
+    map.erase(text);
+    map.clear();
+    return value;
+  };
+  EXPECT_EQ(read_after_erasing(map.begin()->second), text);
+  map = {{text, ""}, {"other", ""}};
+  EXPECT_TRUE(map.erase(first_of_a_local_map()->first));
+  map.set(text, "");
+  EXPECT_EQ(allocations_in([&] { map.erase(map.begin()->first); }), 0U);
+}
+
 }  // namespace
 }  // namespace test

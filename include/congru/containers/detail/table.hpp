@@ -1,6 +1,7 @@
 // What Map and Set have in common: lookup, insertion, erasure and rebuilding.
 #pragma once
 
+#include <concepts>
 #include <congru/containers/detail/table_iterator.hpp>
 #include <congru/core/string.hpp>
 
@@ -66,17 +67,11 @@ class Table {
   }
 
   /// Returns whether the key was there. An absent key copies nothing. Amortised O(1).
-  bool erase(const Lookup& key) {
-    const Found found = locate(key);
-    if (!found.entry) return false;
-    if (store_->size == 1) {
-      clear();
-    } else if (store_->size < store_->capacity / 8) {
-      rebuild(std::size_t{store_->size} * 3 / 2, found.entry);
-    } else {
-      remove(found);
-    }
-    return true;
+  bool erase(const Lookup& key) { return erase(locate(key), &key); }
+  template <std::same_as<K> Text>
+    requires text_keys
+  bool erase(const Text& key) {
+    return erase(locate(key), &key);
   }
 
   void clear() noexcept { store_ = {}; }
@@ -104,6 +99,19 @@ class Table {
     } else {
       return entry.first;
     }
+  }
+
+  bool erase(const Found& found, const void* key) {
+    if (!found.entry) return false;
+    if (key == &key_of(*found.entry)) iterator::recall_loan(found.entry);
+    if (store_->size == 1) {
+      clear();
+    } else if (store_->size < store_->capacity / 8) {
+      rebuild(std::size_t{store_->size} * 3 / 2, found.entry);
+    } else {
+      remove(found);
+    }
+    return true;
   }
 
   template <class Key>

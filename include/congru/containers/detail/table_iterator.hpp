@@ -21,35 +21,43 @@ class TableIterator {
   TableIterator() noexcept = default;
   /// Past the end. It takes no share until it is decremented, so `it != map.end()` costs nothing.
   explicit TableIterator(const Shared<Storage>& source) noexcept : source_(&source) {}
-  TableIterator(const Shared<Storage>& source, std::uint32_t position) noexcept : share_(source), source_(&source) {
+  TableIterator(const Shared<Storage>& source, std::uint32_t position) noexcept : share_(source) {
     if (share_) enter(position);
   }
   TableIterator(const TableIterator& other) noexcept
       : share_(other.share_),
-        source_(other.share_ ? nullptr : other.source_),
+        source_(other.source_),
         at_(other.at_),
         run_end_(other.run_end_),
         end_position_(other.end_position_) {}
   TableIterator& operator=(TableIterator other) noexcept {
     std::swap(share_, other.share_);
-    source_ = share_ ? nullptr : other.source_;
+    source_ = other.source_;
     at_ = other.at_;
     run_end_ = other.run_end_;
     end_position_ = other.end_position_;
     return *this;
   }
-  ~TableIterator() = default;
+  ~TableIterator() {
+    if (has_lent_ && lender == this) lender = nullptr;
+  }
 
   reference operator*() const& { return *operator->(); }
   pointer operator->() const& {
     if (!at_) fail("dereferenced the end of a Map or Set");
     return at_;
   }
-  // A temporary gives its share back early, so that `map.erase(map.begin()->first)` copies nothing.
   reference operator*() && { return *std::move(*this).operator->(); }
   pointer operator->() && {
-    if (source_ && source_->get() == share_.get()) share_ = {};
+    lender = this;
+    has_lent_ = true;
     return operator->();
+  }
+
+  /// For `erase`, when its key is that of `entry` itself. A temporary that lent the key has then served, and gives up
+  /// its share, so that `map.erase(map.begin()->first)` copies nothing.
+  static void recall_loan(const Entry* entry) noexcept {
+    if (lender && lender->at_ == entry) lender->share_ = {};
   }
 
   TableIterator& operator++() {
@@ -89,11 +97,14 @@ class TableIterator {
     end_position_ = run.end_position;
   }
 
+  static inline constinit thread_local TableIterator* lender = nullptr;  // The latest temporary that was read.
+
   Shared<Storage> share_;
-  const Shared<Storage>* source_ = nullptr;  // The container's own handle. Copies that have a share forget it.
+  const Shared<Storage>* source_ = nullptr;  // The container's own handle, for an end that has no share.
   const Entry* at_ = nullptr;
   const Entry* run_end_ = nullptr;
   std::uint32_t end_position_ = 0;
+  bool has_lent_ = false;
 };
 
 }  // namespace congru::detail
