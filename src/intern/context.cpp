@@ -9,10 +9,15 @@ namespace congru {
 using detail::Child;
 using detail::digest_key;
 
+namespace {
+
+/// Two wildcards are equal, but a pattern tells them apart.
+bool never_merges(const NodeType& type) { return detail::has_identity(type) || type.identity == Identity::wildcard; }
+
+}  // namespace
+
 struct Context::State {
-  [[nodiscard]] bool is_canonical(const Node& node) const {
-    return table.owns(node) || detail::has_identity(type_of(node));
-  }
+  [[nodiscard]] bool is_canonical(const Node& node) const { return table.owns(node) || never_merges(type_of(node)); }
 
   detail::NodeTable table;
   std::mutex pinned_mutex;
@@ -24,7 +29,7 @@ Context::Context() : state_(std::make_unique<State>()) {}
 Context::~Context() = default;
 
 Ref<> Context::get(const NodeType& type, Node& key, Node* (*allocate)(Node&)) {
-  if (detail::has_identity(type)) return seal(type, allocate(key));
+  if (never_merges(type)) return seal(type, allocate(key));
   Ref<> found = state_->table.get(type, key, digest_key(type, key), [&] {
     bool canonical = true;
     detail::each_child(type.fields, &key, [&](Child child) { canonical &= state_->is_canonical(*child.node); });

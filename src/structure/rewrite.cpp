@@ -43,7 +43,10 @@ void merge_equal(const FieldType& type, void* value) {
       sets.push_back(std::move(child.free));
     }
     FreeSet free = FreeSet::of_parent(node, sets);
-    return Merged{representatives.representative({free.hash, rebuilt_with(node, nodes)}).second, std::move(free)};
+    Ref<> rebuilt = rebuilt_with(node, nodes);
+    // Equality does not see which wildcard stands where, and a pattern does.
+    if (!summary_of(node).has_wildcard) rebuilt = representatives.representative({free.hash, rebuilt}).second;
+    return Merged{std::move(rebuilt), std::move(free)};
   };
   Map<const Node*, Merged> memo;
   std::vector<Ref<>> results;

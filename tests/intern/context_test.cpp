@@ -140,5 +140,16 @@ TEST(Threads, InternDropAndCollectTogether) {
   for (const E& survivor : survivors) EXPECT_EQ(fingerprint(load<Expr>(save(survivor))), fingerprint(survivor));
 }
 
+TEST(Context, KeepsAPatternsWildcardsApartAsMergeEqualDoes) {
+  Context context;
+  const E a = make<Hole>();
+  const E pattern = seq({sub(a, num(1)), sub(make<Hole>(), num(1)), a});
+  for (const E& merged : {context.intern(pattern), merge_equal(pattern)}) {
+    EXPECT_EQ(match(merged, seq({sub(num(2), num(1)), sub(num(3), num(1)), num(2)})).value().at(a).as<Num>()->value, 2);
+    EXPECT_FALSE(match(merged, seq({sub(num(2), num(1)), sub(num(3), num(1)), num(3)})));
+  }
+  EXPECT_NE(context.make<Hole>(), context.make<Hole>());
+}
+
 }  // namespace
 }  // namespace test

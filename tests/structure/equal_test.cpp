@@ -147,7 +147,7 @@ TEST(Fields, EveryKindCountsPrintsAndIsSaved) {
       {R"(map["k"]: added [1, 2])", [](Everything& e) { e.map["k"] = {1, 2}; }},
       {"value: none -> [1.5]", [](Everything& e) { e.value = Array<float>{1.5F}; }},
       {"bytes: <> -> <6100>", [](Everything& e) { e.bytes = Bytes::borrow(std::as_bytes(std::span("a"))); }},
-      {"child: null -> test.Hole()", [](Everything& e) { e.child = make<Hole>(); }}};
+      {"child: null -> test.Num(value=5.0, line=0)", [](Everything& e) { e.child = num(5); }}};
   const Ref<Everything> plain = make<Everything>();
   ASSERT_EQ(edits.size(), node_type<Everything>().fields.parts.size());
   Context context;

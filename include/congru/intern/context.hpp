@@ -47,7 +47,7 @@ struct ContextStats {
 };
 
 /// A hash-consing table: nodes whose fields are all the same, ignored ones included, become one object, and
-/// can then be compared with `==`. Variables and distinct nodes never merge.
+/// can then be compared with `==`. Variables, distinct nodes and wildcards never merge.
 ///
 /// Every member is thread-safe. The table drops objects that only it holds, on `collect()` and by itself as
 /// it grows. Handles outlive the Context. The owner of a payload must not use the Context as it is released.

@@ -56,7 +56,8 @@ template <class T>
                            [&](const FieldType& type, void* value) { detail::substitute(type, value, substitutions); });
 }
 
-/// Makes structurally equal subterms one object: the first of them, with its ignored fields.
+/// Makes structurally equal subterms one object: the first of them, with its ignored fields. Those that hold a
+/// wildcard stay apart.
 template <class T>
 [[nodiscard]] T merge_equal(const T& root) {
   return detail::edited<T>(root, detail::merge_equal);
