@@ -245,8 +245,7 @@ bool Comparer::expand_nodes(const Node& a, const Node& b, bool remember) {
     return false;
   }
   if (has_identity(type)) {
-    const std::uint64_t binding = left_.binding(a);
-    if (binding != right_.binding(b) || (binding == 0 && &a != &b)) return false;
+    if (!corresponds(a, b)) return false;
     if (type.identity == Identity::variable) return true;
   }
   if (remember) {

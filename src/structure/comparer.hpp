@@ -30,6 +30,11 @@ class Comparer {
   bool pair(const VariablePair& variables);
   /// Binds a variable of one side. It corresponds to those of the other that are bound to the same `token`.
   void bind_one(Side side, const Node& variable, const void* token);
+  /// Whether a variable of the left side stands for that node of the right, whatever their own fields are.
+  [[nodiscard]] bool corresponds(const Node& a, const Node& b) const {
+    const std::uint64_t binding = left_.binding(a);
+    return binding == right_.binding(b) && (binding != 0 || &a == &b);
+  }
   void restore(std::size_t depth);
   [[nodiscard]] std::size_t depth() const { return left_.depth(); }
 

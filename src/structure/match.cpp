@@ -129,6 +129,7 @@ class Matcher {
     const NodeType& type = type_of(pattern);
     if (type.identity == Identity::wildcard)
       return (!type.hooks.matches || type.hooks.matches(pattern, term)) && capture(pattern, term);
+    if (is_variable(pattern)) return comparer().corresponds(pattern, term);  // Its fields were matched at its binder.
     if (has_identity(type)) return comparer().equal(ref, a, b);
     if (&type != &type_of(term)) return false;
     // Its wildcards are all bound by now, so matching the pair again could only agree.

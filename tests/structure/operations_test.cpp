@@ -127,6 +127,19 @@ TEST(Match, KnowsBinders) {
   EXPECT_FALSE(match(seq({fn({p}, a), a}), seq({fn({x}, x), x})));
 }
 
+TEST(Match, TakesAWildcardInTheTypeOfAUsedVariable) {
+  const E type = make<Hole>();
+  const auto p = make<Var>("p", type);
+  const auto q = make<Var>("q", p);
+  const auto x = make<Var>("x", num(32));
+  const auto y = make<Var>("y", x);
+  const E pattern = fn({p, q}, sub(add(p, num(1)), q));
+  EXPECT_EQ(match(pattern, fn({x, y}, sub(add(num(1), x), y))).value().at(type), x->type);
+  EXPECT_FALSE(match(pattern, fn({x, y}, sub(add(num(1), y), x))));
+  EXPECT_FALSE(match(p, x));
+  EXPECT_TRUE(match(p, p));
+}
+
 TEST(Diff, GivesPathsAndBothSides) {
   const auto x = var("x");
   const auto y = var("y");
