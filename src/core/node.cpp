@@ -213,6 +213,7 @@ Ref<> seal(const NodeType& type, Node* node) {
 Ref<> make_node(const NodeType& type, const Node* original, FunctionRef<void(Node&)> write) {
   std::unique_ptr<Node, decltype(type.hooks.destroy)> node(type.hooks.create(type, original), type.hooks.destroy);
   write(*node);
+  if (original && type.hooks.rebuilt_from) type.hooks.rebuilt_from(*node, *original);
   if (type.hooks.prepare) type.hooks.prepare(*node);
   return seal(type, node.release());
 }

@@ -50,6 +50,26 @@ std::optional<DType> common_type(const Ref<Expr>& a, std::optional<DType> x, con
   return promote(*x, *y);
 }
 
+/// Gives a constant the type of the value that it replaced, if the pair would otherwise be computed in another.
+void keep_types(Ref<Expr>& a, Ref<Expr>& b, const Ref<Expr>& old_a, const Ref<Expr>& old_b) {
+  const auto typed = [](const Ref<Expr>& now, const Ref<Expr>& before) -> Ref<Expr> {
+    if (!is_constant(now) || is_constant(before)) return now;
+    const std::optional<DType> type = facts_of(*before).type;
+    return type && kind_of(*type) == kind_of(*facts_of(*now).type) ? make<Cast>(now, *type) : now;
+  };
+  const auto type_of_pair = [](const Ref<Expr>& x, const Ref<Expr>& y) {
+    const std::optional<DType> left = facts_of(*x).type;
+    const std::optional<DType> right = facts_of(*y).type;
+    return left == DType::boolean || right == DType::boolean ? std::nullopt : common_type(x, left, y, right, {});
+  };
+  if (!a || !b) return;
+  Ref<Expr> typed_a = typed(a, old_a);
+  Ref<Expr> typed_b = typed(b, old_b);
+  if ((typed_a == a && typed_b == b) || type_of_pair(typed_a, typed_b) == type_of_pair(a, b)) return;
+  a = std::move(typed_a);
+  b = std::move(typed_b);
+}
+
 template <class... Nodes>
 struct Makers {
   template <class... Operands>
@@ -116,6 +136,8 @@ std::optional<DType> Binary::operand_type() const {
   return common_type(lhs, facts_of(*lhs).type, rhs, facts_of(*rhs).type, spelling(op).text);
 }
 
+void Binary::rebuilt_from(const Binary& original) { keep_types(lhs, rhs, original.lhs, original.rhs); }
+
 void Binary::derive(BinaryOp own) {
   op = own;
   const Facts left = facts_of(lhs, "an operand");
@@ -179,6 +201,8 @@ void LoadAtVersion::canonicalize() {
   for (const Ref<Expr>& index : indices) require_kind(index, DTypeKind::signed_integer, "an index");
   facts = facts_over(indices, type);
 }
+
+void IfExpr::rebuilt_from(const IfExpr& original) { keep_types(then, otherwise, original.then, original.otherwise); }
 
 void IfExpr::canonicalize() {
   const Facts yes = facts_of(then, "a side of select");

@@ -202,5 +202,23 @@ TEST(LoopMatching, GoesUpToRenamingAndOrder) {
   EXPECT_FALSE(structural_equal(body_of("?;"), body_of("eval 1;")));
 }
 
+TEST(Typing, AConstantInPlaceOfAValueKeepsTheArithmetic) {
+  const auto with_constants = [](const std::string& expression) {
+    const auto kernel = parse("kernel k(s: i32, b: i8, n: i64, d: f64, h: f16) { for i in 0..4 { eval " + expression + "; } }");
+    const For& loop = *kernel->body.as<For>();
+    const auto body = rewrite(substitute(loop.body, {{loop.iterator, make<IntConst>(3)}}), [](const Param& p) -> Ref<Expr> {
+      if (p.name == "d") return make<FloatConst>(0.1);
+      return p.name == "b" ? make<IntConst>(100) : nullptr;
+    });
+    return to_text(*cast<Expr>(children(*body)[0]));
+  };
+  EXPECT_EQ(with_constants("i * s"), "cast(i64, 3) * s");
+  EXPECT_EQ(with_constants("s < i"), "s < cast(i64, 3)");
+  EXPECT_EQ(with_constants("select(n > 0, i, s)"), "select(n > 0, cast(i64, 3), s)");
+  EXPECT_EQ(with_constants("d * h"), "cast(f64, 0.1) * h");
+  EXPECT_EQ(with_constants("b * 2"), "cast(i8, 100) * 2");
+  EXPECT_EQ(with_constants("i * n + (i + 1) * s + b * s"), "3 * n + (3 + 1) * s + 100 * s");
+}
+
 }  // namespace
 }  // namespace test

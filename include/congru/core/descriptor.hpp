@@ -122,6 +122,8 @@ struct NodeHooks {
   bool (*same_items)(const Node&, const Node&) = nullptr;
   /// What is printed in place of its name and fields. May be null.
   std::string (*text)(const Node&) = nullptr;
+  /// Shows an edited copy its original, before `prepare`. May be null.
+  void (*rebuilt_from)(Node&, const Node& original) = nullptr;
 };
 
 struct NodeType {

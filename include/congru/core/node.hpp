@@ -20,7 +20,7 @@
 
 /// Declares a node: a name that is unique in the process, then every field, bare or in a role.
 /// A node may also have `void canonicalize()` and `void check() const`. They run, in that order, whenever
-/// one is made, rewritten or loaded. With `std::string congru_text() const`, it prints as that.
+/// one is made, rewritten or loaded. A changed copy first gets `void rebuilt_from(const T& original)`. With `std::string congru_text() const`, it prints as that.
 #define CONGRU_NODE(name, ...) CONGRU_DECLARE_NODE(structural, name, __VA_ARGS__)
 /// Declares a variable: equal to itself, and to one that is bound at the corresponding place.
 #define CONGRU_VARIABLE(name, ...) CONGRU_DECLARE_NODE(variable, name, __VA_ARGS__)
@@ -78,6 +78,11 @@ constexpr NodeLine node_line() {
   };
   hooks.destroy = [](const Node* node) noexcept { delete static_cast<const T*>(node); };
   if constexpr (Canonicalized<T> || Checked<T>) hooks.prepare = [](Node& node) { prepare(static_cast<T&>(node)); };
+  if constexpr (requires(T& node) { node.rebuilt_from(node); }) {
+    hooks.rebuilt_from = [](Node& node, const Node& original) {
+      static_cast<T&>(node).rebuilt_from(static_cast<const T&>(original));
+    };
+  }
   if constexpr (T::congru_identity == Identity::wildcard &&
                 requires(const T& t, const Ref<>& node) { t.matches(node); }) {
     hooks.matches = [](const Node& self, const Node& node) {

@@ -75,7 +75,8 @@ struct Param : Expr {
   void check() const;
 };
 
-// Beside another operand of its kind, a constant takes that operand's type.
+// Beside another operand of its kind, a constant takes that operand's type. One that a pass puts in the place of a
+// typed value gets a Cast where that would change the arithmetic.
 struct IntConst : Expr {
   std::int64_t value = 0;
   CONGRU_NODE("loops.IntConst", value);
@@ -143,6 +144,7 @@ struct Binary : Expr {
 
   /// The type that both operands are converted to.
   [[nodiscard]] std::optional<DType> operand_type() const;
+  void rebuilt_from(const Binary& original);
   void derive(BinaryOp own);
 };
 struct Unary : Expr {
@@ -232,6 +234,7 @@ struct IfExpr : Expr {
   Facts facts;
   CONGRU_NODE("loops.IfExpr", condition, then, otherwise, ignored(facts));
 
+  void rebuilt_from(const IfExpr& original);
   void canonicalize();
 };
 
