@@ -31,6 +31,8 @@ using Index = std::uint32_t;
 constexpr Index none = ~Index{0};
 /// Larger expressions are remembered within a statement, in case they are shared.
 constexpr std::uint32_t largest_revisited = 32;
+/// A temporary for the condition of an `else if` nests all later arms one deeper, so longer chains get none.
+constexpr std::size_t longest_nested_chain = 8;
 
 /// One place in an expression. Operands come before their user.
 struct Place {
@@ -48,6 +50,14 @@ bool is_worth_keeping(const Node& node) {
   return expr && (facts_of(*expr).size > 1 || as<Intrinsic>(node));
 }
 
+const If* next_arm(const Stmt& stmt) { return as<If>(stmt) ? as<If>(stmt)->otherwise.as<If>() : nullptr; }
+
+bool starts_long_chain(const Stmt& stmt) {
+  const Stmt* arm = &stmt;
+  for (std::size_t i = 0; arm && i < longest_nested_chain; ++i) arm = next_arm(*arm);
+  return arm != nullptr;
+}
+
 /// Finds the places whose value an earlier place, that always runs first, has computed.
 class Analysis {
  public:
@@ -57,7 +67,12 @@ class Analysis {
   };
 
   explicit Analysis(const Stmt& body) : versions_(body) {
-    std::vector<std::pair<const Stmt*, Position>> open;
+    struct Open {
+      const Stmt* stmt;
+      Position position;
+      const If* flat_arm;  // Its next arm, if that must stay an `else if`.
+    };
+    std::vector<Open> open;
     Position opaque_until = 0;
     const auto enter = [&](const Node& node) -> std::optional<int> {
       const auto* stmt = as<Stmt>(node);
@@ -66,14 +81,15 @@ class Analysis {
       statements.push_back({static_cast<Index>(places.size()), static_cast<Index>(roots.size())});
       if (as<MatMul>(node)) opaque_until = std::max(opaque_until, versions_.end_of(position_));
       // A temporary lasts to the end of the sequence that the statement stands in.
-      scope_end_ = versions_.end_of(!open.empty() && as<StmtSeq>(*open.back().first) ? open.back().second : position_);
-      if (position_ >= opaque_until && !versions_.has_effects(position_)) analyse(*stmt);
+      scope_end_ = versions_.end_of(!open.empty() && as<StmtSeq>(*open.back().stmt) ? open.back().position : position_);
+      const bool stays_flat = !open.empty() && open.back().flat_arm == stmt;
+      if (position_ >= opaque_until && !versions_.has_effects(position_)) analyse(*stmt, stays_flat);
       versions_.enter(*stmt, position_);
-      open.emplace_back(stmt, position_);
+      open.push_back({stmt, position_, stays_flat || starts_long_chain(*stmt) ? next_arm(*stmt) : nullptr});
       return std::nullopt;
     };
     fold_tree<int>(body, enter, [&](const Node& /*node*/, std::span<int> /*children*/) {
-      versions_.leave(*open.back().first);
+      versions_.leave(*open.back().stmt);
       open.pop_back();
       return 0;
     });
@@ -94,7 +110,7 @@ class Analysis {
     Position until = 0;
   };
 
-  void analyse(const Stmt& stmt) {
+  void analyse(const Stmt& stmt, bool only_reuses) {
     const std::size_t count = evaluated_children(stmt);
     if (count == 0) return;
     visited_.clear();
@@ -104,7 +120,7 @@ class Analysis {
       roots.push_back(number(*child));
     }
     pending_.assign(roots.rbegin(), roots.rend() - static_cast<std::ptrdiff_t>(first));
-    find_sources(false);
+    find_sources(only_reuses);
     std::swap(pending_, guarded_);
     find_sources(true);
   }

@@ -222,5 +222,15 @@ TEST(Cse, RandomProgramsKeepEveryBitThroughCseAndText) {
   EXPECT_GT(reuses, 3000U);
 }
 
+TEST(Cse, KeepsALongChainOfArmsFlat) {
+  const auto chain = [](int count, const std::string& first) {
+    std::string arms = "if " + first + " > 0.0 { }";
+    for (int i = 1; i < count; ++i) arms += " else if a[n + " + std::to_string(i) + "] * a[n + " + std::to_string(i) + "] > " + first + " { }";
+    return arms;
+  };
+  expect_cse(chain(20, "exp(b[0])"), "var t: f32 in by_value; t = exp(b[0]); " + chain(20, "t"));
+  expect_cse(chain(2, "1.0"), "if 1.0 > 0.0 { } else { var t: f32 in by_value; t = a[n + 1]; if t * t > 1.0 { } }");
+}
+
 }  // namespace
 }  // namespace test
