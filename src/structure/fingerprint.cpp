@@ -90,7 +90,7 @@ class Encoder {
     add_word(variables.size());
     for (std::size_t i = 0; i < variables.size(); ++i) add_child();
     add(*root.type, root.data);
-    return sha256_(text_.data(), text_.size());
+    return sha256(text_.data(), text_.size());
   }
 
   /// After `encode_root`: the distinct nodes, numbered from one in order of first appearance.
@@ -128,7 +128,7 @@ class Encoder {
     add_text(type.name);
     if (is_distinct) add_word(numbers_.get(&node).value_or(0));
     add_fields(type.fields, &node);
-    Result result{sha256_(text_.data(), text_.size())};
+    Result result{sha256(text_.data(), text_.size())};
     if (is_distinct || !order_.empty()) {
       result.appearance = static_cast<std::uint32_t>(appearances_.size());
       appearances_.push_back({is_distinct ? &node : nullptr, order_});
@@ -242,7 +242,6 @@ class Encoder {
 
   const Survey& survey_;
   Map<const Node*, std::uint64_t> numbers_;
-  Sha256 sha256_;
   std::string text_;
   std::vector<std::uint32_t> order_;  // The appearances in `text_`.
   const Result* next_child_ = nullptr;

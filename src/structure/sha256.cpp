@@ -1,24 +1,20 @@
 #include "structure/sha256.hpp"
 
-#include <atomic>
+// OpenSSL 3 deprecates these calls for its EVP interface, whose start-up crashes when memory runs out. They allocate
+// nothing.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
 
 #include "core/parallel.hpp"
 
 namespace congru::detail {
 
-Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  // Looking the algorithm up costs more than hashing a node.
-  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
-  if (!context_ || EVP_DigestInit_ex2(context_.get(), algorithm, nullptr) != 1) fail("OpenSSL provides no SHA-256");
-}
-
-Digest Sha256::operator()(const void* data, std::size_t size) {
+Digest sha256(const void* data, std::size_t size) noexcept {
+  SHA256_CTX state;
   Digest digest;
-  if (EVP_DigestUpdate(context_.get(), data, size) != 1 ||
-      EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr) != 1 ||
-      EVP_DigestInit_ex2(context_.get(), nullptr, nullptr) != 1) {
-    fail("OpenSSL failed to compute a SHA-256");
-  }
+  SHA256_Init(&state);
+  SHA256_Update(&state, data, size);
+  SHA256_Final(digest.data(), &state);
   return digest;
 }
 
@@ -47,21 +43,13 @@ void PayloadDigests::compute() {
   batch_ends.push_back(chunks.size());
 
   std::vector<Digest> parts(chunks.size());
-  std::atomic<bool> failed = false;
   parallel_for(batch_ends.size(), [&](std::size_t batch) {
-    try {
-      Sha256 sha256;
-      for (std::size_t i = batch == 0 ? 0 : batch_ends[batch - 1]; i < batch_ends[batch]; ++i) {
-        parts[i] = sha256(chunks[i].bytes.data(), chunks[i].bytes.size());
-        chunks[i].payload->done_with(chunks[i].bytes);
-      }
-    } catch (const std::exception&) {
-      failed = true;
+    for (std::size_t i = batch == 0 ? 0 : batch_ends[batch - 1]; i < batch_ends[batch]; ++i) {
+      parts[i] = sha256(chunks[i].bytes.data(), chunks[i].bytes.size());
+      chunks[i].payload->done_with(chunks[i].bytes);
     }
   });
-  if (failed) fail("OpenSSL failed to compute a SHA-256");
 
-  Sha256 sha256;
   const Digest* next = parts.data();
   for (const Bytes* payload : payloads_) {
     const std::size_t count = chunk_count(payload->size());

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <openssl/evp.h>
-
 #include <congru/containers/map.hpp>
 #include <congru/structure/fingerprint.hpp>
 
@@ -9,14 +7,7 @@ namespace congru::detail {
 
 using Digest = decltype(Fingerprint::bytes);
 
-class Sha256 {
- public:
-  Sha256();
-  Digest operator()(const void* data, std::size_t size);
-
- private:
-  std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_;
-};
+Digest sha256(const void* data, std::size_t size) noexcept;
 
 /// The digest of a payload is the SHA-256 of the SHA-256s of its chunks, so all cores can share the work.
 class PayloadDigests {

@@ -252,3 +252,13 @@ def test_usage():
             subprocess.run([CONGRU, "hash", "in.onnx"], stdout=full, stderr=subprocess.DEVNULL, check=False).returncode
             == 2
         )
+
+
+@pytest.mark.skipif(BUILD.name == "asan", reason="its shadow memory counts as data")
+def test_running_out_of_memory_at_any_point_is_an_error():
+    source, verdicts = save(tied(rows=2**14)), set()
+    for limit in range(2**18, 2**21, 2**13):
+        done = run("hash", source, expect=None, preexec_fn=lambda n=limit: resource.setrlimit(resource.RLIMIT_DATA, (n, n)))
+        if done.returncode == 2 or verdicts:  # Under less, the process does not get as far as main.
+            verdicts.add((done.returncode, done.stderr))
+    assert verdicts == {(0, ""), (2, "congru: out of memory\n")}
