@@ -6,6 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "core/cores.hpp"
+
 namespace congru::detail {
 
 void parallel_for(std::size_t count, FunctionRef<void(std::size_t)> work) {
@@ -14,10 +16,10 @@ void parallel_for(std::size_t count, FunctionRef<void(std::size_t)> work) {
     for (std::size_t i = next++; i < count; i = next++) work(i);
   };
   // Threads last for one call: starting one costs less than a chunk, and no pool is left to outlive a fork.
-  static const std::size_t cores = std::thread::hardware_concurrency();
+  const std::size_t threads = count > 1 ? std::min(usable_cores(), count) : 1;
   std::vector<std::jthread> helpers;
   try {
-    while (helpers.size() + 1 < std::min(cores, count)) helpers.emplace_back(drain);
+    while (helpers.size() + 1 < threads) helpers.emplace_back(drain);
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the running threads do all the work.
   }
   drain();

@@ -1,7 +1,7 @@
 // Text that parses also prints, before and after CSE, and parses again to the same.
 #include <congru/loops.hpp>
 
-#include "fuzz/scratch.hpp"
+#include "fuzz/target.hpp"
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace congru;

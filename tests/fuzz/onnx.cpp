@@ -1,11 +1,12 @@
 // A model that can be read can be deduplicated, and keeps its hash.
 #include <congru/models.hpp>
 
-#include "fuzz/scratch.hpp"
+#include "fuzz/target.hpp"
+#include "support/scratch.hpp"
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace congru;
-  static const fuzz::Scratch scratch;
+  static const test::Scratch scratch;
   static const auto weights = scratch.write("w.bin", std::string(100, '\1') + std::string(100, '\0'));
   const auto input = scratch.write("in.onnx", fuzz::as_text(data, size));
   Context context;

@@ -1,7 +1,8 @@
 // Stands in for libFuzzer: runs a target once on each file that is named.
+#include <fstream>
 #include <sstream>
 
-#include "fuzz/scratch.hpp"
+#include "fuzz/target.hpp"
 
 int main(int argc, char** argv) {
   for (int i = 1; i < argc; ++i) {

@@ -1,11 +1,12 @@
 // The input is tried as a file of weights, as an index of shards, and as a list of checksums.
 #include <congru/models.hpp>
 
-#include "fuzz/scratch.hpp"
+#include "fuzz/target.hpp"
+#include "support/scratch.hpp"
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace congru;
-  static const fuzz::Scratch scratch;
+  static const test::Scratch scratch;
   const std::string header = R"({"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]}})";
   static const auto shard =
       scratch.write("s.safetensors", static_cast<char>(header.size()) + std::string(7, '\0') + header + "xy");

@@ -1,7 +1,7 @@
 // Saved IR that loads is a sound term. The header is corrected first, or nothing would get past the checksum.
 #include <congru/loops.hpp>
 
-#include "fuzz/scratch.hpp"
+#include "fuzz/target.hpp"
 #include "structure/saved_format.hpp"
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
