@@ -125,7 +125,7 @@ void Bytes::will_read(Span part) const noexcept { advise(part, MADV_POPULATE_REA
 void Bytes::done_with(Span part) const noexcept { advise(part, MADV_DONTNEED); }
 
 void Bytes::advise(Span part, int advice) const noexcept {
-  static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  const auto page = static_cast<std::size_t>(getpagesize());
   if (!owner_ || !owner_->is_file || part.size() < page) return;
   // One fault may map a whole huge page of the file, so reading a part also brings in its surroundings.
   const std::size_t unit = advice == MADV_DONTNEED ? huge_page : page;

@@ -1,4 +1,5 @@
 #include <congru/core/hash.hpp>
+#include <congru/core/once.hpp>
 #include <random>
 
 #include "core/seed.hpp"
@@ -11,13 +12,18 @@
 
 namespace congru {
 
-std::uint64_t detail::process_seed() noexcept {
-  static const std::uint64_t seed = [] {
-    std::random_device device;
-    return std::uniform_int_distribution<std::uint64_t>()(device);
-  }();
-  return seed;
+namespace {
+
+const std::uint64_t* draw_seed() {
+  static constinit std::uint64_t seed = 0;
+  std::random_device device;
+  seed = std::uniform_int_distribution<std::uint64_t>()(device);
+  return &seed;
 }
+
+}  // namespace
+
+std::uint64_t detail::process_seed() noexcept { return once<draw_seed>(); }
 
 std::uint64_t hash_bytes(const void* data, std::size_t size) noexcept {
   const std::uint64_t seed = detail::process_seed();

@@ -1,23 +1,22 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <mutex>
 #include <typeinfo>
 
 #include "core/demangle.hpp"
 #include "core/fields.hpp"
+#include "core/process_lock.hpp"
 #include "core/seed.hpp"
 
 namespace congru {
 namespace {
 
 struct Registry {
-  std::recursive_mutex mutex;
   std::multimap<std::string, NodeType, std::less<>> types;
   std::multimap<std::string, const NodeType& (*)(), std::less<>> announced;
 };
 
-/// Never destroyed: nodes in static objects may outlive any other static.
+/// Needs the ProcessLock. Never destroyed: nodes in static objects may outlive any other static.
 Registry& registry() {
   static Registry& instance = *new Registry;
   return instance;
@@ -47,7 +46,7 @@ const NodeType& detail::declare(const NodeLine& declaration) {
 }
 
 const NodeType& register_type(NodeType type) {
-  const std::scoped_lock lock(registry().mutex);
+  const detail::ProcessLock lock;
   auto& types = registry().types;
   if (const auto found = types.find(type.name); found != types.end()) {
     const NodeType& known = found->second;
@@ -64,22 +63,15 @@ const NodeType& register_type(NodeType type) {
 }
 
 bool detail::announce(std::string_view name, const NodeType& (*declare)()) {
-  const std::scoped_lock lock(registry().mutex);
+  const detail::ProcessLock lock;
   registry().announced.emplace(name, declare);
   return true;
 }
 
 const NodeType* find_type(std::string_view name) {
-  // Declarations run unlocked, since another thread may be inside one and waiting for the lock.
-  std::vector<const NodeType& (*)()> declarations;
-  {
-    const std::scoped_lock lock(registry().mutex);
-    const auto [begin, end] = registry().announced.equal_range(name.starts_with("congru.Box") ? "" : name);
-    for (auto entry = begin; entry != end; ++entry) declarations.push_back(entry->second);
-  }
-  for (const auto declare : declarations) declare();
-
-  const std::scoped_lock lock(registry().mutex);
+  const detail::ProcessLock lock;
+  const auto [begin, end] = registry().announced.equal_range(name.starts_with("congru.Box") ? "" : name);
+  for (auto entry = begin; entry != end; ++entry) entry->second();
   const auto found = registry().types.find(name);
   return found == registry().types.end() ? nullptr : &found->second;
 }

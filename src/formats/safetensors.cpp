@@ -16,7 +16,7 @@ constexpr std::size_t depth_limit = 16;
 
 std::optional<DType> element_type(std::string_view name) {
   using enum DType;
-  static const Map<String, DType> types{{"BOOL", boolean},
+  static constexpr std::pair<std::string_view, DType> types[] = {{"BOOL", boolean},
                                         {"U8", u8},
                                         {"I8", i8},
                                         {"U16", u16},
@@ -38,7 +38,8 @@ std::optional<DType> element_type(std::string_view name) {
                                         {"F8_E5M2", f8e5m2},
                                         {"F8_E5M2FNUZ", f8e5m2fnuz},
                                         {"F8_E8M0", f8e8m0}};
-  return types.get(name);
+  const auto* found = std::ranges::find(types, name, [](const auto& entry) { return entry.first; });
+  return found == std::end(types) ? std::nullopt : std::optional(found->second);
 }
 
 /// Refuses what a parsed document could not show: a key that is given twice, and nesting without end.

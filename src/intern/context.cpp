@@ -1,6 +1,7 @@
 #include <congru/containers/set.hpp>
 #include <congru/intern/context.hpp>
 
+#include "core/process_lock.hpp"
 #include "intern/node_table.hpp"
 #include "structure/fold.hpp"
 
@@ -22,6 +23,14 @@ struct Context::State {
   detail::NodeTable table;
   std::mutex pinned_mutex;
   Set<Ref<>> pinned;
+  detail::ForkGuard fork_guard{[this] {
+                                 table.lock();
+                                 pinned_mutex.lock();
+                               },
+                               [this] {
+                                 pinned_mutex.unlock();
+                                 table.unlock();
+                               }};
 };
 
 Context::Context() : state_(std::make_unique<State>()) {}

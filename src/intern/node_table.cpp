@@ -1,6 +1,7 @@
 #include "intern/node_table.hpp"
 
 #include "core/fields.hpp"
+#include "core/process_lock.hpp"
 
 namespace congru::detail {
 namespace {
@@ -12,32 +13,25 @@ constexpr std::size_t byte_report_interval = std::size_t{256} << 10U;
 constexpr std::size_t prefetch_distance = 32;
 
 /// Numbers for live tables. A table clears its number from its nodes before giving it back.
-class Ids {
- public:
-  static Ids& instance() {
-    static Ids& ids = *new Ids;  // A static Context may outlive any other static.
-    return ids;
-  }
+struct Ids {
   std::uint32_t take() {
-    const std::scoped_lock lock(mutex_);
-    if (free_.empty()) {
-      free_.reserve(std::bit_ceil(highest_ + 1));  // So that giving back cannot throw.
-      return ++highest_;
+    if (free.empty()) {
+      free.reserve(std::bit_ceil(highest + 1));  // So that giving back cannot throw.
+      return ++highest;
     }
-    const std::uint32_t id = free_.back();
-    free_.pop_back();
+    const std::uint32_t id = free.back();
+    free.pop_back();
     return id;
   }
-  void give_back(std::uint32_t id) {
-    const std::scoped_lock lock(mutex_);
-    free_.push_back(id);
-  }
 
- private:
-  std::mutex mutex_;
-  std::vector<std::uint32_t> free_;
-  std::uint32_t highest_ = 0;
+  std::vector<std::uint32_t> free;
+  std::uint32_t highest = 0;
 };
+
+Ids& ids(const ProcessLock& /*held*/) {
+  static Ids& all = *new Ids;  // A static Context may outlive any other static.
+  return all;
+}
 
 std::atomic_ref<std::uint32_t> owner_of(const Node& node) { return std::atomic_ref(header(node).context); }
 
@@ -69,7 +63,7 @@ std::uint64_t slot_word(const Node& node, std::uint64_t hash) {
 
 NodeTable::NodeTable() {
   resize();
-  id_ = Ids::instance().take();
+  id_ = ids(ProcessLock()).take();
 }
 
 NodeTable::~NodeTable() {
@@ -78,7 +72,7 @@ NodeTable::~NodeTable() {
     const Ref<> released(Adopt{}, slots_[i].node);
     if (released) owner_of(*released).store(0, std::memory_order_release);
   }
-  Ids::instance().give_back(id_);
+  ids(ProcessLock()).free.push_back(id_);
 }
 
 const Node* NodeTable::published(Slot& slot) {

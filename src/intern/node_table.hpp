@@ -32,6 +32,10 @@ class NodeTable {
   std::size_t collect();
   ContextStats stats();
 
+  /// Waits for every other thread to leave the table, and keeps them out.
+  void lock() { gates_.lock(); }
+  void unlock() { gates_.unlock(); }
+
  private:
   /// Claiming writes the word, which starts with the hash and is never zero. Publishing writes the node.
   struct Slot {

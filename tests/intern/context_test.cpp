@@ -1,3 +1,5 @@
+#include <sys/wait.h>
+
 #include "support/checks.hpp"
 #include "support/faults.hpp"
 #include "support/language.hpp"
@@ -149,6 +151,32 @@ TEST(Context, KeepsAPatternsWildcardsApartAsMergeEqualDoes) {
     EXPECT_FALSE(match(merged, seq({sub(num(2), num(1)), sub(num(3), num(1)), num(3)})));
   }
   EXPECT_NE(context.make<Hole>(), context.make<Hole>());
+}
+
+TEST(Fork, LeavesTheChildAContextThatOtherThreadsWereUsing) {
+#ifdef CONGRU_SANITIZED
+  GTEST_SKIP() << "the sanitizers' own allocators can be left locked";
+#endif
+  Context context;
+  const auto use = [&](int i) {
+    (void)context.pin(num(i % 50));
+    (void)Context().make<Num>(1.0);
+    context.collect();
+    return find_type("test.Num") && context.intern(num(i)) == context.intern(num(i));
+  };
+  const std::jthread busy([&](const std::stop_token& stop) {
+    for (int i = 0; !stop.stop_requested(); ++i) use(i);
+  });
+  for (int i = 0; i < 100; ++i) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(20);
+      _exit(use(i) ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    ASSERT_EQ(status, 0);
+  }
 }
 
 }  // namespace

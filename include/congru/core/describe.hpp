@@ -2,6 +2,7 @@
 #pragma once
 
 #include <congru/core/bytes.hpp>
+#include <congru/core/once.hpp>
 #include <congru/core/roles.hpp>
 #include <congru/core/string.hpp>
 #include <tuple>
@@ -249,6 +250,12 @@ FieldType describe() {
   }
 }
 
+/// It outlives every static object.
+template <class T>
+const FieldType* new_description() {
+  return new FieldType(describe<T>());
+}
+
 }  // namespace congru::detail
 
 namespace congru {
@@ -256,8 +263,7 @@ namespace congru {
 /// The description of any type that can be a field.
 template <class T>
 [[nodiscard]] const FieldType& field_type() {
-  static const FieldType& type = *new FieldType(detail::describe<T>());  // Outlives every static object.
-  return type;
+  return detail::once<&detail::new_description<T>>();
 }
 
 /// A borrowed value of any type that can be a field. The algorithms of `structure` take their arguments

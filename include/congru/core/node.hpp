@@ -103,6 +103,12 @@ constexpr NodeLine node_line() {
           }};
 }
 
+template <class T>
+const NodeType* declare_node() {
+  static constexpr NodeLine line = node_line<T>();
+  return &declare(line);
+}
+
 /// Tells the registry of a type that `load` may need before anything has made one.
 bool announce(std::string_view name, const NodeType& (*declare)());
 
@@ -112,9 +118,7 @@ bool announce(std::string_view name, const NodeType& (*declare)());
 template <class T>
 [[nodiscard]] const NodeType& node_type() {
   static_assert(detail::Declared<T>, "congru: this struct has no CONGRU_NODE line of its own");
-  static constexpr detail::NodeLine line = detail::node_line<T>();
-  static const NodeType& type = detail::declare(line);
-  return type;
+  return detail::once<&detail::declare_node<T>>();
 }
 
 namespace detail {
