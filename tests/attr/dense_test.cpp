@@ -178,7 +178,18 @@ TEST_F(Dense, GoesThroughDlpackWithoutACopy) {
                               DenseAttr::get(context, {DType::boolean, {2}}, {true, false})}) {
     EXPECT_EQ(from_dlpack(context, to_dlpack(changed)), changed);
   }
-  EXPECT_ERROR(to_dlpack(DenseAttr::get_splat(context, {DType::i4, {}}, 1)), "no type for i4");
+  EXPECT_ERROR(to_dlpack(DenseAttr::get_splat(context, {DType::i4, {}}, 1)), "does not export i4");
+}
+
+TEST_F(Dense, ExportsStridesAndEightBitFloats) {
+  for (const auto& [dtype, code] : {std::pair(DType::f8e4m3fn, 10), {DType::f8e4m3fnuz, 11}, {DType::f8e5m2, 12},
+                                    {DType::f8e5m2fnuz, 13}, {DType::f8e8m0, 14}}) {
+    const auto tensor = DenseAttr::get(context, {dtype, {2, 1, 3}}, {1, 2, 4, 8, 16, 32});
+    DLManagedTensor* exported = to_dlpack(tensor);
+    EXPECT_TRUE(exported->dl_tensor.dtype.code == code && exported->dl_tensor.dtype.bits == 8);
+    EXPECT_THAT(std::vector(exported->dl_tensor.strides, exported->dl_tensor.strides + 3), ElementsAre(3, 3, 1));
+    EXPECT_EQ(from_dlpack(context, exported), tensor);
+  }
 }
 
 TEST_F(Dense, ImportsStridesAndAlwaysCallsTheDeleter) {

@@ -9,8 +9,7 @@
 namespace congru {
 namespace detail {
 
-inline constexpr std::uint8_t dlpack_bool = 6;  // kDLBool, which headers before DLPack 0.8 do not name.
-
+// The codes from 6 up are kDLBool and the kDLFloat8 ones, which older headers do not name.
 inline constexpr std::pair<DType, DLDataType> dlpack_types[] = {
     {DType::i8, {kDLInt, 8, 1}},
     {DType::i16, {kDLInt, 16, 1}},
@@ -26,7 +25,12 @@ inline constexpr std::pair<DType, DLDataType> dlpack_types[] = {
     {DType::bf16, {kDLBfloat, 16, 1}},
     {DType::complex64, {kDLComplex, 64, 1}},
     {DType::complex128, {kDLComplex, 128, 1}},
-    {DType::boolean, {dlpack_bool, 8, 1}},
+    {DType::boolean, {6, 8, 1}},
+    {DType::f8e4m3fn, {10, 8, 1}},
+    {DType::f8e4m3fnuz, {11, 8, 1}},
+    {DType::f8e5m2, {12, 8, 1}},
+    {DType::f8e5m2fnuz, {13, 8, 1}},
+    {DType::f8e8m0, {14, 8, 1}},
     {DType::index, {kDLInt, 64, 1}},
 };
 
@@ -58,19 +62,23 @@ inline Bytes row_major(const std::shared_ptr<DLManagedTensor>& owner, std::size_
 }  // namespace detail
 
 /// A CPU tensor that shares the payload. A splat is expanded, and booleans take a byte each. The consumer must
-/// not write to it, and must call its deleter once. A type that DLPack 0.6 cannot name is an error.
+/// not write to it, and must call its deleter once. A packed type, or an odd width, is an error.
 [[nodiscard]] inline DLManagedTensor* to_dlpack(const Ref<DenseAttr>& tensor) {
   const DType dtype = tensor->type.dtype;
   const auto* entry = std::ranges::find(detail::dlpack_types, dtype, [](const auto& pair) { return pair.first; });
-  if (entry == std::end(detail::dlpack_types)) throw Error("DLPack has no type for " + to_string(dtype));
+  if (entry == std::end(detail::dlpack_types)) throw Error("to_dlpack does not export " + to_string(dtype));
 
   struct Exported {
     DLManagedTensor managed{};
     std::vector<std::int64_t> shape;
+    std::vector<std::int64_t> strides;
     Bytes data;
   };
   auto exported = std::make_unique<Exported>();
   exported->shape.assign(tensor->type.shape.begin(), tensor->type.shape.end());
+  exported->strides.assign(exported->shape.size() + 1, 1);  // One more, so that the pointer is never null.
+  for (std::size_t axis = exported->shape.size(); axis > 1 && tensor->size() != 0; --axis)
+    exported->strides[axis - 2] = exported->strides[axis - 1] * exported->shape[axis - 1];
   const auto unpack = [&](std::span<std::byte> out) {
     std::ranges::copy(tensor->values<std::uint8_t>(), reinterpret_cast<std::uint8_t*>(out.data()));
   };
@@ -81,6 +89,7 @@ inline Bytes row_major(const std::shared_ptr<DLManagedTensor>& owner, std::size_
   view.ndim = static_cast<int>(exported->shape.size());
   view.dtype = entry->second;
   view.shape = exported->shape.data();
+  view.strides = exported->strides.data();
   exported->managed.manager_ctx = exported.get();
   exported->managed.deleter = [](DLManagedTensor* self) { delete static_cast<Exported*>(self->manager_ctx); };
   return &exported.release()->managed;
