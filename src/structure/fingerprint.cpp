@@ -3,6 +3,7 @@
 
 #include <congru/structure/print.hpp>
 
+#include "structure/appearances.hpp"
 #include "structure/fold.hpp"
 #include "structure/scoped_fold.hpp"
 #include "structure/sha256.hpp"
@@ -90,24 +91,8 @@ class Encoder {
     add_word(variables.size());
     for (std::size_t i = 0; i < variables.size(); ++i) add_child();
     add(*root.type, root.data);
+    appearances.push_back({0, order_});
     return sha256(text_.data(), text_.size());
-  }
-
-  /// After `encode_root`: the distinct nodes, numbered from one in order of first appearance.
-  [[nodiscard]] Map<const Node*, std::uint64_t> number_distinct() const {
-    Map<const Node*, std::uint64_t> numbers;
-    std::vector<bool> seen(appearances_.size());
-    std::vector<std::uint32_t> pending(order_.rbegin(), order_.rend());
-    while (!pending.empty()) {
-      const std::uint32_t index = pending.back();
-      pending.pop_back();
-      if (seen[index]) continue;
-      seen[index] = true;
-      const Appearance& appearance = appearances_[index];
-      if (appearance.distinct) numbers.get_or_set(appearance.distinct, numbers.size() + 1);
-      pending.insert(pending.end(), appearance.children.rbegin(), appearance.children.rend());
-    }
-    return numbers;
   }
 
   static std::optional<Result> shortcut(const Node& node, const Scopes& scopes) {
@@ -129,10 +114,8 @@ class Encoder {
     if (is_distinct) add_word(numbers_.get(&node).value_or(0));
     add_fields(type.fields, &node);
     Result result{sha256(text_.data(), text_.size())};
-    if (is_distinct || !order_.empty()) {
-      result.appearance = static_cast<std::uint32_t>(appearances_.size());
-      appearances_.push_back({is_distinct ? &node : nullptr, order_});
-    }
+    if (is_distinct || !order_.empty())
+      result.appearance = appear({label_of(result.digest), order_, is_distinct ? &node : nullptr});
     return result;
   }
 
@@ -141,16 +124,32 @@ class Encoder {
     return {combine(declaration.variable, children), height << 32U | (declaration.index + 1)};
   }
 
+  std::vector<Appearance> appearances{1};
+
  private:
-  struct Appearance {
-    const Node* distinct = nullptr;
-    std::vector<std::uint32_t> children;
-  };
   /// One of several encodings whose order does not count.
   struct Piece {
     std::string text;
     std::vector<std::uint32_t> order;
   };
+
+  static std::uint64_t label_of(const Digest& digest) { return std::bit_cast<std::array<std::uint64_t, 4>>(digest)[0]; }
+
+  std::uint32_t appear(Appearance appearance) {
+    appearances.push_back(std::move(appearance));
+    return static_cast<std::uint32_t>(appearances.size() - 1);
+  }
+
+  /// Adds pieces that have one text.
+  void add_alike(std::span<Piece> pieces) {
+    for (const Piece& piece : pieces) text_ += piece.text;
+    if (pieces.size() == 1 || pieces[0].order.empty())
+      return void(order_.insert(order_.end(), pieces[0].order.begin(), pieces[0].order.end()));
+    const std::uint64_t label = label_of(sha256(pieces[0].text.data(), pieces[0].text.size()));
+    Appearance tie{.label = label + 1, .is_tie = true};
+    for (Piece& piece : pieces) tie.children.push_back(appear({label, std::move(piece.order)}));
+    order_.push_back(appear(std::move(tie)));
+  }
 
   void begin(std::span<Result> children) {
     text_.clear();
@@ -190,9 +189,9 @@ class Encoder {
       order_.resize(order_start);
     }
     std::ranges::stable_sort(pieces, {}, &Piece::text);
-    for (const Piece& piece : pieces) {
-      text_ += piece.text;
-      order_.insert(order_.end(), piece.order.begin(), piece.order.end());
+    for (auto run = pieces.begin(); run != pieces.end();) {
+      const auto end = std::find_if(run + 1, pieces.end(), [&](const Piece& piece) { return piece.text != run->text; });
+      add_alike({std::exchange(run, end), end});
     }
   }
 
@@ -245,7 +244,6 @@ class Encoder {
   std::string text_;
   std::vector<std::uint32_t> order_;  // The appearances in `text_`.
   const Result* next_child_ = nullptr;
-  std::vector<Appearance> appearances_{1};
 };
 
 }  // namespace
@@ -253,7 +251,7 @@ class Encoder {
 
 std::string Fingerprint::hex() const { return fmt::format("{:02x}", fmt::join(bytes, "")); }
 
-Fingerprint fingerprint(AnyView root, const Array<Ref<>>& free_variables, TensorContents contents) {
+Fingerprint fingerprint(AnyView root, const Array<Ref<>>& free_variables, TensorContents contents, Ties ties) {
   for (const Ref<>& variable : free_variables) {
     if (!variable || !detail::is_variable(*variable)) detail::fail("fingerprint: only variables can be listed");
   }
@@ -261,7 +259,8 @@ Fingerprint fingerprint(AnyView root, const Array<Ref<>>& free_variables, Tensor
   detail::Encoder first(survey, {});
   const detail::Digest unnumbered = first.encode_root(root, free_variables);
   if (!survey.has_distinct) return {unnumbered};
-  return {detail::Encoder(survey, first.number_distinct()).encode_root(root, free_variables)};
+  if (ties == Ties::by_use) detail::order_ties_by_use(first.appearances);
+  return {detail::Encoder(survey, detail::number_distinct(first.appearances)).encode_root(root, free_variables)};
 }
 
 }  // namespace congru

@@ -41,6 +41,39 @@ TEST(Fingerprint, NumbersDistinctNodesByAppearance) {
   EXPECT_EQ(fingerprint(seq({a, add(a, b)})), fingerprint(seq({a, add(b, a)})));
 }
 
+/// Sums and bags over a few distinct nodes. `shape` fixes the term, and `order` only how it is laid out.
+E tied_term(Random shape, Random order) {
+  std::vector<E> terms(2 + shape.below(5U));
+  for (E& token : terms) token = make<Token>();
+  Array<E> roots;
+  for (int i = 0; i < 8; ++i) {
+    std::array operands{shape.pick(terms), shape.pick(terms)};
+    const bool commutes = !shape.one_in(4);
+    if (commutes) std::ranges::shuffle(operands, order.engine());
+    const auto build = [&] { return commutes ? add(operands[0], operands[1]) : sub(operands[0], operands[1]); };
+    if (shape.one_in(2)) terms.push_back(build());
+    const E root = order.one_in(2) ? build() : merge_equal(build());
+    roots = order.one_in(2) ? concat(roots, Array{root}) : concat(Array{root}, roots);
+  }
+  return bag(roots);
+}
+
+TEST(Fingerprint, CanOrderTiesByUse) {
+  const auto by_use = [](const E& term) { return fingerprint(term, {}, TensorContents::included, Ties::by_use); };
+  int needed = 0;
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    const E a = tied_term(Random(seed), Random(1));
+    const E b = tied_term(Random(seed), Random(2));
+    ASSERT_EQ(by_use(a), by_use(b)) << a << '\n' << b;
+    needed += fingerprint(a) != fingerprint(b) ? 1 : 0;
+  }
+  EXPECT_GT(needed, 100);
+  const E r = make<Token>();
+  const E s = make<Token>();
+  EXPECT_EQ(by_use(seq({add(r, s), mul(s, r)})), fingerprint(seq({add(r, s), mul(s, r)})));
+  EXPECT_NE(by_use(seq({add(r, s), r, r})), by_use(seq({add(r, s), r, s})));
+}
+
 TEST(Fingerprint, CanLeaveOutTensorContents) {
   Context context;
   const auto shape_only = [](const Ref<>& tensor) { return fingerprint(tensor, {}, TensorContents::left_out); };

@@ -26,11 +26,17 @@ struct Fingerprint {
 /// Whether fields in the `contents` role count, such as the elements of a `DenseAttr`.
 enum class TensorContents : std::uint8_t { included, left_out };
 
+/// The order of commutative operands that differ in nothing but which distinct nodes they hold.
+enum class Ties : std::uint8_t {
+  as_given,
+  by_use,  ///< By where else those nodes stand, so that swapping the operands keeps the fingerprint.
+};
+
 /// A key for a term that may be stored. Terms with one fingerprint are structurally equal, once free
 /// variables are paired by their place in the list and distinct nodes by their order of appearance.
 /// A free variable that is not listed is an error: `x - y` and `y - x` would share a key.
 [[nodiscard]] Fingerprint fingerprint(AnyView root, const Array<Ref<>>& free_variables = {},
-                                      TensorContents contents = TensorContents::included);
+                                      TensorContents contents = TensorContents::included, Ties ties = Ties::as_given);
 
 }  // namespace congru
 
