@@ -38,7 +38,7 @@ congru_test(loops_tests FILES ${loops_files} LIBRARIES test_faults congru::loops
 target_compile_definitions(loops_tests PRIVATE CONGRU_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 add_test(NAME loops COMMAND loops_tests --gtest_brief=1)
 
-congru_test(models_tests FILES released/released_test.cpp support/language.cpp LIBRARIES test_faults congru::models)
+congru_test(models_tests FILES formats/read_test.cpp released/released_test.cpp support/language.cpp LIBRARIES test_faults congru::models)
 target_compile_definitions(models_tests PRIVATE CONGRU_RELEASED="${CMAKE_CURRENT_SOURCE_DIR}/released")
 add_test(NAME models COMMAND models_tests --gtest_brief=1)
 

@@ -10,6 +10,7 @@ struct Arguments {
   std::vector<std::string> files;
   std::string output;
   std::vector<std::string> keep;
+  std::vector<std::string> ignore;
   std::string check;
   double atol = 0;
   double rtol = 0;

@@ -33,7 +33,11 @@ Json to_json(const ModelDiff& diff) {
   }
   Json document{
       {"same", diff.changes.empty()}, {"same_weights", diff.same_weights}, {"within_tolerance", diff.within_tolerance}};
+  document["ignored"] = diff.ignored;
+  document["uncounted"] = diff.uncounted;
   if (diff.is_by_content) {
+    document["renamed_weights"] = diff.renamed_weights;
+    document["small_in_graph"] = diff.small_in_graph;
     document["transposed_weights"] = diff.transposed_weights;
     document["only_in_graph"] = diff.only_in_graph;
   }
@@ -129,7 +133,7 @@ void show_summary(const Arguments& arguments, const ModelDiff& diff) {
     say_in(Colour::bold, fmt::format("{} and {} differ: {}", a, b, counted(diff.changes.size(), "change")));
   } else {
     say_in(Colour::bold, fmt::format("{} and {} {}", a, b,
-                                     diff.is_by_content ? "agree: the graph has every weight" : "are the same"));
+                                     diff.is_by_content ? "agree: the graph reads every weight" : "are the same"));
   }
   if (diff.same_weights != 0 && (diff.is_by_content || !diff.changes.empty())) {
     const std::string transposed = fmt::format(", {} of them transposed", with_commas(diff.transposed_weights));
@@ -137,12 +141,18 @@ void show_summary(const Arguments& arguments, const ModelDiff& diff) {
         diff.transposed_weights == 0 ? "" : transposed);
   }
   if (diff.within_tolerance != 0) say("within the tolerance: {}", counted(diff.within_tolerance, "value"));
-  if (!diff.only_in_graph.empty()) {
-    std::vector<std::string> names;
-    names.reserve(diff.only_in_graph.size());
-    for (const std::string& name : diff.only_in_graph) names.push_back(short_name(name, arguments.all));
-    say("only in the graph, which is no change: {}", some_of(names));
-  }
+  if (diff.ignored != 0) say("ignored: {}", counted(diff.ignored, "weight"));
+  if (!diff.uncounted.empty()) say("different, but not counted: {}", some_of(diff.uncounted));
+  if (!diff.is_by_content) return;
+  std::vector<std::string> unchecked{"what the graph computes"};
+  if (diff.renamed_weights != 0)
+    unchecked.push_back(fmt::format("where it uses {} that it has renamed", counted(diff.renamed_weights, "weight")));
+  if (diff.small_in_graph != 0) unchecked.push_back(counted(diff.small_in_graph, "other tensor") + " under 1 KiB");
+  say("not checked: {}", fmt::join(unchecked, "; "));
+  std::vector<std::string> names;
+  names.reserve(diff.only_in_graph.size());
+  for (const std::string& name : diff.only_in_graph) names.push_back(short_name(name, arguments.all));
+  if (!names.empty()) say("only in the graph, and unread or not floats: {}", some_of(names));
 }
 
 void show(const Arguments& arguments, const ModelDiff& diff) {
@@ -175,7 +185,9 @@ void show(const Arguments& arguments, const ModelDiff& diff) {
 Exit run_diff(const Arguments& arguments) {
   now_reading(some_of(arguments.files));
   const ModelDiff diff = formats::diff_files(arguments.files[0], arguments.files[1], {arguments.atol, arguments.rtol},
-                                             ProgressBar().callback());
+                                             ProgressBar().callback(), arguments.ignore);
+  for (const std::string& pattern : diff.unmatched_ignore)
+    complain(fmt::format("--ignore {} matches no weight", quote(pattern)));
   if (arguments.json) {
     print_json(to_json(diff));
   } else if (arguments.dot) {

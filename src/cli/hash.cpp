@@ -21,6 +21,11 @@ std::vector<formats::Checksum> read_list(const std::string& path) {
   }
 }
 
+std::string_view verdict_text(formats::Verdict verdict) {
+  if (verdict == formats::Verdict::different) return "FAILED";
+  return verdict == formats::Verdict::same ? "OK" : "OK (an old digest, from 0.1; hash the file again)";
+}
+
 }  // namespace
 
 Exit run_hash(const Arguments& arguments) {
@@ -34,13 +39,17 @@ Exit run_hash(const Arguments& arguments) {
   for (const std::string& file : arguments.files) list.push_back({{}, file});
 
   Exit exit = Exit::success;
-  for (const auto& [expected, file] : list) {
+  for (const formats::Checksum& entry : list) {
     try {
-      now_reading(file);
-      const std::string digest = formats::hash_file(file, form, ProgressBar().callback()).hex();
-      checks ? say("{}: {}", file, digest == expected ? "OK" : "FAILED")
-             : say("{}", formats::Checksum{digest, file}.line());
-      if (checks && digest != expected) exit = std::max(exit, Exit::different);
+      now_reading(entry.path);
+      if (!checks) {
+        say_exactly(
+            formats::Checksum{formats::hash_file(entry.path, form, ProgressBar().callback()).hex(), entry.path}.line());
+        continue;
+      }
+      const formats::Verdict verdict = formats::verify(entry, form, ProgressBar().callback());
+      say("{}: {}", entry.path, verdict_text(verdict));
+      if (verdict == formats::Verdict::different) exit = std::max(exit, Exit::different);
     } catch (const Error& error) {
       complain(error.what());
       exit = Exit::trouble;

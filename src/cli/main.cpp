@@ -28,12 +28,12 @@ Exit run(int argc, char** argv) {
     return sub->add_flag("--json", arguments.json, "Report in full, as JSON");
   };
 
-  CLI::App* dedup =
-      add_command("dedup", "Merge repeated nodes and weights; the results stay bit for bit the same", run_dedup,
-                  "  congru dedup model.onnx -o small.onnx\n"
-                  "  congru dedup model.onnx --dry-run --json\n"
-                  "  congru dedup model.onnx -o model.onnx --keep 'lm_head.*'\n"
-                  "  congru dedup decoder.onnx decoder_with_past.onnx -o shared/");
+  CLI::App* dedup = add_command(
+      "dedup", "Merge repeated nodes and weights; ONNX Runtime on a CPU then gives the same bits", run_dedup,
+      "  congru dedup model.onnx -o small.onnx\n"
+      "  congru dedup model.onnx --dry-run --json\n"
+      "  congru dedup model.onnx -o model.onnx --keep 'lm_head.*'\n"
+      "  congru dedup decoder.onnx decoder_with_past.onnx -o shared/");
   dedup
       ->add_option("MODEL", arguments.files,
                    "An ONNX model, several that are to share one data file, or a .loops kernel")
@@ -60,8 +60,8 @@ Exit run(int argc, char** argv) {
                                "  congru hash --structure model.onnx");
   hash->add_option("FILE", arguments.files, "ONNX, safetensors, *.index.json or .loops files");
   hash->add_flag("--weights", arguments.weights, "Only the set of distinct tensors")
-      ->excludes(hash->add_flag("--structure", arguments.structure,
-                                "Without the contents of weights; needs no external data"));
+      ->excludes(
+          hash->add_flag("--structure", arguments.structure, "Wiring and shapes, with a placeholder for each weight"));
   hash->add_option("-c,--check", arguments.check,
                    "Verify the lines of LIST, or of stdin for -; exits with 1 if one fails")
       ->type_name("LIST");
@@ -69,7 +69,7 @@ Exit run(int argc, char** argv) {
   CLI::App* diff =
       add_command("diff", "Show what changed from A to B; exits with 0 for the same and 1 for different", run_diff,
                   "  congru diff old.onnx new.onnx\n"
-                  "  congru diff model.safetensors export.onnx --atol 1e-6\n"
+                  "  congru diff model.safetensors export.onnx --atol 1e-6 --ignore 'pooler.*'\n"
                   "  congru diff old.onnx new.onnx --dot | dot -Tsvg > changes.svg");
   diff->add_option("FILES", arguments.files, "A and B: two models, of any format, or two .loops kernels")
       ->required()
@@ -77,10 +77,14 @@ Exit run(int argc, char** argv) {
   diff->add_flag("--all", arguments.all, "List every change, with full names");
   diff->add_flag("--dot", arguments.dot, "Draw the changes and their neighbours, for Graphviz")
       ->excludes(add_json(diff));
-  diff->add_option("--atol", arguments.atol, "Hide float changes with |a - b| <= atol + rtol * |b|")
+  diff->add_option("--atol", arguments.atol, "Hide changes of floats with |a - b| <= atol + rtol * |b|")
       ->check(CLI::NonNegativeNumber.description(""));
   diff->add_option("--rtol", arguments.rtol, "The relative part of that tolerance")
       ->check(CLI::NonNegativeNumber.description(""));
+
+  diff->add_option("--ignore", arguments.ignore, "Let weights with matching names differ or be absent; may be repeated")
+      ->type_name("GLOB")
+      ->allow_extra_args(false);
 
   try {
     app.require_subcommand(0, 1);

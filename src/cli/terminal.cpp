@@ -4,6 +4,8 @@
 
 namespace congru::cli {
 
+void say_exactly(std::string_view line) { isatty(STDOUT_FILENO) != 0 ? say("{}", line) : fmt::print("{}\n", line); }
+
 void say_in(Colour colour, std::string_view line) {
   static const bool has_colour = [] {
     const char* refusal = std::getenv("NO_COLOR");

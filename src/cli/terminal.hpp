@@ -18,9 +18,12 @@ void say(fmt::format_string<Args...> format, Args&&... args) {
   fmt::print("{}\n", printable(fmt::format(format, std::forward<Args>(args)...)));
 }
 
+/// For a line that other programs read: it is made safe only for a terminal.
+void say_exactly(std::string_view line);
+
 enum class Colour : std::uint8_t { bold = 1, red = 31, green = 32, yellow = 33 };
 
-/// The same, in colour if stdout is a terminal and NO_COLOR is not set.
+/// As `say`, in colour if stdout is a terminal and NO_COLOR is not set.
 void say_in(Colour colour, std::string_view line);
 
 void print_json(const Json& document);

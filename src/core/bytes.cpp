@@ -175,12 +175,16 @@ bool operator==(const Bytes& a, const Bytes& b) {
   if (a.size() != b.size()) return false;
   if (a.data() == b.data() || a.empty()) return true;
   if (a.size() < 4096) return std::memcmp(a.data(), b.data(), a.size()) == 0;
-  return detail::all_chunks(a.size(), [&](std::size_t offset, std::size_t length) {
+  const bool are_equal = detail::all_chunks(a.size(), [&](std::size_t offset, std::size_t length) {
     const bool same = std::memcmp(a.data() + offset, b.data() + offset, length) == 0;
     a.done_with(a.span().subspan(offset, length));
     b.done_with(b.span().subspan(offset, length));
     return same;
   });
+  if (const std::uint64_t hash = a.cached_hash() | b.cached_hash(); are_equal && hash != 0) {
+    for (const Bytes* payload : {&a, &b}) __atomic_store_n(&payload->hash_, hash, __ATOMIC_RELAXED);
+  }
+  return are_equal;
 }
 
 }  // namespace congru

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <bit>
 #include <charconv>
@@ -88,6 +89,10 @@ std::optional<std::string> unescape(std::string_view text) {
     }
   }
   return result += text;
+}
+
+bool matches_glob(const std::string& pattern, std::string_view name) {
+  return name == pattern || fnmatch(pattern.c_str(), std::string(name).c_str(), 0) == 0;
 }
 
 std::string_view utf8_body(std::string_view file) {

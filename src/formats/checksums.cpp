@@ -28,13 +28,9 @@ std::optional<Checksum> parse_line(std::string_view line) {
 }  // namespace
 
 std::string Checksum::line() const {
-  if (printable(path) == path && path.find('\\') == std::string::npos && !path.ends_with(' ')) {
-    return fmt::format("{}  {}", digest, path);
-  }
-  std::string escaped = quote(path).substr(1);
-  escaped.pop_back();
-  if (escaped.ends_with(' ')) escaped.replace(escaped.size() - 1, 1, "\\x20");  // A reader drops blanks at the end.
-  return fmt::format("\\{}  {}", digest, escaped);
+  std::string escaped;
+  for (const char c : path) escaped += c == '\\' ? "\\\\" : c == '\n' ? "\\n" : c == '\r' ? "\\r" : std::string(1, c);
+  return fmt::format("{}{}  {}", escaped == path ? "" : "\\", digest, escaped);
 }
 
 std::vector<Checksum> parse_checksums(std::string_view text) {
@@ -45,9 +41,12 @@ std::vector<Checksum> parse_checksums(std::string_view text) {
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
     line.remove_prefix(std::min(line.size(), line.find_first_not_of(" \t")));
-    line = line.substr(0, line.find_last_not_of(" \t") + 1);
     if (line.empty() || line[0] == '#') continue;
-    const std::optional<Checksum> checksum = parse_line(line);
+    // Blanks at the end are an editor's, unless a file has them in its name.
+    std::optional<Checksum> checksum = parse_line(line);
+    const std::string_view trimmed = line.substr(0, line.find_last_not_of(" \t") + 1);
+    if (std::error_code absent; trimmed != line && !(checksum && std::filesystem::exists(checksum->path, absent)))
+      checksum = parse_line(trimmed);
     if (!checksum) throw Error(fmt::format("line {}: expected 64 hexadecimal digits, two spaces and a path", number));
     checksums.push_back(*checksum);
   }

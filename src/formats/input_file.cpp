@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <tuple>
 
 namespace congru::formats {
 namespace {
@@ -21,14 +22,45 @@ fs::path blobs_folder(fs::path file) {
   return {};
 }
 
+/// A snapshot is `CACHE/REPOSITORY/snapshots/REVISION`. Its files link into `REPOSITORY/blobs`, and the large ones
+/// from there into a `CACHE/blobs` that all repositories share.
+bool is_in_hub_cache(const fs::path& real, const fs::path& model, fs::path folder) {
+  const fs::path blobs = fs::is_symlink(model) ? blobs_folder(fs::canonical(model)) : fs::path();
+  if (!blobs.empty() && is_inside(real, blobs)) return true;
+  while (folder.has_relative_path()) {
+    folder = folder.parent_path();
+    if (folder.filename() != "snapshots") continue;
+    const fs::path shared = folder.parent_path().parent_path() / "blobs";
+    if (is_inside(real, folder.parent_path() / "blobs") ||
+        (is_inside(real, shared) && fs::exists(shared / ".huggingface-shared-blobs")))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
-InputFile::InputFile(fs::path path) : path_(std::move(path)) {
-  std::error_code reported_by_mapping;
-  modified_ = fs::last_write_time(path_, reported_by_mapping);
-  bytes_ = Bytes::map_file(path_);
-  is_resident_.resize(bytes_.size() / region_size + 1);
+bool starts_like_safetensors(std::string_view content) {
+  const std::size_t first = content.find_first_not_of(" \t\r\n", 8);
+  return first != std::string_view::npos && content[first] == '{' && content.find_first_not_of('\0', 4) >= 8;
 }
+
+std::optional<struct stat> status_of(const fs::path& path) {
+  struct stat status = {};
+  return stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
+}
+
+InputFile::InputFile(fs::path path)
+    : path_(std::move(path)),
+      status_(status_of(path_).value_or(decltype(status_){})),
+      bytes_(Bytes::map_file(path_)),
+      is_resident_(bytes_.size() / region_size + 1) {}
+
+InputFile::InputFile(const InputFile& stored, Bytes bytes)
+    : path_(stored.path_),
+      status_(stored.status_),
+      bytes_(std::move(bytes)),
+      is_resident_(bytes_.size() / region_size + 1) {}
 
 void InputFile::note_resident(std::size_t region) const {
   constexpr std::ptrdiff_t most_regions = 16;
@@ -44,8 +76,8 @@ Bytes InputFile::slice(std::string_view part) const {
 }
 
 void InputFile::require_unchanged() const {
-  std::error_code gone;
-  if (fs::file_size(path_, gone) != bytes_.size() || fs::last_write_time(path_, gone) != modified_) {
+  const auto version = [](const struct stat& s) { return std::tuple(s.st_size, s.st_mtim.tv_sec, s.st_mtim.tv_nsec); };
+  if (const auto now = status_of(path_); !now || version(*now) != version(status_)) {
     throw Error(path_.string() + ": the file changed while it was being read");
   }
 }
@@ -55,18 +87,17 @@ fs::path resolve_beside(const fs::path& model, std::string_view location) {
   if (location.empty() || location.find('\0') != std::string_view::npos) {
     throw Error(fmt::format("{} is not a file name", quote(location)));
   }
-  if (relative.is_absolute() || std::ranges::find(relative, fs::path("..")) != relative.end()) {
+  if (relative.is_absolute() || *relative.lexically_normal().begin() == "..") {
     throw Error(fmt::format("{} leaves the model's folder", quote(location)));
   }
   const fs::path folder = fs::canonical(fs::absolute(model).parent_path());
   std::error_code failure;
-  fs::path real = fs::canonical(folder / relative, failure);
+  // `d/../w.bin` needs no `d` for the onnx checker.
+  fs::path real = fs::weakly_canonical(folder / relative, failure);
+  if (!failure) real = fs::canonical(real, failure);
   if (failure == std::errc::no_such_file_or_directory) throw Error(fmt::format("{} is missing", quote(location)));
   if (failure) throw Error(fmt::format("{}: {}", quote(location), failure.message()));
-  if (is_inside(real, folder)) return real;
-
-  const fs::path blobs = fs::is_symlink(model) ? blobs_folder(fs::canonical(model)) : fs::path();
-  if (!blobs.empty() && is_inside(real, blobs)) return real;
+  if (is_inside(real, folder) || is_in_hub_cache(real, model, folder)) return real;
   throw Error(fmt::format("{} is a link that leaves the model's folder", quote(location)));
 }
 
@@ -76,7 +107,7 @@ std::string_view mistaken_for_model(std::string_view content) {
   if (content.starts_with("PK\3\4"))
     return "this is a zip archive, such as a pickled PyTorch checkpoint; export it first";
   if (content.size() > 4 && content[0] == '\x80' && content[1] >= 2 && content[1] <= 5 &&
-      content.substr(4, 5) != safetensors_mark) {
+      !starts_like_safetensors(content)) {
     return "this is a Python pickle; export it first";
   }
   if (content.size() > 8 && content.substr(4).starts_with("ORTM")) return "this is an ORT-format model, not ONNX";

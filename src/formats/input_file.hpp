@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <bit>
 #include <congru/core/bytes.hpp>
 #include <congru/core/error.hpp>
@@ -16,14 +18,24 @@ inline std::string_view as_text(Bytes::Span bytes) {
 }
 inline Bytes::Span as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
-/// What a safetensors file has from its fifth byte: the high half of its header's length, and the header's brace.
-inline constexpr std::string_view safetensors_mark{"\0\0\0\0{", 5};
+/// Whether a file starts with a length under 4 GiB and then a JSON object.
+bool starts_like_safetensors(std::string_view content);
+
+/// The same for every name of one file.
+using FileId = std::pair<dev_t, ino_t>;
+inline FileId id_of(const struct stat& status) { return {status.st_dev, status.st_ino}; }
+
+/// Through any links. Null if there is no such file.
+std::optional<struct stat> status_of(const fs::path& path);
 
 /// A mapped file.
 class InputFile {
  public:
   explicit InputFile(fs::path path);
+  /// The same file, to be read as if it held other bytes.
+  InputFile(const InputFile& stored, Bytes bytes);
 
+  [[nodiscard]] const struct stat& status() const { return status_; }
   [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] const Bytes& bytes() const { return bytes_; }
   [[nodiscard]] std::string_view text() const { return as_text(bytes_.span()); }
@@ -47,13 +59,13 @@ class InputFile {
   void note_resident(std::size_t region) const;
 
   fs::path path_;
-  fs::file_time_type modified_;
+  struct stat status_;
   Bytes bytes_;
   mutable std::vector<bool> is_resident_;
 };
 
 /// Where a model's other file really is. It must stay inside the model's folder, by its name and through
-/// any links. The exception is a Hugging Face cache, where both link into one `blobs` folder.
+/// any links. The exception is a Hugging Face cache, whose snapshots link into its `blobs` folders.
 fs::path resolve_beside(const fs::path& model, std::string_view location);
 
 /// What a file is, if it is one of the things that people mistake for a model.

@@ -27,15 +27,19 @@ Wording wording(Reason reason) {
     case Reason::sparse:
       return {"sparse", "a sparse initializer"};
     case Reason::annotated:
-      return {"annotated", "has its own quantisation, sharding or gradient annotation"};
+      return {"annotated", "has its own quantisation or sharding annotation"};
     case Reason::quantization:
       return {"quantization", "runtimes want a QuantizeLinear or DequantizeLinear for each consumer"};
+    case Reason::operand:
+      return {"operand", "runtimes and quantisers want each layer to have its own"};
+    case Reason::fusion:
+      return {"fusion", "merging could change what a runtime fuses"};
     case Reason::ambiguous:
       return {"ambiguous", "involves a name that is declared twice"};
     case Reason::kept:
       return {"kept", "protected by --keep"};
     case Reason::trained:
-      return {"trained", "training can change it"};
+      return {"trained", "training changes it, or differentiates by it"};
     case Reason::not_understood:
       return {"not_understood", "has an operator, opset, type or field that congru does not know"};
     case Reason::random:

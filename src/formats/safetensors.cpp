@@ -3,6 +3,7 @@
 #include <congru/containers/convert.hpp>
 #include <nlohmann/json.hpp>
 
+#include "formats/edition.hpp"
 #include "formats/meter.hpp"
 #include "formats/weights.hpp"
 
@@ -17,27 +18,27 @@ constexpr std::size_t depth_limit = 16;
 std::optional<DType> element_type(std::string_view name) {
   using enum DType;
   static constexpr std::pair<std::string_view, DType> types[] = {{"BOOL", boolean},
-                                        {"U8", u8},
-                                        {"I8", i8},
-                                        {"U16", u16},
-                                        {"I16", i16},
-                                        {"U32", u32},
-                                        {"I32", i32},
-                                        {"U64", u64},
-                                        {"I64", i64},
-                                        {"F16", f16},
-                                        {"BF16", bf16},
-                                        {"F32", f32},
-                                        {"F64", f64},
-                                        {"C64", complex64},
-                                        {"F4", f4e2m1},
-                                        {"F6_E2M3", f6e2m3},
-                                        {"F6_E3M2", f6e3m2},
-                                        {"F8_E4M3", f8e4m3fn},
-                                        {"F8_E4M3FNUZ", f8e4m3fnuz},
-                                        {"F8_E5M2", f8e5m2},
-                                        {"F8_E5M2FNUZ", f8e5m2fnuz},
-                                        {"F8_E8M0", f8e8m0}};
+                                                                 {"U8", u8},
+                                                                 {"I8", i8},
+                                                                 {"U16", u16},
+                                                                 {"I16", i16},
+                                                                 {"U32", u32},
+                                                                 {"I32", i32},
+                                                                 {"U64", u64},
+                                                                 {"I64", i64},
+                                                                 {"F16", f16},
+                                                                 {"BF16", bf16},
+                                                                 {"F32", f32},
+                                                                 {"F64", f64},
+                                                                 {"C64", complex64},
+                                                                 {"F4", f4e2m1},
+                                                                 {"F6_E2M3", f6e2m3},
+                                                                 {"F6_E3M2", f6e3m2},
+                                                                 {"F8_E4M3", f8e4m3fn},
+                                                                 {"F8_E4M3FNUZ", f8e4m3fnuz},
+                                                                 {"F8_E5M2", f8e5m2},
+                                                                 {"F8_E5M2FNUZ", f8e5m2fnuz},
+                                                                 {"F8_E8M0", f8e8m0}};
   const auto* found = std::ranges::find(types, name, [](const auto& entry) { return entry.first; });
   return found == std::end(types) ? std::nullopt : std::optional(found->second);
 }
@@ -120,10 +121,25 @@ Entry read_entry(const std::string& name, const Json& entry) {
   return result;
 }
 
-std::vector<Entry> read_header(const InputFile& file) {
+/// What the official reader refuses, and this one could read.
+void require_official(std::string_view text, const Json& header, const std::vector<Entry>& entries) {
+  // The JSON parser takes a NUL for the end.
+  if (text.find('\0') != std::string_view::npos) throw Error("its header has other bytes after the JSON");
+  const Json metadata = header.value("__metadata__", Json());
+  if (!metadata.is_null() && !(metadata.is_object() && std::ranges::all_of(metadata, &Json::is_string)))
+    throw Error("its __metadata__ is not a map from text to text");
+  for (const Entry& entry : entries) {
+    if (entry.type && entry.type->dtype != DType::boolean &&
+        entry.type->element_count() * bit_width(entry.type->dtype) % 8 != 0)
+      throw Error(fmt::format("tensor {}: {} ends in the middle of a byte", quote(entry.name), to_string(*entry.type)));
+  }
+}
+
+std::vector<Entry> read_header(const InputFile& file, Edition edition, Map<String, String>& metadata) {
   const std::string_view text = file.text();
   std::uint64_t header_size = 0;
-  if (text.size() <= sizeof header_size || text[sizeof header_size] != '{') throw Error("not a safetensors file");
+  const std::size_t first = text.find_first_not_of(" \t\r\n", sizeof header_size);
+  if (first == std::string_view::npos || text[first] != '{') throw Error("not a safetensors file");
   std::memcpy(&header_size, text.data(), sizeof header_size);
   if (header_size > text.size() - sizeof header_size)
     throw Error("its header runs past its end, so the file is cut off or damaged");
@@ -132,13 +148,17 @@ std::vector<Entry> read_header(const InputFile& file) {
   const Json header = parse_object(text.substr(sizeof header_size, header_size));
   std::vector<Entry> entries;
   for (const auto& [name, entry] : header.items()) {
-    if (name == "__metadata__") continue;
+    if (name == "__metadata__") {
+      for (const auto& [key, value] : entry.items()) metadata.set(key, value.dump());
+      continue;
+    }
     try {
       entries.push_back(read_entry(name, entry));
     } catch (const Error& error) {
       throw Error(fmt::format("tensor {}: {}", quote(name), error.what()));
     }
   }
+  if (edition == Edition::current) require_official(text.substr(sizeof header_size, header_size), header, entries);
   std::ranges::stable_sort(entries, {}, [](const Entry& entry) { return std::pair(entry.begin, entry.end); });
   std::size_t end = 0;
   for (Entry& entry : entries) {
@@ -156,13 +176,17 @@ std::vector<Entry> read_header(const InputFile& file) {
 
 class Reader {
  public:
-  graph::Model read(Context& context, const fs::path& path, const ReadOptions& options) && {
+  explicit Reader(Edition edition) : edition_(edition) {}
+
+  graph::Model read(const fs::path& path, const ReadOptions& options) && {
     has_extension(path, ".json") ? add_shards(path) : add_file(path);
     graph::Model model;
+    model.metadata = metadata_;
     std::size_t total = 0;
     for (const Entry& entry : entries_) total += entry.payload.size();
     Meter meter(options.progress, "reading", total);
-    const DenseReader dense(context, options);
+    Context context;  // Its own: see DenseReader.
+    DenseReader dense(context, options);
     for (const Entry& entry : entries_) {
       Ref<Attr> value;
       if (entry.type && options.structure_only && !is_structural(*entry.type))
@@ -172,6 +196,7 @@ class Reader {
       model.weights.push_back({entry.name, std::move(value), entry.payload.size()});
       meter.advance(entry.payload.size());
     }
+    model.known_twins = dense.twins;
     record_files(model, std::move(files_));
     return model;
   }
@@ -180,7 +205,7 @@ class Reader {
   void add_file(const fs::path& path) {
     const InputFile& file = files_.emplace_back(path);
     explaining_errors(file, [&] {
-      for (Entry& entry : read_header(file)) {
+      for (Entry& entry : read_header(file, edition_, metadata_)) {
         if (shard_of_.get_or_set(entry.name, files_.size()) != files_.size()) {
           throw Error(fmt::format("tensor {} is in another shard too", quote(entry.name)));
         }
@@ -211,6 +236,8 @@ class Reader {
     });
   }
 
+  Edition edition_;
+  Map<String, String> metadata_;
   std::vector<InputFile> files_;
   std::vector<Entry> entries_;
   Map<String, std::size_t> shard_of_;  // Counted from one.
@@ -218,8 +245,8 @@ class Reader {
 
 }  // namespace
 
-graph::Model read_safetensors(Context& context, const fs::path& path, const ReadOptions& options) {
-  return Reader().read(context, path, options);
+graph::Model read_safetensors(const fs::path& path, const ReadOptions& options, Edition edition) {
+  return Reader(edition).read(path, options);
 }
 
 }  // namespace congru::formats

@@ -32,24 +32,23 @@ DenseReader::DenseReader(Context& context, const ReadOptions& options) : context
   }
 }
 
-Ref<Attr> DenseReader::read(std::string_view name, const TensorType& type, const Bytes& raw) const {
+Ref<Attr> DenseReader::read(std::string_view name, const TensorType& type, const Bytes& raw) {
   if (type.dtype == DType::boolean) return pack_booleans(context_, type, raw);
-  if (const Ref<Attr>* namesake = similar_.lookup(name)) {
-    const DenseAttr& tensor = *namesake->as<DenseAttr>();
-    if (tensor.type == type && tensor.data == raw) return context_.intern(*namesake);
-  }
-  return DenseAttr::get(context_, type, raw);
+  const Ref<Attr> namesake = similar_.get(name).value_or(nullptr);
+  // Payloads that compare equal share their hash, which saves a pass over this one.
+  const bool is_twin = namesake && namesake.as<DenseAttr>()->type == type && namesake.as<DenseAttr>()->data == raw;
+  Ref<Attr> tensor = DenseAttr::get(context_, type, raw);
+  if (is_twin) twins.set(tensor, namesake);
+  return tensor;
 }
 
 bool is_structural(const TensorType& type) {
-  // Exporters keep tensors under about 1 KB in the model file, so these are there without its external data.
-  constexpr std::size_t most_elements = 120;
   const bool is_shape_type = type.dtype == DType::i64 || type.dtype == DType::i32 || type.dtype == DType::boolean;
-  return type.dtype == DType::string || (is_shape_type && type.element_count() <= most_elements);
+  return type.dtype == DType::string || (is_shape_type && type.element_count() <= most_structural_elements);
 }
 
 void record_files(graph::Model& model, std::vector<InputFile> files) {
-  for (const InputFile& file : files) model.file_bytes += file.bytes().size();
+  for (const InputFile& file : files) model.file_bytes += static_cast<std::size_t>(file.status().st_size);
   model.require_unchanged = [files = std::move(files)] {
     for (const InputFile& file : files) file.require_unchanged();
   };

@@ -1,119 +1,210 @@
+// Whether an export is faithful to a checkpoint. The verdict has two halves: the graph reads each weight, under its own
+// name if the graph has that; and each large tensor of floats that the graph reads is one of the weights. A weight may
+// be transposed, or gain or lose axes of length one, and several may have become one tensor.
+//
+// What fails is then paired with its likeliest partner, which only makes the report say more.
 #include <algorithm>
 #include <congru/containers/set.hpp>
 #include <map>
 
 #include "graph/elements.hpp"
+#include "graph/namesakes.hpp"
 #include "graph/weights_diff.hpp"
 
 namespace congru::graph {
 namespace {
 
-/// Looks for each weight of a checkpoint among the tensors of a graph.
+constexpr std::size_t smallest_checked = 1024;
+
+/// A tensor of numbers, as it lies or transposed. It is sampled once, however many others it is held against.
+struct View {
+  View(const Weight& weight, Order order)
+      : weight(&weight),
+        tensor(weight.value.as<DenseAttr>()),
+        order(order),
+        shape(squeezed(tensor->type.shape)),
+        samples(samples_of(*tensor, order)) {
+    if (order == Order::transposed) shape = {shape[1], shape[0]};
+  }
+
+  [[nodiscard]] std::uint64_t exact_key() const { return hash_value(std::tie(shape, tensor->type.dtype, samples)); }
+  [[nodiscard]] bool fits(const View& other) const {
+    return shape == other.shape && kind_of(tensor->type.dtype) == kind_of(other.tensor->type.dtype);
+  }
+
+  const Weight* weight;
+  const DenseAttr* tensor;
+  Order order;
+  Array<std::int64_t> shape;  // Squeezed.
+  Samples samples;
+};
+
+/// Only the graph's side is ever transposed.
+std::vector<View> views_of(const Weight& weight, bool is_exported) {
+  const auto* tensor = weight.value.as<DenseAttr>();
+  if (!tensor) return {};
+  std::vector<View> views{{weight, Order::same}};
+  if (is_exported && views[0].shape.size() == 2) views.emplace_back(weight, Order::transposed);
+  return views;
+}
+
+/// The tensors of one model, ready to be searched. Those of a size are sampled when that is first asked for.
+class Side {
+ public:
+  Side(const Model& model, bool is_exported) : is_exported(is_exported) {
+    for (const Weight& weight : model.weights) {
+      const auto* tensor = weight.value.as<DenseAttr>();
+      if (weight.is_read && values.insert(weight.value) && tensor) sizes_[tensor->size()].weights.push_back(&weight);
+    }
+  }
+
+  const std::vector<View>& of_size(const View& wanted) { return sampled(wanted).views; }
+
+  auto sampled_alike(const View& wanted) {
+    const auto [begin, end] = sampled(wanted).by_key.equal_range(wanted.exact_key());
+    return std::ranges::subrange(begin, end) | std::views::values;
+  }
+
+  const bool is_exported;
+  Set<Ref<Attr>> values;
+
+ private:
+  struct Size {
+    std::vector<const Weight*> weights;
+    std::vector<View> views;
+    std::multimap<std::uint64_t, const View*> by_key;
+  };
+
+  const Size& sampled(const View& wanted) {
+    Size& size = sizes_[wanted.tensor->size()];
+    if (!size.views.empty()) return size;
+    for (const Weight* weight : size.weights)
+      std::ranges::move(views_of(*weight, is_exported), std::back_inserter(size.views));
+    for (const View& view : size.views) size.by_key.emplace(view.exact_key(), &view);
+    return size;
+  }
+
+  std::map<std::size_t, Size> sizes_;
+};
+
 class ContentMatcher {
  public:
-  ContentMatcher(const Model& graph, bool graph_is_first, Tolerance tolerance)
-      : graph_(graph), graph_is_first_(graph_is_first), tolerance_(tolerance) {}
+  ContentMatcher(const Model& checkpoint, const Model& graph, bool graph_is_first, const Leniency& leniency)
+      : checkpoint_(checkpoint),
+        graph_(graph),
+        graph_is_first_(graph_is_first),
+        leniency_(leniency),
+        saved_(checkpoint, false),
+        exported_(graph, true) {}
 
-  ModelDiff run(const Model& checkpoint) && {
+  ModelDiff run() && {
     result_.is_by_content = true;
-    std::vector<View> inexact = find_identical(checkpoint);
-    add_candidates(inexact);
-    std::erase_if(inexact, [&](const View& own) { return find_exact(own); });
-    // The surer kinds of match go first, so that a guess takes no other weight's partner.
-    constexpr double related = 0.1;
-    std::erase_if(inexact, [&](const View& own) { return find_namesake(own) || find_within(own, related); });
-    std::erase_if(inexact, [&](const View& own) { return find_reordered(own); });
-    std::erase_if(inexact, [&](const View& own) { return find_within(own, 5 * related); });
-    std::erase_if(inexact, [&](const View& own) { return find_same_type(own); });
-    for (const View& own : inexact) {
-      result_.changes.push_back(
-          lone_weight(*own.weight, graph_is_first_ ? Change::Kind::added : Change::Kind::removed));
-      result_.changes.back().part = "not in the graph";
+    const auto namesakes = find_namesakes(checkpoint_, graph_);
+    std::vector<const Weight*> missing;
+    for (std::size_t i = 0; i < namesakes.size(); ++i) {
+      const Weight& weight = checkpoint_.weights[i];
+      if (leniency_.ignores(weight.name) ||
+          std::ranges::any_of(namesakes[i], [&](const Weight* other) { return leniency_.ignores(other->name); })) {
+        for (const Weight* other : namesakes[i]) explained_.insert(other->value);
+      } else if (!namesakes[i].empty()) {
+        check_namesakes(weight, namesakes[i]);
+      } else if (const std::optional<Match> match = find(weight, exported_)) {
+        accept(weight, *match);
+        ++result_.renamed_weights;
+      } else {
+        missing.push_back(&weight);
+      }
     }
-
-    constexpr std::size_t smallest_listed = 1024;
+    std::vector<const Weight*> foreign;
     for (const Weight& weight : graph_.weights) {
-      if (weight.bytes >= smallest_listed && used_.insert(weight.value)) result_.only_in_graph.push_back(weight.name);
+      if (explained_.contains(weight.value) || leniency_.ignores(weight.name)) continue;
+      if (weight.bytes >= smallest_checked && weight.is_read && find(weight, saved_)) explained_.insert(weight.value);
+      foreign.push_back(&weight);
     }
+    report_missing(missing);
+    report_foreign(foreign);
     return std::move(result_);
   }
 
  private:
-  /// A tensor, as it lies or transposed. It is sampled once, however many others it is held against.
-  struct View {
-    View(const Weight& weight, Order order)
-        : weight(&weight), tensor(weight.value.as<DenseAttr>()), order(order), count(tensor ? tensor->size() : 0) {
-      if (tensor) samples = samples_of(*tensor, order);
-    }
-    [[nodiscard]] std::pair<std::size_t, std::uint64_t> exact_key() const { return {count, hash_value(samples)}; }
-
-    const Weight* weight;
-    const DenseAttr* tensor;  // Null for one that is not made of numbers.
-    Order order;
-    std::size_t count;
-    Samples samples;
+  struct Match {
+    Ref<Attr> exported;
+    Order order = Order::same;
+    bool is_exact = true;
   };
 
-  /// Returns the weights that the graph does not have just as they are.
-  std::vector<View> find_identical(const Model& checkpoint) {
-    Set<Ref<Attr>> present;
-    for (const Weight& weight : graph_.weights) present.insert(weight.value);
-    std::vector<View> others;
-    for (const Weight& weight : checkpoint.weights) {
-      if (present.contains(weight.value)) {
-        used_.insert(weight.value);
-        count_same(result_, weight);
-      } else {
-        others.emplace_back(weight, Order::same);
+  [[nodiscard]] ElementChanges compare(const View& saved, const View& exported, Tolerance tolerance) const {
+    return compare_elements(*saved.tensor, *exported.tensor, exported.order, tolerance);
+  }
+
+  [[nodiscard]] std::optional<Match> match(const View& saved, const View& exported, Tolerance tolerance) const {
+    const auto hides = [&](double a, double b) { return tolerance.hides(a, b); };
+    if (!saved.fits(exported) || !std::ranges::equal(saved.samples, exported.samples, hides) ||
+        !hides_all(tolerance, *saved.tensor, *exported.tensor, compare(saved, exported, tolerance)))
+      return std::nullopt;
+    return Match{exported.weight->value, exported.order, !tolerance.is_set()};
+  }
+
+  /// A tensor of the other model that is the same, or else within the tolerance.
+  std::optional<Match> find(const Weight& weight, Side& side) const {
+    if (side.values.contains(weight.value)) return Match{weight.value};
+    const std::vector<View> views = views_of(weight, !side.is_exported);
+    const auto attempt = [&](const View& own, const View& other, Tolerance tolerance) {
+      return side.is_exported ? match(own, other, tolerance) : match(other, own, tolerance);
+    };
+    for (const View& own : views) {
+      for (const View* other : side.sampled_alike(own)) {
+        if (auto found = attempt(own, *other, {})) return found;
       }
     }
-    return others;
-  }
-
-  void add_candidates(const std::vector<View>& wanted) {
-    for (const View& own : wanted) by_count_[own.count];
-    Set<Ref<Attr>> seen;
-    for (const Weight& weight : graph_.weights) {
-      const auto* tensor = weight.value.as<DenseAttr>();
-      if (!tensor || !by_count_.contains(tensor->size()) || !seen.insert(weight.value)) continue;
-      std::vector<View>& views = by_count_[tensor->size()];
-      views.emplace_back(weight, Order::same);
-      if (squeezed(tensor->type.shape).size() == 2) views.emplace_back(weight, Order::transposed);
+    for (std::size_t i = 0; i < views.size() && leniency_.tolerance.is_set(); ++i) {
+      for (const View& other : side.of_size(views[i])) {
+        if (auto found = attempt(views[i], other, leniency_.tolerance)) return found;
+      }
     }
-    for (const auto& [count, views] : by_count_) {
-      for (const View& view : views) by_samples_.emplace(view.exact_key(), &view);
+    return std::nullopt;
+  }
+
+  void accept(const Weight& weight, const Match& match) {
+    explained_.insert(match.exported);
+    if (!match.is_exact) return void(++result_.within_tolerance);
+    count_same(result_, weight);
+    if (match.order == Order::transposed) ++result_.transposed_weights;
+  }
+
+  /// Sibling subgraphs may each have a weight of that name.
+  void check_namesakes(const Weight& weight, const std::vector<const Weight*>& namesakes) {
+    std::optional<Match> last;
+    for (const Weight* other : namesakes) {
+      if (!other->is_read) continue;
+      last = check_namesake(weight, *other);
+      if (!last) return;
+      explained_.insert(other->value);
     }
+    last ? accept(weight, *last) : add_missing(weight, "the graph does not read it");
   }
 
-  static bool are_comparable(const View& own, const View& other) {
-    if (!own.tensor || kind_of(own.tensor->type.dtype) != kind_of(other.tensor->type.dtype)) return false;
-    if (other.order == Order::same) return true;
-    const Array<std::int64_t>& shape = own.tensor->type.shape;
-    const auto is_long = [](std::int64_t dimension) { return dimension != 1; };
-    return shape.size() == 2 && *std::ranges::find_if(other.tensor->type.shape, is_long) == shape[1];
-  }
-
-  /// Finds the same bits, reshaped or transposed.
-  bool find_exact(const View& own) {
-    for (auto [entry, end] = by_samples_.equal_range(own.exact_key()); entry != end; ++entry) {
-      const View& other = *entry->second;
-      if (!are_comparable(own, other) || own.tensor->type.dtype != other.tensor->type.dtype) continue;
-      if (compare_elements(*own.tensor, *other.tensor, other.order, {}).differing != 0) continue;
-      used_.insert(other.weight->value);
-      count_same(result_, *own.weight);
-      if (other.order == Order::transposed) ++result_.transposed_weights;
-      return true;
+  std::optional<Match> check_namesake(const Weight& weight, const Weight& other) {
+    if (weight.value == other.value) return Match{other.value};
+    const std::vector<View> own = views_of(weight, false);
+    const std::vector<View> candidates = own.empty() ? own : views_of(other, true);
+    for (const Tolerance tolerance : {Tolerance(), leniency_.tolerance}) {
+      for (const View& candidate : candidates) {
+        if (auto found = match(own[0], candidate, tolerance)) return found;
+      }
     }
-    return false;
+    const View* partner =
+        own.empty() ? nullptr : nearest(own[0], candidates, [&](const View& view) { return own[0].fits(view); });
+    partner ? add_difference(own[0], *partner) : void(add_change(weight, other));
+    return std::nullopt;
   }
 
-  /// The nearest tensor of that size which has no partner yet, passes the test and is within the limit.
   template <class Test>
-  [[nodiscard]] const View* nearest(const View& own, const Test& passes,
-                                    double limit = std::numeric_limits<double>::infinity()) const {
+  static const View* nearest(const View& own, const std::vector<View>& candidates, const Test& passes,
+                             double limit = std::numeric_limits<double>::infinity()) {
     const View* best = nullptr;
-    for (const View& other : by_count_.at(own.count)) {
-      if (used_.contains(other.weight->value) || !are_comparable(own, other) || !passes(other)) continue;
+    for (const View& other : candidates) {
+      if (!passes(other)) continue;
       if (const double apart = sampled_distance(own.samples, other.samples); apart < limit) {
         limit = apart;
         best = &other;
@@ -122,49 +213,73 @@ class ContentMatcher {
     return best;
   }
 
-  bool find_namesake(const View& own) {
-    return compare(own,
-                   nearest(own, [&](const View& other) { return other.weight->name.ends_with(own.weight->name); }));
-  }
-
-  bool find_within(const View& own, double limit) {
-    return compare(own, nearest(own, [](const View& /*other*/) { return true; }, limit));
-  }
-
-  bool find_same_type(const View& own) {
-    const auto has_same_type = [&](const View& other) {
-      return other.order == Order::same && other.tensor->type == own.tensor->type;
+  /// Reports how a weight differs from the nearest tensor that has no partner yet. Returns whether there is one.
+  bool pair_within(const View& own, double limit) {
+    const auto is_free = [&](const View& other) {
+      return own.fits(other) && !explained_.contains(other.weight->value);
     };
-    return compare(own, nearest(own, has_same_type));
+    const View* partner = nearest(own, exported_.of_size(own), is_free, limit);
+    if (partner) add_difference(own, *partner);
+    return partner != nullptr;
   }
 
-  bool find_reordered(const View& own) {
+  bool pair_reordered(const View& own) {
     const auto hash_of = [&](const DenseAttr* tensor) {
       const std::uint64_t* known = unordered_hashes_.lookup(tensor);
       return known ? *known : unordered_hashes_.get_or_set(tensor, unordered_hash(*tensor));
     };
-    const View* found = nearest(own, [&](const View& other) { return hash_of(other.tensor) == hash_of(own.tensor); });
-    if (found) add_change(*own.weight, *found->weight).part = "the same elements in another order";
-    return found != nullptr;
-  }
-
-  /// Reports how a weight differs from its partner. Returns whether there is one.
-  bool compare(const View& own, const View* partner) {
-    if (!partner) return false;
-    const ElementChanges elements = compare_elements(*own.tensor, *partner->tensor, partner->order, tolerance_);
-    if (elements.differing == 0 && tolerance_.is_set()) {
-      used_.insert(partner->weight->value);
-      ++result_.within_tolerance;
-    } else {
-      add_change(*own.weight, *partner->weight).elements = elements;
-    }
+    const std::vector<View>& candidates = exported_.of_size(own);
+    const auto found = std::ranges::find_if(candidates, [&](const View& other) {
+      return other.tensor->type.dtype == own.tensor->type.dtype && !explained_.contains(other.weight->value) &&
+             hash_of(other.tensor) == hash_of(own.tensor);
+    });
+    if (found == candidates.end()) return false;
+    add_change(*own.weight, *found->weight).part = "the same elements in another order or shape";
     return true;
   }
 
-  Change& add_change(const Weight& checkpoint, const Weight& exported) {
-    used_.insert(exported.value);
-    const Weight& first = graph_is_first_ ? exported : checkpoint;
-    Change change = lone_weight(graph_is_first_ ? checkpoint : exported, Change::Kind::changed);
+  void report_missing(const std::vector<const Weight*>& missing) {
+    std::vector<View> views;
+    for (const Weight* weight : missing) {
+      weight->value.as<DenseAttr>() ? void(views.emplace_back(*weight, Order::same))
+                                    : add_missing(*weight, "not in the graph");
+    }
+    // The surer kinds of match go first, so that a guess takes no other weight's partner.
+    std::erase_if(views, [&](const View& own) { return pair_within(own, 0.1); });
+    std::erase_if(views, [&](const View& own) { return pair_reordered(own); });
+    std::erase_if(views, [&](const View& own) { return pair_within(own, 0.5); });
+    for (const View& own : views) add_missing(*own.weight, "not in the graph");
+  }
+
+  void report_foreign(const std::vector<const Weight*>& foreign) {
+    for (const Weight* weight : foreign) {
+      if (explained_.contains(weight->value)) continue;
+      const std::optional<TensorType> type = tensor_type(weight->value);
+      if (weight->bytes < smallest_checked) {
+        ++result_.small_in_graph;
+      } else if (!weight->is_read || !type || !is_float(type->dtype)) {
+        result_.only_in_graph.push_back(weight->name);
+      } else {
+        add_lone(*weight, graph_is_first_, "not from the checkpoint");
+      }
+    }
+  }
+
+  void add_lone(const Weight& weight, bool is_in_first, std::string_view cause) {
+    result_.changes.push_back(lone_weight(weight, is_in_first ? Change::Kind::removed : Change::Kind::added));
+    result_.changes.back().part = cause;
+  }
+
+  void add_missing(const Weight& weight, std::string_view cause) { add_lone(weight, !graph_is_first_, cause); }
+
+  void add_difference(const View& saved, const View& exported) {
+    add_change(*saved.weight, *exported.weight).elements = compare(saved, exported, leniency_.tolerance);
+  }
+
+  Change& add_change(const Weight& saved, const Weight& exported) {
+    explained_.insert(exported.value);
+    const Weight& first = graph_is_first_ ? exported : saved;
+    Change change = lone_weight(graph_is_first_ ? saved : exported, Change::Kind::changed);
     if (first.name != change.name) change.old_name = first.name;
     if (type_text(first.value) != change.what) {
       change.before = type_text(first.value);
@@ -173,21 +288,22 @@ class ContentMatcher {
     return result_.changes.emplace_back(std::move(change));
   }
 
+  const Model& checkpoint_;
   const Model& graph_;
   bool graph_is_first_;
-  Tolerance tolerance_;
-  Set<Ref<Attr>> used_;
-  std::map<std::size_t, std::vector<View>> by_count_;
-  std::multimap<std::pair<std::size_t, std::uint64_t>, const View*> by_samples_;
+  const Leniency& leniency_;
+  Side saved_;
+  Side exported_;
+  Set<Ref<Attr>> explained_;  // The graph's tensors that are from the checkpoint, or in the report already.
   Map<const DenseAttr*, std::uint64_t> unordered_hashes_;
   ModelDiff result_;
 };
 
 }  // namespace
 
-ModelDiff diff_by_content(const Model& a, const Model& b, Tolerance tolerance) {
+ModelDiff diff_by_content(const Model& a, const Model& b, const Leniency& leniency) {
   const bool graph_is_first = a.program != nullptr;
-  return ContentMatcher(graph_is_first ? a : b, graph_is_first, tolerance).run(graph_is_first ? b : a);
+  return ContentMatcher(graph_is_first ? b : a, graph_is_first ? a : b, graph_is_first, leniency).run();
 }
 
 }  // namespace congru::graph

@@ -1,37 +1,55 @@
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <congru/attr/builtin.hpp>
-#include <congru/attr/dense.hpp>
-#include <congru/structure/fingerprint.hpp>
-#include <congru/structure/rewrite.hpp>
+#include <congru/containers/set.hpp>
 
 #include "graph/program_diff.hpp"
+#include "graph/sameness.hpp"
 #include "graph/weights_diff.hpp"
 
 namespace congru::graph {
 namespace {
 
-/// Whether the hashes would agree. Tensors are interned, so numbers can stand in for them, and none is read.
-bool same_hash(const Model& a, const Model& b) {
-  Map<const Node*, std::int64_t> numbers;
-  const auto numbered = [&](const DenseAttr& tensor) -> Ref<Attr> {
-    return make<IntegerAttr>(DType::i64, numbers.get_or_set(&tensor, std::ssize(numbers)));
-  };
-  return fingerprint(rewrite(a.program, numbered)) == fingerprint(rewrite(b.program, numbered));
-}
-
-ModelDiff diff_graphs(const Model& a, const Model& b, Tolerance tolerance) {
+ModelDiff diff_graphs(const Model& a, const Model& b, const Leniency& leniency) {
   // Lining graphs up is a heuristic. The fingerprint has the last word on whether they differ.
-  ModelDiff result = diff_programs(a, b, tolerance);
-  if (same_hash(a, b)) {
+  auto [result, overlooked] = diff_programs(a, b, leniency);
+  if (same_hash(a.program, b.program, result.changes.empty() ? overlooked : decltype(overlooked)())) {
     result.changes.clear();
-  } else if (result.changes.empty() && result.within_tolerance == 0) {
+  } else if (result.changes.empty()) {
+    const std::vector<std::string> moved = moved_operations(a, b);
     result.changes.push_back(
         {.subject = Change::Subject::node,
          .name = "as a whole",
          .what = "graph",
-         .part = "which values are unused, or which random or unknown operations are one and the same"});
+         .part = moved.empty()
+                     ? "where operations run, which values are unused, or which random, trained or unknown "
+                       "ones are one and the same"
+                     : fmt::format("which branch or body runs {}", fmt::join(moved | std::views::take(3), ", "))});
   }
-  return result;
+  return std::move(result);
+}
+
+void note_uncounted(ModelDiff& result, const Model& a, const Model& b) {
+  if (a.value_info_hash != b.value_info_hash) result.uncounted.emplace_back("value_info");
+  for (const auto& [key, value] : merge(a.metadata, b.metadata)) {
+    if (a.metadata.get(key) != b.metadata.get(key)) result.uncounted.push_back(key.str());
+  }
+}
+
+void note_ignored(ModelDiff& result, const Model& a, const Model& b, const std::vector<std::string>& patterns) {
+  Set<std::string_view> ignored;
+  for (const std::string& pattern : patterns) {
+    bool has_matched = false;
+    for (const Model* model : {&a, &b}) {
+      for (const Weight& weight : model->weights) {
+        if (!matches_glob(pattern, weight.name)) continue;
+        ignored.insert(weight.name);
+        has_matched = true;
+      }
+    }
+    if (!has_matched) result.unmatched_ignore.push_back(pattern);
+  }
+  result.ignored = ignored.size();
 }
 
 }  // namespace
@@ -45,9 +63,11 @@ std::string_view to_string(Change::Kind kind) {
   return kind == Change::Kind::added ? "added" : kind == Change::Kind::removed ? "removed" : "changed";
 }
 
-ModelDiff diff(const Model& a, const Model& b, Tolerance tolerance) {
+ModelDiff diff(const Model& a, const Model& b, Tolerance tolerance, const std::vector<std::string>& ignore) {
   const auto compare = a.program && b.program ? diff_graphs : a.program || b.program ? diff_by_content : diff_by_name;
-  ModelDiff result = compare(a, b, tolerance);
+  ModelDiff result = compare(a, with_tensors_of(a, b), {tolerance, ignore});
+  if (!result.is_by_content) note_uncounted(result, a, b);
+  note_ignored(result, a, b, ignore);
   std::ranges::stable_sort(result.changes, {},
                            [](const Change& change) { return std::pair(change.subject, ~change.bytes); });
   return result;

@@ -58,8 +58,6 @@ std::size_t transposed_index(std::int64_t rows, std::int64_t columns, std::size_
   return i % static_cast<std::size_t>(columns) * static_cast<std::size_t>(rows) + i / static_cast<std::size_t>(columns);
 }
 
-bool is_float(DType type) { return kind_of(type) == DTypeKind::floating || kind_of(type) == DTypeKind::complex; }
-
 std::string value_text(const DenseAttr& tensor) {
   std::vector<std::string> parts;
   parts.reserve(tensor.size());
@@ -77,11 +75,20 @@ bool Tolerance::hides(double a, double b) const {
   return std::abs(a - b) <= absolute + relative * std::abs(b);
 }
 
+bool is_float(DType type) { return kind_of(type) == DTypeKind::floating || kind_of(type) == DTypeKind::complex; }
+
+bool hides_all(Tolerance tolerance, const DenseAttr& a, const DenseAttr& b, const ElementChanges& changes) {
+  return changes.differing == 0 && (a.type.dtype == b.type.dtype || (tolerance.is_set() && is_float(a.type.dtype) &&
+                                                                     kind_of(a.type.dtype) == kind_of(b.type.dtype)));
+}
+
 ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order order, Tolerance tolerance) {
   const Elements left(a);
   const Elements right(b);
   const bool same_type = a.type.dtype == b.type.dtype;
-  const bool by_value = !same_type || (tolerance.is_set() && is_float(a.type.dtype));
+  if (!is_float(a.type.dtype) || !is_float(b.type.dtype)) tolerance = {};
+  const bool by_value = !same_type || tolerance.is_set();
+  const Array<std::int64_t> shape = squeezed(a.type.shape);
   ElementChanges changes{0, a.size(), 0};
   const std::size_t count = a.splat && b.splat ? 1 : changes.total;
   for (std::size_t first = 0; first < count; first += block_elements) {
@@ -91,14 +98,14 @@ ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order or
     const bool is_same_block =
         same_type && order == Order::same && !a.splat && !b.splat && std::memcmp(x.data(), y.data(), x.size()) == 0;
     for (std::size_t i = first; i < last && !is_same_block; ++i) {
-      const std::size_t j = order == Order::same ? i : transposed_index(a.type.shape[0], a.type.shape[1], i);
+      const std::size_t j = order == Order::same ? i : transposed_index(shape[0], shape[1], i);
       if (same_type && left.bits(i) == right.bits(j)) continue;
       const Number p = left.number(i);
       const Number q = right.number(j);
-      if (by_value && tolerance.hides(p.real(), q.real()) && tolerance.hides(p.imag(), q.imag())) continue;
-      ++changes.differing;
+      const bool is_hidden = by_value && tolerance.hides(p.real(), q.real()) && tolerance.hides(p.imag(), q.imag());
+      if (!is_hidden) ++changes.differing;
       const double distance = p.imag() == q.imag() ? std::abs(p.real() - q.real()) : std::abs(p - q);
-      if (distance > changes.largest || std::isnan(distance)) changes.largest = distance;
+      if (distance > changes.largest || (std::isnan(distance) && !is_hidden)) changes.largest = distance;
     }
     a.data.done_with(x);
     if (order == Order::same) b.data.done_with(y);
@@ -170,7 +177,7 @@ std::optional<Change> weight_change(const Ref<Attr>& a, const Ref<Attr>& b, Tole
   }
   if (x && y && x->type.shape == y->type.shape) {
     change.elements = compare_elements(*x, *y, Order::same, tolerance);
-    if (change.elements->differing == 0 && x->type.dtype == y->type.dtype) return std::nullopt;
+    if (hides_all(tolerance, *x, *y, *change.elements)) return std::nullopt;
   }
   constexpr std::size_t most_shown = 6;
   if (x && y && x->type.dtype == y->type.dtype && x->size() <= most_shown && y->size() <= most_shown &&

@@ -8,7 +8,13 @@ namespace congru::graph {
 
 enum class Order : std::uint8_t { same, transposed };
 
-/// Element by element. Both have one count of elements, and for `transposed`, `a` is a matrix.
+/// Complex types too.
+bool is_float(DType type);
+
+/// Whether two tensors count as the same, given how their elements differ. A tolerance hides a change of float type.
+bool hides_all(Tolerance tolerance, const DenseAttr& a, const DenseAttr& b, const ElementChanges& changes);
+
+/// Element by element. Both have one count of elements, and for `transposed`, `a` is a matrix once squeezed.
 ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order order, Tolerance tolerance);
 
 /// A shape without its dimensions of one.

@@ -4,14 +4,14 @@
 namespace congru::graph {
 
 // These values are part of the stored format: see docs/formats.md.
-Fingerprint hash(const Model& model, HashForm form) {
+Fingerprint hash(const Model& model, HashForm form, Ties ties) {
   if (form == HashForm::weights) {
     Set<Ref<Attr>> tensors;
     for (const Weight& weight : model.weights) tensors.insert(weight.value);
     return fingerprint(std::pair(String("weights"), tensors));
   }
   const String label = form == HashForm::full ? "model" : "structure";
-  if (model.program) return fingerprint(std::pair(label, model.program));
+  if (model.program) return fingerprint(std::pair(label, model.program), {}, TensorContents::included, ties);
   Map<String, Ref<Attr>> tensors;
   for (const Weight& weight : model.weights) tensors.set(weight.name, weight.value);
   return fingerprint(std::pair(label, tensors));

@@ -21,11 +21,21 @@ std::string attribute_text(const Value& value) {
   return real ? congru::to_string(*real, text_limit) : to_string(value, text_limit);
 }
 
+bool hides_floats(Tolerance tolerance, const Value& a, const Value& b) {
+  const auto hides = [&](double x, double y) { return tolerance.is_set() && tolerance.hides(x, y); };
+  if (a.is<double>() && b.is<double>()) return hides(a.as<double>(), b.as<double>());
+  return a.is<Array<float>>() && b.is<Array<float>>() &&
+         std::ranges::equal(a.as<Array<float>>(), b.as<Array<float>>(), hides);
+}
+
 class ProgramDiffer {
  public:
-  ProgramDiffer(const Model& a, const Model& b, Tolerance tolerance) : a_(a), b_(b), tolerance_(tolerance) {}
+  ProgramDiffer(const Model& a, const Model& b, const Leniency& leniency) : a_(a), b_(b), leniency_(leniency) {
+    for (const Weight& weight : a.weights) first_weights_.set(weight.name, weight.value);
+    if (!leniency.patterns.empty()) find_ignored();
+  }
 
-  ModelDiff run() && {
+  ProgramDiff run() && {
     InterfaceDiff interface = diff_interfaces(*a_.program, *b_.program);
     result_.changes = std::move(interface.changes);
     const auto roots = flatten(interface.inputs);
@@ -46,11 +56,35 @@ class ProgramDiffer {
     number_regions(alignment);
     for (Index vertex = 0; vertex < flat_.vertices.size(); ++vertex) add_if_lone(vertex, alignment);
     finish();
-    return std::move(result_);
+    return {std::move(result_), std::move(overlooked_)};
   }
 
  private:
   [[nodiscard]] const Vertex& at(Index vertex) const { return flat_.vertices[vertex]; }
+
+  /// Equal weights are one term, so a change is ignored only if every name that has undergone it is.
+  void find_ignored() {
+    Map<std::string, Ref<Attr>> unpaired = first_weights_;
+    const auto note = [&](std::string_view name, const Ref<Attr>& before, const Ref<Attr>& after) {
+      is_ignored_.set({before, after}, is_ignored_.get({before, after}).value_or(true) && leniency_.ignores(name));
+    };
+    for (const Weight& weight : b_.weights) {
+      note(weight.name, first_weights_.get(weight.name).value_or(nullptr), weight.value);
+      unpaired.erase(weight.name);
+    }
+    for (const auto& [name, value] : unpaired) note(name, value, nullptr);
+  }
+
+  bool overlook_if_ignored(const Ref<Attr>& before, const Ref<Attr>& after) {
+    const bool is_ignored = is_ignored_.get({before, after}).value_or(false);
+    if (is_ignored) overlooked_.emplace_back(before, after);
+    return is_ignored;
+  }
+
+  void overlook_within_tolerance(Value before, Value after) {
+    ++result_.within_tolerance;
+    overlooked_.emplace_back(std::move(before), std::move(after));
+  }
 
   /// The main graphs, and then the bodies of the functions that both have.
   std::vector<std::pair<Index, Index>> flatten(const PortPairs& inputs) {
@@ -160,13 +194,12 @@ class ProgramDiffer {
 
   void compare_constants(Index first, Index second) {
     const Ref<Attr>& before = as<Constant>(*at(first).node)->value;
-    std::optional<Change> change = weight_change(before, as<Constant>(*at(second).node)->value, tolerance_);
-    if (!change) return void(++result_.within_tolerance);
+    const Ref<Attr>& after = as<Constant>(*at(second).node)->value;
+    if (before == after || overlook_if_ignored(before, after)) return;
+    std::optional<Change> change = weight_change(before, after, leniency_.tolerance);
+    if (!change) return overlook_within_tolerance(before, after);
     Change& added = add(*std::move(change), second, first);
     // Equal weights are one term with one name, and the second model may have changed any of them.
-    if (first_weights_.empty()) {
-      for (const Weight& weight : a_.weights) first_weights_.set(weight.name, weight.value);
-    }
     if (first_weights_.get(added.name) == before) added.old_name.clear();
   }
 
@@ -178,13 +211,12 @@ class ProgramDiffer {
       const Value after = b.get(name).value_or(Value());
       if (structural_equal(before, after)) continue;
       std::optional<Change> change = Change{.before = attribute_text(before), .after = attribute_text(after)};
-      if (before.is<double>() && after.is<double>() && tolerance_.hides(before.as<double>(), after.as<double>()))
-        change.reset();
+      if (hides_floats(leniency_.tolerance, before, after)) change.reset();
       if (!before.is_none() && !after.is_none() && before.is<Ref<DenseAttr>>() && after.is<Ref<DenseAttr>>()) {
-        change = weight_change(before.as<Ref<Attr>>(), after.as<Ref<Attr>>(), tolerance_);
+        change = weight_change(before.as<Ref<Attr>>(), after.as<Ref<Attr>>(), leniency_.tolerance);
       }
       if (!change) {
-        ++result_.within_tolerance;
+        overlook_within_tolerance(before, after);
         continue;
       }
       change->subject = Change::Subject::attribute;
@@ -246,6 +278,8 @@ class ProgramDiffer {
     }
     if (!alignment.is_lone(vertex) || (!constant && !as<Op>(*at(vertex).node))) return;
     if (constant) {
+      if (at(vertex).is_second ? overlook_if_ignored({}, constant->value) : overlook_if_ignored(constant->value, {}))
+        return;
       // A small constant of a new node is part of that change.
       const std::optional<TensorType> type = tensor_type(constant->value);
       const auto is_lone_operation = [&](Index reader) {
@@ -267,7 +301,9 @@ class ProgramDiffer {
 
   const Model& a_;
   const Model& b_;
-  Tolerance tolerance_;
+  const Leniency& leniency_;
+  Map<std::pair<Ref<Attr>, Ref<Attr>>, bool> is_ignored_;
+  std::vector<std::pair<Value, Value>> overlooked_;
   Flat flat_;
   Map<Index, String> graph_names_;
   Map<std::string, Ref<Attr>> first_weights_;
@@ -279,8 +315,8 @@ class ProgramDiffer {
 
 }  // namespace
 
-ModelDiff diff_programs(const Model& a, const Model& b, Tolerance tolerance) {
-  return ProgramDiffer(a, b, tolerance).run();
+ProgramDiff diff_programs(const Model& a, const Model& b, const Leniency& leniency) {
+  return ProgramDiffer(a, b, leniency).run();
 }
 
 }  // namespace congru::graph

@@ -1,10 +1,16 @@
 #pragma once
 
-#include <congru/graph/diff.hpp>
+#include "graph/leniency.hpp"
 
 namespace congru::graph {
 
-/// Lines two programs up, and words what differs between partners.
-ModelDiff diff_programs(const Model& a, const Model& b, Tolerance tolerance);
+struct ProgramDiff {
+  ModelDiff report;
+  /// The tensors and attributes whose difference was overlooked. One that only one model has is paired with nothing.
+  std::vector<std::pair<Value, Value>> overlooked;
+};
+
+/// Lines two graphs up, and lists the causes of their differences.
+ProgramDiff diff_programs(const Model& a, const Model& b, const Leniency& leniency);
 
 }  // namespace congru::graph

@@ -19,18 +19,21 @@ void count_same(ModelDiff& diff, const Weight& weight) {
   diff.same_bytes += weight.bytes;
 }
 
-ModelDiff diff_by_name(const Model& a, const Model& b, Tolerance tolerance) {
+ModelDiff diff_by_name(const Model& a, const Model& b, const Leniency& leniency) {
   Map<std::string, const Weight*> unpaired;
-  for (const Weight& weight : a.weights) unpaired.set(weight.name, &weight);
+  for (const Weight& weight : a.weights) {
+    if (!leniency.ignores(weight.name)) unpaired.set(weight.name, &weight);
+  }
   ModelDiff result;
   std::vector<const Weight*> added;
   for (const Weight& weight : b.weights) {
+    if (leniency.ignores(weight.name)) continue;
     const Weight* old = unpaired.get(weight.name).value_or(nullptr);
     if (!unpaired.erase(weight.name)) {
       added.push_back(&weight);
     } else if (old->value == weight.value) {
       count_same(result, weight);
-    } else if (std::optional<Change> change = weight_change(old->value, weight.value, tolerance)) {
+    } else if (std::optional<Change> change = weight_change(old->value, weight.value, leniency.tolerance)) {
       result.changes.emplace_back(*std::move(change)).name = weight.name;
     } else {
       ++result.within_tolerance;

@@ -1,13 +1,12 @@
 // Ties are ordered by colour refinement. Each appearance has a colour, which repeatedly takes in those of its children
 // and its parents. In `f(r + s, g(r))`, `r` and `s` start alike, and `g` tells them apart.
 //
-// What stays alike is taken to be interchangeable, as both are in `r + s` alone. One of them is then given a new colour,
-// and refinement goes on, so that later ties agree with that choice. Parts that touch only through appearances of a
-// unique colour cannot affect each other, so each round makes a choice in every one.
+// What stays alike is taken to be interchangeable, as both are in `r + s` alone. One of them is then given a new
+// colour, and refinement goes on, so that later ties agree with that choice. Parts that touch only through appearances
+// of a unique colour cannot affect each other, so each round makes a choice in every one.
 #include "structure/appearances.hpp"
 
 #include <algorithm>
-
 #include <congru/containers/groups.hpp>
 #include <tuple>
 
@@ -95,7 +94,8 @@ class TieBreaker {
         if (has_twin(i) && has_twin(child)) parts.join(i, child);
       }
     }
-    Map<Index, std::pair<Index, std::size_t>> chosen;  // For each part, an appearance of its least colour, and its size.
+    Map<Index, std::pair<Index, std::size_t>>
+        chosen;  // For each part, an appearance of its least colour, and its size.
     for (const Index i : live_) {
       if (!has_twin(i)) continue;
       const auto [least, size] = chosen.get(parts.of(i)).value_or(std::pair(i, 0));

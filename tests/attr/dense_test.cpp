@@ -182,8 +182,11 @@ TEST_F(Dense, GoesThroughDlpackWithoutACopy) {
 }
 
 TEST_F(Dense, ExportsStridesAndEightBitFloats) {
-  for (const auto& [dtype, code] : {std::pair(DType::f8e4m3fn, 10), {DType::f8e4m3fnuz, 11}, {DType::f8e5m2, 12},
-                                    {DType::f8e5m2fnuz, 13}, {DType::f8e8m0, 14}}) {
+  for (const auto& [dtype, code] : {std::pair(DType::f8e4m3fn, 10),
+                                    {DType::f8e4m3fnuz, 11},
+                                    {DType::f8e5m2, 12},
+                                    {DType::f8e5m2fnuz, 13},
+                                    {DType::f8e8m0, 14}}) {
     const auto tensor = DenseAttr::get(context, {dtype, {2, 1, 3}}, {1, 2, 4, 8, 16, 32});
     DLManagedTensor* exported = to_dlpack(tensor);
     EXPECT_TRUE(exported->dl_tensor.dtype.code == code && exported->dl_tensor.dtype.bits == 8);

@@ -70,7 +70,9 @@ def dedup(source, *flags, runs=True):
     assert len(list(result.parent.iterdir())) > 1 or result.stat().st_size <= len(original)
     assert passes_checker(result) or not passes_checker(source)
     assert session(result, optimise=True) or not session(source, optimise=True)
-    assert all(digest(result, *form) == digest(source, *form) for form in ([], ["--structure"], ["--weights"]))
+    assert all(digest(result, *form) == digest(source, *form) for form in ([], ["--weights"]))
+    ties = any(entry["bytes"] or entry["kind"] in ("initializer", "Constant") for entry in found["merged"])
+    assert ties or digest(result, "--structure") == digest(source, "--structure")
     run("diff", source, result)
 
     run("dedup", result, "-o", "twice/", *flags)

@@ -1,5 +1,6 @@
 """Bad input gets one line that names the file and the cause, quickly and in little memory."""
 
+import contextlib
 import json
 import os
 import pickle
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import onnx
 import pytest
+import safetensors
 from harness import BUILD, CONGRU, IO, function, model, noise, refusal, report, run, save, snapshot, tied
 from onnx import helper
 
@@ -195,7 +197,6 @@ def test_names_stay_text_in_every_output():
         ["dedup", a, "--dry-run"],
         ["diff", a, b],
         ["diff", a, b, "--dot"],
-        ["hash", a],
         ["stats", HOSTILE],
     ):
         done = run(*command, expect=None)
@@ -219,6 +220,10 @@ def on_a_terminal(*command, **environment):
         check=False,
     )
     return os.read(leader, 65536).decode()
+
+
+def test_a_checksum_line_is_safe_on_a_terminal():
+    assert on_a_terminal(CONGRU, "hash", save(tied(), "a\x1b.onnx")).endswith("  a\\x1b.onnx\r\n")
 
 
 def test_colour_and_progress_are_for_terminals():
@@ -256,9 +261,54 @@ def test_usage():
 
 @pytest.mark.skipif(BUILD.name == "asan", reason="its shadow memory counts as data")
 def test_running_out_of_memory_at_any_point_is_an_error():
-    source, verdicts = save(tied(rows=2**14)), set()
-    for limit in range(2**18, 2**21, 2**13):
-        done = run("hash", source, expect=None, preexec_fn=lambda n=limit: resource.setrlimit(resource.RLIMIT_DATA, (n, n)))
-        if done.returncode == 2 or verdicts:  # Under less, the process does not get as far as main.
+    chain = "".join(f"v{n + 1}=Relu(v{n}) " for n in range(3000))
+    source, verdicts = save(model(f"g (float v0) => (float v3000) {{{chain}}}")), set()
+    for limit in range(2**20, 2**23, 2**15):
+        options = {"expect": None, "preexec_fn": lambda n=limit: resource.setrlimit(resource.RLIMIT_DATA, (n, n))}
+        if verdicts or run("--version", **options).returncode == 0:  # With less, the process does not start.
+            done = run("hash", source, **options)
             verdicts.add((done.returncode, done.stderr))
     assert verdicts == {(0, ""), (2, "congru: out of memory\n")}
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [
+        (json.dumps({"a": entry(0, 8)}) + "\0junk", "other bytes after the JSON"),
+        (json.dumps({"a": entry(0, 8)}) + "junk", "malformed"),
+        (json.dumps({"a": entry(0, 8, "F4", [15])}), "ends in the middle of a byte"),
+        (json.dumps({"a": entry(0, 8), "__metadata__": {"step": 1}}), "not a map from text to text"),
+        (json.dumps({"a": entry(0, 8), "__metadata__": ["x"]}), "not a map from text to text"),
+        (" \n" + json.dumps({"a": entry(0, 8), "__metadata__": None}) + "  ", None),
+    ],
+)
+def test_a_header_is_read_exactly_when_safetensors_reads_it(header, cause):
+    content = struct.pack("<Q", len(header)) + header.encode() + bytes(8)
+    for name in ("w.safetensors", "no extension"):
+        Path(name).write_bytes(content)
+        if cause:
+            expect_refusal(name, cause, COMMANDS[:2])
+        else:
+            assert report("stats", name)[0]["largest"][0]["name"] == "a"
+    with pytest.raises(safetensors.SafetensorError) if cause else contextlib.nullcontext():
+        safetensors.deserialize(content)
+
+
+@pytest.mark.parametrize(
+    ("unknown", "is_valid"),
+    [
+        (b"\xa3\x06\x08\x01\xab\x06\x0a\x01\x0c\xac\x06\xa4\x06", True),
+        (b"\xc0\xa3\x09\x01", True),
+        (b"\xa3\x06\x08\x01", False),
+        (b"\xa3\x06\xac\x06", False),
+        (b"\xa4\x06", False),
+        (b"\xa3\x06" * 10**5, False),
+    ],
+    ids=["groups", "field 19000", "open", "wrong end", "only an end", "deep"],
+)
+def test_groups_and_reserved_numbers_are_unknown_fields(unknown, is_valid):
+    Path("in.onnx").write_bytes(tied().SerializeToString() + unknown)
+    if not is_valid:
+        return expect_refusal("in.onnx", "damaged")
+    assert report("dedup", "in.onnx", "-o", "out.onnx")["models"][0]["merged"]
+    assert Path("out.onnx").read_bytes().endswith(unknown)

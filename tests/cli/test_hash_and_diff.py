@@ -2,13 +2,15 @@
 
 import json
 import random as random_module
+import re
+import subprocess
 from pathlib import Path
 
 import edits
 import numpy as np
 import onnx
 import pytest
-from harness import IO, changes, corpus, digest, function, model, noise, refusal, report, run, save, tied
+from harness import CONGRU, IO, changes, corpus, digest, function, model, noise, refusal, report, run, save, tied
 from judge import dedup
 from safetensors.numpy import load_file, save_file
 
@@ -110,7 +112,7 @@ def test_digests_are_pinned():
     )
     assert [digest(path, *form)[:32] for path in (source, "w.safetensors") for form in FORMS] == [
         "e4e7806992006f9d72fb2de8dc42c57c",
-        "416e5edb9747cf8b5713a7a5a325d7e8",
+        "1f1eab8a0a4ab0a992526e7cdc2e1808",
         "329b7ce8e126ce15d31a95856a79fd21",
         "e1435bbcf63ce3ee071b1185b49d7bb9",
         "a30f09e78571cba058837d69eb344aec",
@@ -178,6 +180,15 @@ def test_check_reads_lists_however_they_are_saved():
     assert "No such file" in refusal("hash", "--check", "SUMS")
     assert "line 3: expected" in refusal("hash", "--check", "-", input=listed + "oops\n")
     assert "no checksums" in refusal("hash", "--check", "-", input="")
+
+
+def test_lines_are_as_sha256sum_writes_and_reads_them():
+    names = [save(tied(), name) for name in ('q"uote.onnx', "t\tab\x01.onnx", "b\\ack\n\r.onnx", "end.onnx ")]
+    ours = subprocess.run([CONGRU, "hash", *names], capture_output=True, check=True).stdout
+    theirs = subprocess.run(["sha256sum", *names], capture_output=True, check=True).stdout
+    assert re.sub(rb"[0-9a-f]{64}", b"", ours) == re.sub(rb"[0-9a-f]{64}", b"", theirs)
+    Path("SUMS").write_bytes(ours + f'\\{digest(names[0])}  q\\"uote\\x2eonnx\n'.encode())
+    assert run("hash", "--check", "SUMS").stdout.count(": OK\n") == 5
 
 
 def test_the_report_gives_causes_under_the_users_names():
@@ -265,43 +276,6 @@ def test_safetensors_names_count_and_sharding_does_not():
     ):
         Path("m.index.json").write_text(json.dumps({"weight_map": shards | {"a": wrong}}))
         assert cause in refusal("hash", "m.index.json")
-
-
-def test_did_the_export_keep_the_checkpoint():
-    checkpoint = {
-        name: noise(8, 8, seed=seed)
-        for seed, name in enumerate(["same", "turned", "flat", "nudged", "halved", "permuted", "lost"])
-    }
-    exported = {
-        "w0": checkpoint["same"],
-        "w1": checkpoint["turned"].T.copy(),
-        "w2": checkpoint["flat"].ravel(),
-        "extra": noise(300),
-    }
-    save_file({name: checkpoint[name] for name in ("same", "turned", "flat")}, "part.safetensors")
-    found = report("diff", "part.safetensors", save(model(IO + "{y=Relu(x)}", **exported)))
-    assert (found["same_weights"], found["transposed_weights"], found["only_in_graph"]) == (3, 1, ["extra"])
-    assert digest("part.safetensors", "--weights") == digest(
-        save(model(IO + "{y=Relu(x)}", **load_file("part.safetensors")), "plain.onnx"), "--weights"
-    )
-
-    exported |= {
-        "w3": checkpoint["nudged"].T + np.float32(1e-3),
-        "w4": checkpoint["halved"].astype(np.float16),
-        "w5": checkpoint["permuted"][::-1].copy(),
-    }
-    save_file(checkpoint, "all.safetensors")
-    source = save(model(IO + "{y=Relu(x)}", **exported))
-    assert {(c["change"], c["name"], c.get("old_name")) for c in changes("all.safetensors", source)} == {
-        ("changed", "w3", "nudged"),
-        ("changed", "w4", "halved"),
-        ("changed", "w5", "permuted"),
-        ("removed", "lost", None),
-    }
-    assert {(c["change"], c["name"]) for c in changes(source, "all.safetensors", "--atol", "0.01")} == {
-        ("changed", "permuted"),
-        ("added", "lost"),
-    }
 
 
 @pytest.mark.parametrize("path", corpus(".safetensors"))

@@ -7,6 +7,7 @@ import pytest
 from harness import ROOT, run
 
 FORMS = {"full": [], "structure": ["--structure"], "weights": ["--weights"]}
+OLD = "OK (an old digest, from 0.1; hash the file again)"
 
 
 def verdicts(listing, folder):
@@ -18,7 +19,18 @@ def verdicts(listing, folder):
 @pytest.mark.parametrize("form", FORMS)
 def test_own_lists(form):
     folder = ROOT / "tests/released/0.1"
-    assert set(verdicts(folder / f"{form}.txt", folder).values()) == {"OK"}
+    found = verdicts(folder / f"{form}.txt", folder)
+    old = {name for name, verdict in found.items() if verdict != "OK"}
+    assert {found[name] for name in old} == {OLD}
+    assert all(name.startswith("odd/") or (form == "structure" and name.endswith(".onnx")) for name in old)
+    if form == "full":  # One of the two ties has kept its digest, and the other now has it too.
+        assert len([name for name in found if name.startswith("odd/")]) == len(old) + 1
+
+
+def test_an_old_digest_of_another_model_fails():
+    folder = ROOT / "tests/released/0.1"
+    lines = (folder / "full.txt").read_text().replace("odd/omitted", "odd/outside").replace("odd/type", "odd/imports")
+    assert run("hash", "--check", "-", input=lines, cwd=folder, expect=1).stdout.count("FAILED") == 2
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -26,4 +38,4 @@ def test_outside_lists(form):
     if "CONGRU_RELEASED" not in os.environ:
         pytest.skip("CONGRU_RELEASED is not set")
     lists = Path(os.environ["CONGRU_RELEASED"])
-    assert set(verdicts(lists / f"{form}.txt", lists.parent).values()) == {"OK"}
+    assert set(verdicts(lists / f"{form}.txt", lists.parent).values()) <= {"OK", OLD}

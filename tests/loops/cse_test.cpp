@@ -225,7 +225,8 @@ TEST(Cse, RandomProgramsKeepEveryBitThroughCseAndText) {
 TEST(Cse, KeepsALongChainOfArmsFlat) {
   const auto chain = [](int count, const std::string& first) {
     std::string arms = "if " + first + " > 0.0 { }";
-    for (int i = 1; i < count; ++i) arms += " else if a[n + " + std::to_string(i) + "] * a[n + " + std::to_string(i) + "] > " + first + " { }";
+    for (int i = 1; i < count; ++i)
+      arms += " else if a[n + " + std::to_string(i) + "] * a[n + " + std::to_string(i) + "] > " + first + " { }";
     return arms;
   };
   expect_cse(chain(20, "exp(b[0])"), "var t: f32 in by_value; t = exp(b[0]); " + chain(20, "t"));

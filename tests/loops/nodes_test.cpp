@@ -204,12 +204,14 @@ TEST(LoopMatching, GoesUpToRenamingAndOrder) {
 
 TEST(Typing, AConstantInPlaceOfAValueKeepsTheArithmetic) {
   const auto with_constants = [](const std::string& expression) {
-    const auto kernel = parse("kernel k(s: i32, b: i8, n: i64, d: f64, h: f16) { for i in 0..4 { eval " + expression + "; } }");
+    const auto kernel =
+        parse("kernel k(s: i32, b: i8, n: i64, d: f64, h: f16) { for i in 0..4 { eval " + expression + "; } }");
     const For& loop = *kernel->body.as<For>();
-    const auto body = rewrite(substitute(loop.body, {{loop.iterator, make<IntConst>(3)}}), [](const Param& p) -> Ref<Expr> {
-      if (p.name == "d") return make<FloatConst>(0.1);
-      return p.name == "b" ? make<IntConst>(100) : nullptr;
-    });
+    const auto body =
+        rewrite(substitute(loop.body, {{loop.iterator, make<IntConst>(3)}}), [](const Param& p) -> Ref<Expr> {
+          if (p.name == "d") return make<FloatConst>(0.1);
+          return p.name == "b" ? make<IntConst>(100) : nullptr;
+        });
     return to_text(*cast<Expr>(children(*body)[0]));
   };
   EXPECT_EQ(with_constants("i * s"), "cast(i64, 3) * s");

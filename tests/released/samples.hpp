@@ -30,10 +30,10 @@ inline E boxed_values() {
 inline Ref<Attr> every_attribute(Context& context) {
   const Ref<Attr> distinct = DistinctAttr::create(BoolAttr::get(context, true));
   const TensorType matrix{DType::f16, {2, 2}};
-  const Array<Ref<Attr>> tensors{DenseAttr::get(context, matrix, {1, 2, 3, 4}), DenseAttr::get_splat(context, matrix, 9),
-                                 DenseAttr::get(context, {DType::i4, {3}}, {-8, 0, 7}),
-                                 DenseAttr::get(context, {DType::boolean, {2}}, {true, false}),
-                                 DenseStringAttr::get(context, {2}, {"a", "bc"})};
+  const Array<Ref<Attr>> tensors{
+      DenseAttr::get(context, matrix, {1, 2, 3, 4}), DenseAttr::get_splat(context, matrix, 9),
+      DenseAttr::get(context, {DType::i4, {3}}, {-8, 0, 7}),
+      DenseAttr::get(context, {DType::boolean, {2}}, {true, false}), DenseStringAttr::get(context, {2}, {"a", "bc"})};
   return DictionaryAttr::get(context, {{"tensors", ArrayAttr::get(context, tensors)},
                                        {"integer", IntegerAttr::get(context, unsigned_int(17), 5)},
                                        {"float", FloatAttr::get(context, DType::bf16, 0.1)},

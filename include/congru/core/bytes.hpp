@@ -57,7 +57,7 @@ class Bytes {
   /// resident set, so that scanning a file of any size takes little memory.
   void done_with(Span part) const noexcept;
 
-  /// Computed on first use, then cached.
+  /// Computed on first use, then cached. A large payload also takes it from one that it has compared equal to.
   [[nodiscard]] std::uint64_t hash() const;
   friend std::uint64_t congru_hash(const Bytes& bytes) { return bytes.hash(); }
   friend bool operator==(const Bytes& a, const Bytes& b);

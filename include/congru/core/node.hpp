@@ -20,7 +20,8 @@
 
 /// Declares a node: a name that is unique in the process, then every field, bare or in a role.
 /// A node may also have `void canonicalize()` and `void check() const`. They run, in that order, whenever
-/// one is made, rewritten or loaded. A changed copy first gets `void rebuilt_from(const T& original)`. With `std::string congru_text() const`, it prints as that.
+/// one is made, rewritten or loaded. A changed copy first gets `void rebuilt_from(const T& original)`. With
+/// `std::string congru_text() const`, it prints as that.
 #define CONGRU_NODE(name, ...) CONGRU_DECLARE_NODE(structural, name, __VA_ARGS__)
 /// Declares a variable: equal to itself, and to one that is bound at the corresponding place.
 #define CONGRU_VARIABLE(name, ...) CONGRU_DECLARE_NODE(variable, name, __VA_ARGS__)

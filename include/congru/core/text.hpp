@@ -21,6 +21,9 @@ namespace congru {
 [[nodiscard]] std::string float_text(float value);
 [[nodiscard]] std::string float_text(double value);
 
+/// Whether a shell-style pattern matches. A name such as `w[0]` also matches itself.
+[[nodiscard]] bool matches_glob(const std::string& pattern, std::string_view name);
+
 /// A text file's bytes without their byte-order mark. UTF-16 is an error that says so.
 [[nodiscard]] std::string_view utf8_body(std::string_view file);
 

@@ -18,6 +18,8 @@ enum class Reason : std::uint8_t {
   sparse,
   annotated,
   quantization,
+  operand,
+  fusion,
   ambiguous,
   kept,
   // These make it distinct for every purpose.
@@ -33,7 +35,7 @@ enum class Reason : std::uint8_t {
 
 struct DedupOptions {
   std::vector<std::string> keep;  ///< Shell-style patterns. A value whose name matches takes part in no merge.
-  bool dry_run = false;
+  bool dry_run = false;           ///< With an empty output, it reports as for a new folder.
   Progress progress;
 };
 
@@ -60,17 +62,24 @@ struct DedupReport {
     std::vector<LeftAlone> left_alone;
   };
 
+  struct UnusedFile {
+    std::filesystem::path path;
+    std::size_t bytes = 0;
+  };
+
   std::vector<ModelReport> models;
-  std::size_t bytes_before = 0;  ///< Of the models and their external data.
-  std::size_t bytes_after = 0;
-  std::size_t shared_ranges = 0;                  ///< Tensors that now use another's bytes in external data.
+  std::size_t bytes_before = 0;   ///< Of the models and their external data.
+  std::size_t bytes_after = 0;    ///< The same, and any data that a model left behind when it was replaced in place.
+  std::size_t shared_ranges = 0;  ///< Tensors that now use another's bytes in external data.
   std::vector<std::filesystem::path> data_files;  ///< The external data that the output uses.
-  std::vector<std::string> unmatched_keep;        ///< Patterns that protected nothing.
+  /// What a replaced model used and the output does not. It is never removed, since any other model may name it.
+  std::vector<UnusedFile> unused_data;
+  std::vector<std::string> unmatched_keep;  ///< Patterns that protected nothing.
 };
 
 /// Merges what is structurally the same in an ONNX model, and writes the result, which computes the same
 /// bits. `output` may be `input`, or a folder. After a failure or a kill, the input and any earlier output
-/// are whole.
+/// are whole. No file is deleted, and no data file is replaced.
 DedupReport dedup_onnx(const std::filesystem::path& input, const std::filesystem::path& output,
                        const DedupOptions& options = {});
 
@@ -78,7 +87,8 @@ DedupReport dedup_onnx(const std::filesystem::path& input, const std::filesystem
 DedupReport dedup_onnx(std::span<const std::filesystem::path> inputs, const std::filesystem::path& folder,
                        const DedupOptions& options = {});
 
-/// Removes the temporary files of writes that are under way. For a signal handler: it is async-signal-safe.
+/// Removes the temporary files of writes that are under way. They have names only on a file system without unnamed
+/// files, or in a run with hundreds of outputs. For a signal handler: it is async-signal-safe.
 void discard_unfinished_files() noexcept;
 
 }  // namespace congru::formats

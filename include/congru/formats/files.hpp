@@ -16,7 +16,8 @@ namespace congru::formats {
 
 /// Compares two models, or two kernels.
 [[nodiscard]] graph::ModelDiff diff_files(const std::filesystem::path& a, const std::filesystem::path& b,
-                                          graph::Tolerance tolerance = {}, const Progress& progress = {});
+                                          graph::Tolerance tolerance = {}, const Progress& progress = {},
+                                          const std::vector<std::string>& ignore = {});
 
 struct KernelDedupReport {
   std::size_t temporaries = 0;
@@ -32,9 +33,20 @@ struct Checksum {
   std::string digest;  ///< 64 lower-case digits.
   std::string path;
 
-  /// `DIGEST  PATH`. If the path needs escapes, the line starts with a backslash.
+  /// `DIGEST  PATH`, as `sha256sum` writes it: if the path has a backslash or a line end, those are escaped, and the
+  /// line starts with a backslash.
   [[nodiscard]] std::string line() const;
 };
+
+enum class Verdict : std::uint8_t {
+  same,
+  same_by_old_digest,  ///< The listed digest is the one that 0.1 gave this file, and it has another now.
+  different,
+};
+
+/// Whether a file has the listed digest. One that cannot be read is an error.
+[[nodiscard]] Verdict verify(const Checksum& listed, graph::HashForm form = graph::HashForm::full,
+                             const Progress& progress = {});
 
 /// Reads such lines. Blank lines, blanks around a line, and lines that start with `#` are passed over.
 /// An error names the line.

@@ -20,7 +20,8 @@ struct ReadOptions {
 };
 
 /// Reads an ONNX model, with structurally equal terms merged. Tensors stay in the mapped files, which must
-/// not change while the model is in use. An error names the file and the cause.
+/// not change while the model is in use. They are not interned in `context`, so a model depends on its own files
+/// alone. An error names the file and the cause.
 [[nodiscard]] graph::Model read_onnx(Context& context, const std::filesystem::path& path,
                                      const ReadOptions& options = {});
 

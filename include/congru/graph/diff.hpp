@@ -18,7 +18,7 @@ struct Tolerance {
 struct ElementChanges {
   std::size_t differing = 0;  ///< Beyond the tolerance.
   std::size_t total = 0;
-  double largest = 0;  ///< The largest absolute difference. NaN if a NaN appears or vanishes.
+  double largest = 0;  ///< The largest absolute difference, hidden or not. NaN if a NaN appears or vanishes.
 };
 
 /// One cause of a difference between two models. Its consequences are not listed.
@@ -45,19 +45,27 @@ struct Change {
 struct ModelDiff {
   std::vector<Change> changes;  ///< By subject, and then in the order of the graph; weights by size.
   std::size_t same_weights = 0;
-  std::size_t same_bytes = 0;        ///< Of those weights.
-  std::size_t within_tolerance = 0;  ///< Weights and attributes that differ by less than the tolerance.
+  std::size_t same_bytes = 0;                 ///< Of those weights.
+  std::size_t within_tolerance = 0;           ///< Weights and attributes that differ by less than the tolerance.
+  std::size_t ignored = 0;                    ///< Weights that a pattern left out.
+  std::vector<std::string> unmatched_ignore;  ///< Patterns that name no weight.
+  std::vector<std::string> uncounted;         ///< What differs and does not count: `value_info`, and keys of metadata.
 
   // These are for a graph against a file of weights, which are matched by content.
   bool is_by_content = false;
-  std::size_t transposed_weights = 0;      ///< Among `same_weights`.
-  std::vector<std::string> only_in_graph;  ///< Its other tensors of 1 KiB or more. They are not changes.
+  std::size_t transposed_weights = 0;  ///< Among `same_weights`.
+  std::size_t renamed_weights = 0;     ///< Found under other names, so their places in the graph are not checked.
+  /// Its other tensors of 1 KiB or more, which it does not read or which are not floats. They are not changes.
+  std::vector<std::string> only_in_graph;
+  std::size_t small_in_graph = 0;  ///< Its other tensors under 1 KiB, which are not checked either.
 };
 
-/// What changed from `a` to `b`, which were read into one Context. For two models of one format it finds
-/// nothing exactly when their hashes agree, unless a tolerance hides something. Between a graph and a file
-/// of weights, it finds nothing if the graph has every one of the weights.
-[[nodiscard]] ModelDiff diff(const Model& a, const Model& b, Tolerance tolerance = {});
+/// What changed from `a` to `b`, which were read with one Context. For two models of one format it finds nothing
+/// exactly when their hashes agree, unless a tolerance hides something. Between a graph and a file of weights, it finds
+/// nothing if the graph reads every one of the weights, and no other large tensor of floats.
+/// `ignore` has shell-style patterns for the names of weights that may differ or be absent.
+[[nodiscard]] ModelDiff diff(const Model& a, const Model& b, Tolerance tolerance = {},
+                             const std::vector<std::string>& ignore = {});
 
 /// The changes and their neighbours, for Graphviz.
 [[nodiscard]] std::string to_dot(const ModelDiff& diff);

@@ -61,7 +61,8 @@ struct Graph : Node {
   Array<Ref<Term>> defaults;  ///< For each input, its default value or null.
   Array<Ref<Term>> outputs;
   Array<Ref<Term>> unused;  ///< What nothing reads.
-  /// In a subgraph, its own terms that must not merge. A random number drawn here is new in each run of it.
+  /// What runs here, where the rest does not show that: operations that only its subgraphs read, and in a subgraph its
+  /// own terms that must not merge. A random number drawn here is new in each run of it.
   Array<Ref<Term>> effects;
   CONGRU_NODE("graph.Graph", binds(inputs, defaults, outputs, commutative(unused), commutative(effects)));
 };

@@ -12,6 +12,6 @@ enum class HashForm : std::uint8_t {
 };
 
 /// Blind to internal names, the order of nodes and of commutative operands, repetition, storage and metadata.
-[[nodiscard]] Fingerprint hash(const Model& model, HashForm form = HashForm::full);
+[[nodiscard]] Fingerprint hash(const Model& model, HashForm form = HashForm::full, Ties ties = Ties::by_use);
 
 }  // namespace congru::graph

@@ -37,7 +37,7 @@ float narrow(double value) {
 
 /// The fields of an attribute, other than its tensors and graphs.
 struct Scalars {
-  explicit Scalars(const Attribute& attribute) {
+  Scalars(const Attribute& attribute, Edition edition) {
     using namespace attribute_field;
     const Key own = key_of(attribute.type);
     each_field(attribute.message, [&](const WireField& field) {
@@ -47,12 +47,16 @@ struct Scalars {
       // Graphs and tensors count by what they mean, which their bytes would not.
       const bool is_part =
           std::ranges::count(std::array{t, g, tensors, graphs, sparse_tensor, sparse_tensors}, field.key) != 0;
+      if (is_part) part_keys += field.whole.substr(0, 1);
       if (!is_own) return void(stray += is_part ? field.whole.substr(0, 1) : field.whole);
       if (own == i || own == ints) each_integer(field, [&](std::int64_t value) { integers.push_back(value); });
       if (own == s || own == strings) texts.push_back(field.payload);
-      if (own == tp || own == type_protos) texts.push_back("type " + type_text(field.payload));
+      if (own == type_protos) texts.push_back("type " + type_text({field.payload}, edition));
       if (own == f || own == floats) add_floats(field.payload);
     });
+    if (own != tp) return;
+    if (Parts parts = parts_of(attribute.message, tp); !parts.empty())
+      texts.push_back("type " + type_text(std::move(parts), edition));
   }
 
   void add_floats(std::string_view bytes) {
@@ -68,6 +72,7 @@ struct Scalars {
   Array<float> reals;
   Array<String> texts;
   std::string_view reference;
+  std::string part_keys;
   std::string stray;  // Unknown fields, and those of another type.
 };
 
@@ -83,6 +88,8 @@ AttributeValue AttributeReader::read(const Attribute& attribute) const {
     return make<graph::OpaqueAttr>("fields", Bytes::copy(as_bytes(bytes)));
   };
   if (attribute.is_raw) return {opaque(attribute.message), false};
+  if (attribute.file != none)
+    return {make<graph::OpaqueAttr>("file", tensors.files[tensors.context_files[attribute.file]].bytes()), false};
 
   bool understood = true;
   Array<Value> parts;
@@ -93,7 +100,8 @@ AttributeValue AttributeReader::read(const Attribute& attribute) const {
     if (attribute.sparse_tensors.size() == 0) parts.push_back(tensor.value);
   }
 
-  const Scalars scalars(attribute);
+  const Scalars scalars(attribute, source.edition);
+  if (attribute.names_values) return {scalars.texts.size(), false};
   const auto value = [&]() -> Value {
     if (!scalars.reference.empty() && parts.empty()) {
       return context.make<graph::AttributeRef>(scalars.reference, static_cast<std::int64_t>(attribute.type));
@@ -122,6 +130,11 @@ AttributeValue AttributeReader::read(const Attribute& attribute) const {
         return parts;
     }
   }();
+  if (source.edition == Edition::current && !parts.empty() && !(scalars.stray.empty() && scalars.reference.empty())) {
+    // Which of several kinds of value is the one that its type names must count.
+    for (const Tensor& tensor : attribute.tensors.of(tensors.list)) parts.push_back(tensor.value);
+    return {Array<Value>{value, parts, opaque(scalars.stray), scalars.part_keys, scalars.reference}, false};
+  }
   if (scalars.stray.empty()) return {value, understood && attribute.type != AttributeType::undefined};
   return {Array<Value>{value, parts, opaque(scalars.stray)}, false};
 }
@@ -132,9 +145,10 @@ Ref<Attr> AttributeReader::sparse(Index index) const {
   return context.make<graph::SparseAttr>(site.shape, tensor(site.values), tensor(site.indices));
 }
 
-Ref<Attr> AttributeReader::as_tensor(const Value& value) const {
+Ref<Attr> AttributeReader::as_tensor(const Value& value, Index definition) const {
   const auto dense = [&](const TensorType& type, const auto& elements) -> Ref<Attr> {
-    if (structure_only && !is_structural(type)) return context.make<graph::ElidedAttr>(type);
+    if (structure_only && !is_structural(type) && !tensors.decides_shape[definition])
+      return context.make<graph::ElidedAttr>(type);
     return DenseAttr::get(context, type, elements);
   };
   if (const auto tensor = value.get<Ref<Attr>>()) return tensor->as<graph::AttributeRef>() ? nullptr : *tensor;

@@ -14,7 +14,7 @@ struct AttributeReader {
   [[nodiscard]] AttributeValue read(const Attribute& attribute) const;
   [[nodiscard]] Ref<Attr> sparse(Index index) const;
   /// The tensor that a Constant node's attribute stands for, or null.
-  [[nodiscard]] Ref<Attr> as_tensor(const Value& value) const;
+  [[nodiscard]] Ref<Attr> as_tensor(const Value& value, Index definition) const;
 
   Context& context;
   const Source& source;

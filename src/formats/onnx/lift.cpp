@@ -4,9 +4,11 @@
 
 #include <congru/attr/dense.hpp>
 #include <congru/structure/equal.hpp>
+#include <congru/structure/walk.hpp>
 #include <deque>
 
 #include "formats/onnx/attributes.hpp"
+#include "formats/onnx/roots.hpp"
 #include "formats/onnx/schema.hpp"
 #include "formats/onnx/types.hpp"
 
@@ -25,39 +27,58 @@ bool may_be_training(const Schema& schema, const Map<String, Value>& attributes,
   return !mode || mode->type.dtype != DType::boolean || mode->size() != 1 || mode->at<bool>(0);
 }
 
-const Term* operation_of(const Ref<Term>& term) {
-  const auto* result = term.as<Result>();
-  return result ? result->op.get() : term.get();
+/// Whether the term itself has a weight whose contents were left out. Two such may differ, so they must not merge.
+bool has_placeholder(const Term& term) {
+  const auto holds_one = [](AnyView value) {
+    return !walk(
+        value, [](const ElidedAttr& /*weight*/) { return Walk::stop; },
+        [](const Graph& /*subgraph*/) { return Walk::skip_children; });
+  };
+  return as<Op>(term) ? holds_one(as<Op>(term)->attributes) : holds_one(as<Constant>(term)->value);
+}
+
+/// The classical operators keep what they have learned in lists of floats.
+void elide_lists_of_floats(Map<String, Value>& attributes) {
+  for (const auto& [name, value] : attributes) {
+    if (const auto floats = value.get<Array<float>>())
+      attributes.set(name, make<ElidedAttr>(TensorType{DType::f32, {std::ssize(*floats)}}));
+  }
+}
+
+/// The length of a list of inputs or outputs, without the omitted ones at its end that it could as well leave out.
+template <class Named, class MayOmit>
+std::size_t given_count(std::span<const Named> list, const MayOmit& may_omit) {
+  std::size_t count = list.size();
+  while (count != 0 && list[count - 1].name.empty() && may_omit(count - 1)) --count;
+  return count;
 }
 
 class Lifter {
  public:
-  Lifter(Context& context, const Source& source, const Tensors& tensors, const LiftOptions& options)
+  Lifter(Context& context, Context& own, const Source& source, const Tensors& tensors, const LiftOptions& options)
       : context_(context),
         source_(source),
         options_(options),
         graphs_(source.scopes.size()),
         contained_(source.scopes.size(), Reason::none),
-        function_of_(source.operators.size(), none),
-        attributes_{context, source, tensors, graphs_, options.structure_only} {
+        attributes_{own, source, tensors, graphs_, options.structure_only} {
     for (const OperatorName& op : source.operators) {
       operators_.push_back(context.make<Operator>(Dialect::get(context, op.domain), op.name, op.overload));
     }
     for (Index i = 0; i < source.functions.size(); ++i) {
       const Index op = source.functions[i].op;
-      if (std::exchange(function_of_[op], i) != none) redefined_.insert(op);
+      if (source.function_of[op] != i) redefined_.insert(op);
     }
   }
 
   Lifted lift() && {
-    result_.order = dependency_order(source_, function_of_);
     result_.definitions.resize(source_.definitions.size());
     result_.values.resize(source_.declarations.size());
     terms_.reserve(source_.definitions.size());
     for (const Scope& scope : source_.scopes) {
-      for (const Port& input : scope.inputs) result_.values[input.index] = make<Input>(type_text(input.type));
+      for (const Port& input : scope.inputs) result_.values[input.index] = make<Input>(type_of_port(input));
     }
-    for (const Step step : result_.order) step.is_scope ? finish_scope(step.index) : lift_definition(step.index);
+    for (const Step step : source_.order) step.is_scope ? finish_scope(step.index) : lift_definition(step.index);
     result_.program = program();
     return std::move(result_);
   }
@@ -66,6 +87,19 @@ class Lifter {
   template <class T, class... Args>
   Ref<Term> merged(Args&&... fields) {
     return terms_.representative(make<T>(std::forward<Args>(fields)...));
+  }
+
+  [[nodiscard]] bool is_current() const { return source_.edition == Edition::current; }
+
+  [[nodiscard]] std::string type_of_port(const Port& port) const {
+    return type_text(parts_of(port.value_info, value_info_field::type), source_.edition);
+  }
+
+  /// Training feeds and binds the values of its graphs by name.
+  [[nodiscard]] bool has_public_names(Index scope) const {
+    const Index owner = source_.scopes[scope].owner;
+    return is_current() && owner != none && source_.definitions[owner].kind == Definition::Kind::holder &&
+           source_.scopes[scope].function == none;
   }
 
   Ref<Term> term_of(const Use& use) {
@@ -85,12 +119,17 @@ class Lifter {
     } else if (definition.kind == Definition::Kind::sparse_initializer) {
       entry.term = constant(attributes_.sparse(definition.subject), entry);
     } else {
-      entry.term = operation(definition, entry);
+      entry.term = operation(index, entry);
     }
     entry.likeness = entry.term;
-    if (entry.reason >= options_.distinct_from) {
+    if (definition.kind != Definition::Kind::node && has_public_names(definition.scope)) {
+      hold(entry.reason, Reason::trained);
+      entry.term = with_identity(entry.term, make<StringAttr>(source_.name_of(definition)));
+    } else if (entry.reason >= options_.distinct_from) {
       hold(contained_[definition.scope], entry.reason);
       entry.term = with_identity(entry.term);
+    } else if (options_.structure_only && is_current() && has_placeholder(*entry.term)) {
+      entry.likeness = entry.term = with_identity(entry.term);
     }
     for (Index i = 0; i < definition.outputs.size(); ++i) {
       const Index value = definition.outputs.first + i;
@@ -99,10 +138,10 @@ class Lifter {
     }
   }
 
-  static Ref<Term> with_identity(const Ref<Term>& term) {
-    if (const auto* constant = term.as<Constant>()) return make<Constant>(constant->value, DistinctAttr::create());
-    const Op& op = *term.as<Op>();
-    return make<Op>(op.op, op.attributes, op.inputs, op.left, op.right, op.outputs, DistinctAttr::create());
+  static Ref<Term> with_identity(const Ref<Term>& term, Ref<Attr> label = {}) {
+    Ref<DistinctAttr> identity = DistinctAttr::create(std::move(label));
+    if (const auto* constant = term.as<Constant>()) return make<Constant>(constant->value, std::move(identity));
+    return modified(*term.as<Op>(), [&](Op& op) { op.identity = std::move(identity); });
   }
 
   Ref<Term> constant(Ref<Attr> value, Lifted::Entry& entry) {
@@ -153,18 +192,18 @@ class Lifter {
     return values;
   }
 
-  Array<bool> output_presence(const Definition& node) {
-    const auto outputs = node.outputs.of(source_.declarations);
+  Array<bool> output_presence(std::span<const Declaration> outputs) {
     if (outputs.size() == 1 && !outputs[0].name.empty()) return one_output_;
     Array<bool> presence;
     for (const Declaration& output : outputs) presence.push_back(!output.name.empty());
     return presence;
   }
 
-  Ref<Term> operation(const Definition& node, Lifted::Entry& entry) {
+  Ref<Term> operation(Index index, Lifted::Entry& entry) {
+    const Definition& node = source_.definitions[index];
     Map<String, Value> attributes = read_attributes(node, entry);
     const Schema* schema = schema_of(node);
-    const Index function = function_of_[node.subject];
+    const Index function = source_.function_of[node.subject];
     entry.is_standard = schema && function == none && fits(node, *schema);
     if (function != none && !schema && !redefined_.contains(node.subject)) {
       hold(entry.reason, contained_[source_.functions[function].scope]);
@@ -174,11 +213,23 @@ class Lifter {
 
     const Trait trait = entry.is_standard ? schema->trait : Trait::plain;
     if (trait == Trait::constant && attributes.size() == 1) {
-      if (Ref<Attr> value = attributes_.as_tensor(attributes.begin()->second)) return constant(std::move(value), entry);
+      if (Ref<Attr> value = attributes_.as_tensor(attributes.begin()->second, index))
+        return constant(std::move(value), entry);
     }
     if (entry.is_standard) attributes = merge(schema->defaults, attributes);
+    if (options_.structure_only && is_current() && source_.operators[node.subject].domain == "ai.onnx.ml" &&
+        !attributes_.tensors.decides_shape[index])
+      elide_lists_of_floats(attributes);
 
-    const auto uses = node.inputs.of(source_.uses);
+    auto uses = node.inputs.of(source_.uses);
+    auto outputs = node.outputs.of(source_.declarations);
+    if (is_current() && (entry.is_standard || (function != none && !schema))) {
+      // The number of outputs sizes the parts of a Split, and makes a BatchNormalization train.
+      const bool counts_outputs =
+          schema && (schema->max_outputs == Schema::many || source_.facts_of(node).written.bits != 0);
+      uses = uses.first(given_count(uses, [&](std::size_t i) { return !schema || i >= schema->min_inputs; }));
+      outputs = outputs.first(given_count(outputs, [&](std::size_t i) { return i != 0 && !counts_outputs; }));
+    }
     Array<Ref<Term>> inputs;
     Ref<Term> left;
     Ref<Term> right;
@@ -194,35 +245,7 @@ class Lifter {
       hold(entry.reason, Reason::random);
     }
     return merged<Op>(operators_[node.subject], std::move(attributes), std::move(inputs), std::move(left),
-                      std::move(right), output_presence(node));
-  }
-
-  /// Goes by terms rather than names, so that merging never changes the answer.
-  Array<Ref<Term>> unused_terms(Index index) {
-    const Range definitions = source_.scopes[index].definitions;
-    Map<const Term*, Ref<Term>> unused;
-    for (Index i = definitions.first; i < definitions.last; ++i) {
-      if (std::ranges::none_of(source_.definitions[i].outputs.of(source_.declarations), &Declaration::is_read)) {
-        unused.set(result_.definitions[i].term.get(), result_.definitions[i].term);
-      }
-    }
-    for (std::vector<Index> pending{index}; !pending.empty() && !unused.empty();) {
-      const Scope& scope = source_.scopes[pending.back()];
-      pending.pop_back();
-      for (const Port& output : scope.outputs) unused.erase(operation_of(term_of(source_.uses[output.index])));
-      for (const Mention& mention : scope.mentions) {
-        if (mention.kind == Mention::Kind::parameter) unused.erase(operation_of(term_of(mention.use)));
-      }
-      for (const Definition& definition : scope.definitions.of(source_.definitions)) {
-        for (const Use& use : definition.inputs.of(source_.uses)) unused.erase(operation_of(term_of(use)));
-        const Range subgraphs = source_.graphs(definition);
-        for (Index inner = subgraphs.first; inner < subgraphs.last; ++inner) pending.push_back(inner);
-      }
-    }
-    if (unused.empty()) return {};
-    for (Lifted::Entry& entry : definitions.of(result_.definitions))
-      entry.is_unused = unused.contains(entry.term.get());
-    return Array<Ref<Term>>(unused | std::views::values);
+                      std::move(right), output_presence(outputs));
   }
 
   void finish_scope(Index index) {
@@ -235,12 +258,17 @@ class Lifter {
       defaults.push_back(input.initializer == none ? nullptr : result_.definitions[input.initializer].term);
     }
     for (const Port& output : scope.outputs) outputs.push_back(term_of(source_.uses[output.index]));
-    Array<Ref<Term>> unused = unused_terms(index);
+    auto [unused, effects] = roots_.find(index);
+    if (has_public_names(index)) {
+      std::string names;
+      for (const Port& input : scope.inputs) names += quote(source_.declarations[input.index].name);
+      for (const Port& output : scope.outputs) names += quote(source_.uses[output.index].name);
+      unused.push_back(make<Constant>(make<OpaqueAttr>("names", Bytes::copy(as_bytes(names)))));
+    }
     if (!scope.unknown_fields.empty()) {
       hold(contained_[index], Reason::not_understood);
       unused.push_back(make<Constant>(make<OpaqueAttr>("fields", Bytes::copy(as_bytes(scope.unknown_fields)))));
     }
-    Array<Ref<Term>> effects;
     for (const Lifted::Entry& entry : scope.definitions.of(result_.definitions)) {
       if (scope.owner != none && entry.term != entry.likeness) effects.push_back(entry.term);
     }
@@ -254,8 +282,7 @@ class Lifter {
     Array<std::pair<String, String>> outputs;
     Map<Ref<Operator>, Ref<Function>> functions;
     for (const Port& input : main.inputs) inputs.push_back(source_.declarations[input.index].name);
-    for (const Port& output : main.outputs)
-      outputs.push_back({source_.uses[output.index].name, type_text(output.type)});
+    for (const Port& output : main.outputs) outputs.push_back({source_.uses[output.index].name, type_of_port(output)});
     for (const FunctionSite& function : source_.functions) {
       Ref<Operator> op = operators_[function.op];
       if (functions.contains(op))
@@ -271,7 +298,6 @@ class Lifter {
   const LiftOptions& options_;
   std::vector<Ref<Graph>> graphs_;
   std::vector<Reason> contained_;  // For each scope, the strongest reason that makes a term in it distinct.
-  std::vector<Index> function_of_;
   Set<Index> redefined_;
   AttributeReader attributes_;
   std::vector<Ref<Operator>> operators_;
@@ -280,12 +306,13 @@ class Lifter {
   const Array<bool> one_output_{true};
   StructuralSet<Ref<Term>> terms_;
   Lifted result_;
+  RootFinder roots_{source_, result_};
 };
 
 }  // namespace
 
-Lifted lift(Context& context, const Source& source, const Tensors& tensors, const LiftOptions& options) {
-  return Lifter(context, source, tensors, options).lift();
+Lifted lift(Context& context, Context& own, const Source& source, const Tensors& tensors, const LiftOptions& options) {
+  return Lifter(context, own, source, tensors, options).lift();
 }
 
 }  // namespace congru::formats::onnx

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "formats/onnx/order.hpp"
 #include "formats/onnx/tensors.hpp"
 
 namespace congru::formats::onnx {
@@ -12,13 +11,12 @@ struct Lifted {
     /// The term without what makes it distinct. Entries that share it look alike.
     Ref<graph::Term> likeness;
     Reason reason = Reason::none;
-    /// Nothing in its scope reads the term.
-    bool is_unused = false;
+    /// No operation or output of its own scope reads the term.
+    bool is_root = false;
     /// A standard operator, whose subgraphs may take any value from around them.
     bool is_standard = false;
   };
 
-  std::vector<Step> order;
   std::vector<Entry> definitions;
   std::vector<Ref<graph::Term>> values;  ///< For each declaration.
   Ref<graph::Program> program;
@@ -30,6 +28,7 @@ struct LiftOptions {
   bool structure_only = false;
 };
 
-Lifted lift(Context& context, const Source& source, const Tensors& tensors, const LiftOptions& options);
+/// Operators are interned in `context`, and attributes in `own`, which holds the tensors.
+Lifted lift(Context& context, Context& own, const Source& source, const Tensors& tensors, const LiftOptions& options);
 
 }  // namespace congru::formats::onnx

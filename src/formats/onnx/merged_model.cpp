@@ -73,7 +73,7 @@ MergedModel::MergedModel(Context& context, const fs::path& path, const DedupOpti
   protect(source, options.keep, unmatched_keep);
   reading_protobuf(source.file, [&] {
     tensors = read_tensors(context, source, {.progress = options.progress});
-    lifted = lift(context, source, tensors, {.distinct_from = Reason::sparse});
+    lifted = lift(context, context, source, tensors, {.distinct_from = Reason::sparse});
   });
   for (const Names names : {Names::any, Names::never_longer}) {
     plan = plan_merges(source, tensors, lifted, names);

@@ -100,27 +100,16 @@ class Resolver {
   void resolve_definition(Index index) {
     Definition& definition = source_.definitions[index];
     source_.file.glance_at(definition.message);
+    // A gradient by a value is not the gradient by its twin.
+    const bool trains = definition.kind == Definition::Kind::holder ||
+                        std::ranges::any_of(definition.attributes.of(source_.attributes), &Attribute::names_values);
     for (Use& use : definition.inputs.of(source_.uses)) {
       const Meaning meaning = find(use.name, definition.scope, index);
       use.value = meaning.value;
       if (meaning.in_doubt) hold(definition.reason, Reason::ambiguous);
       if (use.value == none) continue;
       declaration(use.value).is_read = true;
-      if (definition.kind == Definition::Kind::holder) hold(declaration(use.value).reason, Reason::trained);
-    }
-    if (definition.kind == Definition::Kind::node && definition.attributes.size() != 0) hold_gradient_names(definition);
-  }
-
-  /// Gradient names values in its string attributes.
-  void hold_gradient_names(const Definition& node) {
-    const OperatorName& op = source_.operators[node.subject];
-    if (op.name != "Gradient" || !op.domain.ends_with(".training")) return;
-    for (const Attribute& attribute : node.attributes.of(source_.attributes)) {
-      each_field(attribute.message, [&](const WireField& field) {
-        if (field.key != attribute_field::s && field.key != attribute_field::strings) return;
-        const Index value = find(field.payload, node.scope, none).value;
-        if (value != none) hold(declaration(value).reason, Reason::annotated);
-      });
+      if (trains) hold(declaration(use.value).reason, Reason::trained);
     }
   }
 

@@ -1,6 +1,6 @@
-#include "formats/onnx/order.hpp"
-
 #include <fmt/format.h>
+
+#include "formats/onnx/source.hpp"
 
 namespace congru::formats::onnx {
 namespace {
@@ -8,9 +8,8 @@ namespace {
 /// A depth-first search whose vertices are the definitions and then the scopes.
 class Sorter {
  public:
-  Sorter(const Source& source, std::span<const Index> function_of)
+  explicit Sorter(const Source& source)
       : source_(source),
-        function_of_(function_of),
         first_scope_(static_cast<Index>(source.definitions.size())),
         marks_(first_scope_ + source.scopes.size(), Mark::unseen) {
     order_.reserve(marks_.size());
@@ -50,10 +49,7 @@ class Sorter {
     stack_.push_back({vertex});
   }
 
-  [[nodiscard]] Index producer(Index use) const {
-    const Index value = source_.uses[use].value;
-    return value == none ? none : source_.declarations[value].definition;
-  }
+  [[nodiscard]] Index producer(Index use) const { return source_.producer(source_.uses[use]); }
 
   /// The vertex's `n`th dependency, which may be none. Null after the last.
   [[nodiscard]] std::optional<Index> dependency(Index vertex, Index n) const {
@@ -68,8 +64,7 @@ class Sorter {
     n -= definition.inputs.size();
     const Range graphs = source_.graphs(definition);
     if (n < graphs.size()) return first_scope_ + graphs.first + n;
-    if (n > graphs.size() || definition.kind != Definition::Kind::node) return std::nullopt;
-    const Index function = function_of_[definition.subject];
+    const Index function = n == graphs.size() ? source_.callee(definition) : none;
     return function == none ? std::nullopt : std::optional(first_scope_ + source_.functions[function].scope);
   }
 
@@ -82,7 +77,6 @@ class Sorter {
   }
 
   const Source& source_;
-  std::span<const Index> function_of_;
   Index first_scope_;
   std::vector<Mark> marks_;
   std::vector<Frame> stack_;
@@ -91,8 +85,6 @@ class Sorter {
 
 }  // namespace
 
-std::vector<Step> dependency_order(const Source& source, std::span<const Index> function_of) {
-  return Sorter(source, function_of).sort();
-}
+std::vector<Step> dependency_order(const Source& source) { return Sorter(source).sort(); }
 
 }  // namespace congru::formats::onnx

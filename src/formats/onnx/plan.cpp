@@ -22,7 +22,7 @@ class Planner {
 
   Plan plan() && {
     looks_.reserve(source_.definitions.size());
-    for (const Step step : lifted_.order) {
+    for (const Step step : source_.order) {
       if (!step.is_scope && source_.definitions[step.index].kind != Definition::Kind::holder) decide(step.index);
     }
     for (const Scope& scope : source_.scopes) {
@@ -82,23 +82,35 @@ class Planner {
     for (Index scope = source_.definitions[index].scope;; scope = source_.parent(scope)) {
       if (const Index* twin = later_twins_.lookup({entry.term.get(), scope})) return *twin;
       if (source_.definitions[first].scope == scope && !first_reasons_.contains(first)) return first;
-      // An unknown operator may run its subgraphs in ways that need their own values. An unused value stays
-      // in its scope, since taking it out would be dropping it.
+      // An unknown operator may run its subgraphs in ways that need their own values.
       const Index owner = source_.scopes[scope].owner;
-      if (owner == none || !lifted_.definitions[owner].is_standard || entry.is_unused) return none;
+      if (owner == none || !lifted_.definitions[owner].is_standard || !may_leave_scope(index)) return none;
     }
+  }
+
+  /// What a scope holds and does not read is part of the model's identity, so no merge may add to that or take from it.
+  [[nodiscard]] bool may_leave_scope(Index index) const {
+    const Definition& definition = source_.definitions[index];
+    const auto stays = [&](const Use& use) {
+      const Index operand = source_.producer(use);
+      const Index twin = operand == none ? none : plan_.fates[operand].replacement;
+      return operand != none && source_.definitions[twin == none ? operand : twin].scope == definition.scope;
+    };
+    return !definition.stays_in_scope && !lifted_.definitions[index].is_root &&
+           std::ranges::none_of(definition.inputs.of(source_.uses), stays);
   }
 
   [[nodiscard]] Reason obstacle(Index index, Index twin) const {
     // Runtimes need shapes and axes inline, to infer types.
     if (is_external_[twin] && !is_external_[index]) return Reason::external_twin;
     if (names_ == Names::any) return Reason::none;
-    const auto no_longer = [](const Declaration& from, const Declaration& to) {
-      return to.name.size() <= from.name.size();
-    };
-    const bool fits = std::ranges::equal(source_.definitions[index].outputs.of(source_.declarations),
-                                         source_.definitions[twin].outputs.of(source_.declarations), no_longer);
-    return fits ? Reason::none : Reason::longer_name;
+    const Range from = source_.definitions[index].outputs;
+    const Range to = source_.definitions[twin].outputs;
+    for (Index i = 0; i < std::min(from.size(), to.size()); ++i) {
+      if (source_.declarations[to.first + i].name.size() > source_.declarations[from.first + i].name.size())
+        return Reason::longer_name;
+    }
+    return Reason::none;
   }
 
   using Place = std::pair<const Node*, Index>;

@@ -2,6 +2,7 @@
 #include <congru/formats/read.hpp>
 
 #include "formats/onnx/lift.hpp"
+#include "formats/onnx/reach.hpp"
 #include "formats/weights.hpp"
 
 namespace congru::formats {
@@ -10,18 +11,55 @@ namespace {
 using namespace onnx;
 
 void add_weights(graph::Model& model, const Source& source, const Tensors& tensors, const Lifted& lifted) {
-  std::vector<bool> has_tensor(source.definitions.size());
-  for (std::size_t i = 0; i < tensors.list.size(); ++i) {
-    const Index definition = source.tensors[i].definition;
-    has_tensor[definition] = true;
-    const std::string_view name = source.name_of(source.definitions[definition]);
-    model.weights.push_back({std::string(name), tensors.list[i].value, tensors.list[i].size});
-  }
+  const std::vector<bool> is_read = find_read_values(source);
+  Map<Index, std::size_t> weight_of;
+  const auto add = [&](Index definition, Ref<Attr> value, std::size_t bytes) {
+    weight_of.set(definition, model.weights.size());
+    model.weights.push_back(
+        {std::string(source.name_of(source.definitions[definition])), std::move(value), bytes, is_read[definition]});
+  };
+  for (std::size_t i = 0; i < tensors.list.size(); ++i)
+    add(source.tensors[i].definition, tensors.list[i].value, tensors.list[i].size);
   // A Constant node may also give its tensor as plain numbers.
-  for (std::size_t i = 0; i < has_tensor.size(); ++i) {
-    const auto* constant = has_tensor[i] ? nullptr : lifted.definitions[i].term.as<graph::Constant>();
-    if (const std::optional<TensorType> type = constant ? graph::tensor_type(constant->value) : std::nullopt) {
-      model.weights.push_back({std::string(source.name_of(source.definitions[i])), constant->value, type->byte_size()});
+  for (Index i = 0; i < source.definitions.size(); ++i) {
+    const auto* constant = lifted.definitions[i].term.as<graph::Constant>();
+    if (!constant || weight_of.contains(i)) continue;
+    if (const std::optional<TensorType> type = graph::tensor_type(constant->value))
+      add(i, constant->value, type->byte_size());
+  }
+  // PyTorch stores equal weights once, and gives the others their names this way.
+  for (const Step step : source.order) {
+    const Definition* node = step.is_scope ? nullptr : &source.definitions[step.index];
+    if (!node || !source.is(*node, "Identity") || node->inputs.size() != 1 || !is_read[step.index]) continue;
+    if (const std::optional<std::size_t> weight = weight_of.get(source.producer(source.uses[node->inputs.first]))) {
+      weight_of.set(step.index, *weight);
+      model.aliases.set(source.name_of(*node), *weight);
+    }
+  }
+}
+
+void add_metadata(graph::Model& model, const Source& source) {
+  const auto add_entry = [&](std::string_view entry) {
+    model.metadata.set(last_payload(entry, entry_field::key), last_payload(entry, entry_field::value));
+  };
+  each_field(source.file.text(), [&](const WireField& field) {
+    using namespace model_field;
+    if (field.key == metadata) add_entry(field.payload);
+    for (const auto& [key, name] : {std::pair(ir_version, "ir_version"), {model_version, "model_version"}}) {
+      if (field.key == key && field.value != 0) model.metadata.set(name, std::to_string(field.integer()));
+    }
+    for (const auto& [key, name] : {std::pair(producer_name, "producer_name"),
+                                    {producer_version, "producer_version"},
+                                    {domain, "domain"},
+                                    {doc_string, "doc_string"}}) {
+      if (field.key == key && !field.payload.empty()) model.metadata.set(name, field.payload);
+    }
+  });
+  for (const Scope& scope : source.scopes) {
+    for (const Mention& mention : scope.mentions) {
+      source.file.glance_at(mention.message);
+      if (mention.kind == Mention::Kind::value_info)
+        model.value_info_hash += hash_value(last_payload(mention.message, value_info_field::type));
     }
   }
 }
@@ -49,16 +87,19 @@ void count_nodes(graph::Model& model, const Source& source, const Lifted& lifted
 
 }  // namespace
 
-graph::Model read_onnx(Context& context, const fs::path& path, const ReadOptions& options) {
-  const Source source(path);
+graph::Model read_onnx(Context& context, const fs::path& path, const ReadOptions& options, Edition edition) {
+  const Source source(path, edition);
+  graph::Model model;
+  Context own;
   Tensors tensors;
   Lifted lifted;
   reading_protobuf(source.file, [&] {
-    tensors = read_tensors(context, source, options);
-    lifted = lift(context, source, tensors, {.structure_only = options.structure_only});
+    tensors = read_tensors(own, source, options);
+    lifted = lift(context, own, source, tensors, {.structure_only = options.structure_only});
+    add_metadata(model, source);
   });
 
-  graph::Model model;
+  model.known_twins = tensors.twins;
   model.program = lifted.program;
   for (std::size_t i = 0; i < lifted.values.size(); ++i) {
     source.file.glance_at(source.declarations[i].name);

@@ -20,7 +20,7 @@ struct Row {
 };
 
 using enum Trait;
-constexpr std::size_t many = ~std::size_t{0};
+constexpr std::size_t many = Schema::many;
 
 #include "formats/onnx/operator_table.inc"
 

@@ -11,6 +11,8 @@ enum class Trait : std::uint8_t { plain, commutative, constant, quantization, dr
 
 /// What one opset says of one operator.
 struct Schema {
+  static constexpr std::size_t many = ~std::size_t{0};
+
   struct Attribute {
     AttributeType type;
     bool required;

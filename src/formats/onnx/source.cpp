@@ -2,359 +2,37 @@
 
 #include <fmt/format.h>
 
+#include "formats/onnx/patch.hpp"
+
 namespace congru::formats::onnx {
 namespace {
 
-template <class Table>
-Index count(const Table& table) {
-  return static_cast<Index>(table.size());
-}
-
-std::string_view domain_or_default(std::string_view domain) { return domain.empty() ? default_domain : domain; }
-
-void add_opset(Opsets& opsets, std::string_view message) {
-  std::int64_t version = 0;
-  each_field(message, [&](const WireField& field) {
-    if (field.key == opset_field::version) version = field.integer();
+Bytes with_parts_joined(const InputFile& file, const std::vector<Parts>& messages) {
+  std::deque<std::string> joined;
+  std::vector<Edit> edits;
+  for (const Parts& parts : messages) {
+    edits.push_back({parts.front(), joined.emplace_back(fmt::to_string(fmt::join(parts, "")))});
+    for (const std::string_view part : std::span(parts).subspan(1)) edits.push_back({part, std::nullopt});
+  }
+  const Contents contents = patch(file, std::move(edits));
+  return Bytes::build(contents.size(), [&](std::span<std::byte> bytes) {
+    auto* next = reinterpret_cast<char*>(bytes.data());
+    contents.each_block([&](std::string_view block) { next += block.copy(next, block.size()); });
   });
-  const String domain = domain_or_default(last_payload(message, opset_field::domain));
-  if (opsets.get_or_set(domain, version) != version) opsets.set(domain, 0);
 }
 
-/// Fills a Source's tables, one scope after another, so that each scope's entries are consecutive.
-class Indexer {
- public:
-  explicit Indexer(Source& source) : source_(source) {}
-
-  void index_model() {
-    std::int64_t ir_version = 0;
-    source_.scopes.emplace_back();
-    each_field(source_.file.text(), [&](const WireField& field) {
-      if (field.key == model_field::ir_version) ir_version = field.integer();
-      if (field.key == model_field::graph) source_.scopes[Source::main_scope].messages.push_back(field.payload);
-      if (field.key == model_field::opset_import) add_opset(source_.opsets, field.payload);
-      if (field.key == model_field::training_info) training_.push_back(field.payload);
-      if (field.key == model_field::function) add_function(field.payload);
-    });
-    if (source_.scopes[Source::main_scope].messages.empty()) throw Error("not an ONNX model: it has no graph");
-    if (source_.opsets.empty()) {
-      if (ir_version >= 3) throw Error("the model imports no opset, so the file is probably cut off");
-      source_.opsets.set(default_domain, 1);
-    }
-    for (scope_ = 0; scope_ < count(source_.scopes); ++scope_) {
-      const Index first = count(source_.definitions);
-      const bool is_function = scope().function != none && scope().owner == none;
-      is_function ? index_function() : index_graph();
-      scope().definitions = {first, count(source_.definitions)};
-    }
+/// Gives each operator its facts. A function's are those of all that it holds.
+void learn_runtime_facts(Source& source) {
+  for (const OperatorName& op : source.operators) source.runtime_facts.push_back(runtime_facts(op.domain, op.name));
+  if (source.functions.empty()) return;
+  std::vector<RuntimeFacts> bodies(source.functions.size());
+  for (const Step step : source.order) {
+    const Index function = source.scopes[step.is_scope ? step.index : source.definitions[step.index].scope].function;
+    if (function == none) continue;
+    if (!step.is_scope) bodies[function].absorb(source.facts_of(source.definitions[step.index]));
+    if (step.is_scope) source.runtime_facts[source.functions[function].op] = bodies[function];
   }
-
- private:
-  // The table grows as subgraphs are found, so no reference to a scope is kept.
-  Scope& scope() { return source_.scopes[scope_]; }
-
-  Index operator_index(OperatorName name) {
-    name.domain = domain_or_default(name.domain);
-    const Index index = operators_.get_or_set(name, count(operators_));
-    if (index == count(source_.operators)) source_.operators.push_back(name);
-    return index;
-  }
-
-  void add_function(std::string_view message) {
-    FunctionSite function;
-    function.op =
-        operator_index({last_payload(message, function_field::domain), last_payload(message, function_field::name),
-                        last_payload(message, function_field::overload)});
-    function.scope = count(source_.scopes);
-    each_field(message, [&](const WireField& field) {
-      if (field.key == function_field::opset_import) add_opset(function.opsets, field.payload);
-    });
-    Scope& body = source_.scopes.emplace_back();
-    body.messages = {message};
-    body.function = count(source_.functions);
-    source_.functions.push_back(std::move(function));
-  }
-
-  void index_graph() {
-    const std::vector<std::string_view> messages = scope().messages;
-    std::size_t nodes = 0;
-    for (const std::string_view message : messages) {
-      each_field(message, [&](const WireField& field) {
-        source_.file.glance_at(field.whole);
-        field.key == graph_field::node ? void(++nodes) : add_graph_field(field);
-      });
-    }
-    if (scope_ == Source::main_scope) reserve(nodes);
-    for (const std::string_view message : messages) {
-      each_field(message, [&](const WireField& field) {
-        source_.file.glance_at(field.whole);
-        if (field.key == graph_field::node) add_node(field.payload);
-      });
-    }
-    if (scope_ != Source::main_scope) return;
-    for (const std::string_view message : training_) add_training(message);
-  }
-
-  void reserve(std::size_t nodes) {
-    source_.definitions.reserve(source_.definitions.size() + nodes);
-    source_.declarations.reserve(source_.declarations.size() + nodes);
-    source_.uses.reserve(source_.uses.size() + 2 * nodes);
-  }
-
-  void add_graph_field(const WireField& field) {
-    using namespace graph_field;
-    switch (field.key) {
-      case initializer:
-      case sparse_initializer:
-        return add_initializer(field);
-      case input:
-        return add_input(last_payload(field.payload, value_info_field::name),
-                         last_payload(field.payload, value_info_field::type));
-      case output:
-        return add_output(last_payload(field.payload, value_info_field::name),
-                          last_payload(field.payload, value_info_field::type));
-      case value_info:
-        return add_value_info(field.payload);
-      case quantization_annotation:
-        return add_annotation(field.payload);
-      case name:
-      case doc_string:
-      case metadata:
-        return;
-      default:
-        scope().unknown_fields += field.whole;
-    }
-  }
-
-  void index_function() {
-    using namespace function_field;
-    const std::string_view message = scope().messages.front();
-    each_field(message, [&](const WireField& field) {
-      switch (field.key) {
-        case input:
-          return add_input(field.payload, {});
-        case output:
-          return add_output(field.payload, {});
-        case node:
-          return add_node(field.payload);
-        case value_info:
-          return add_value_info(field.payload);
-        case name:
-        case attribute:
-        case doc_string:
-        case opset_import:
-        case domain:
-        case attribute_proto:
-        case overload:
-        case metadata:
-          return;
-        default:
-          scope().unknown_fields += field.whole;
-      }
-    });
-    if (!last_payload(message, attribute_proto).data()) return;
-    Definition defaults = open(Definition::Kind::holder, message);
-    defaults.subject = operator_index({"congru", "FunctionDefaults", {}});
-    each_field(message, [&](const WireField& field) {
-      if (field.key == attribute_proto) add_attribute(field.payload);
-    });
-    close(defaults);
-  }
-
-  void add_input(std::string_view name, std::string_view type) {
-    scope().inputs.push_back({count(source_.declarations), type});
-    source_.declarations.push_back({name});
-  }
-
-  void add_output(std::string_view name, std::string_view type) {
-    scope().outputs.push_back({count(source_.uses), type});
-    source_.uses.push_back({name});
-  }
-
-  void add_value_info(std::string_view message) {
-    scope().mentions.push_back({Mention::Kind::value_info, {last_payload(message, value_info_field::name)}, message});
-  }
-
-  void add_annotation(std::string_view message) {
-    scope().mentions.push_back({Mention::Kind::annotated, {last_payload(message, annotation_field::tensor_name)}, {}});
-    each_field(message, [&](const WireField& field) {
-      if (field.key != annotation_field::parameter) return;
-      scope().mentions.push_back({Mention::Kind::parameter, {last_payload(field.payload, entry_field::value)}, {}});
-    });
-  }
-
-  /// A definition owns what is added to the tables between `open` and `close`.
-  Definition open(Definition::Kind kind, std::string_view message) {
-    Definition definition;
-    definition.message = message;
-    definition.kind = kind;
-    definition.scope = scope_;
-    definition.inputs.first = count(source_.uses);
-    definition.outputs.first = count(source_.declarations);
-    definition.attributes.first = count(source_.attributes);
-    return definition;
-  }
-
-  void close(Definition& definition) {
-    definition.inputs.last = count(source_.uses);
-    definition.outputs.last = count(source_.declarations);
-    definition.attributes.last = count(source_.attributes);
-    source_.definitions.push_back(definition);
-  }
-
-  [[nodiscard]] Index open_definition() const { return count(source_.definitions); }
-
-  void add_initializer(const WireField& field) {
-    const bool sparse = field.key == graph_field::sparse_initializer;
-    Definition definition =
-        open(sparse ? Definition::Kind::sparse_initializer : Definition::Kind::initializer, field.payload);
-    definition.subject = sparse ? add_sparse(field.payload) : add_tensor(field.payload);
-    const Index named = sparse ? source_.sparse_tensors.back().values : definition.subject;
-    source_.declarations.push_back({named == none ? "" : source_.tensors[named].name, open_definition()});
-    if (sparse) definition.reason = Reason::sparse;
-    close(definition);
-  }
-
-  Index add_tensor(std::string_view message) {
-    source_.tensors.push_back({message, last_payload(message, tensor_field::name), open_definition()});
-    return count(source_.tensors) - 1;
-  }
-
-  Index add_sparse(std::string_view message) {
-    SparseSite site;
-    each_field(message, [&](const WireField& field) {
-      if (field.key == sparse_field::values) site.values = add_tensor(field.payload);
-      if (field.key == sparse_field::indices) site.indices = add_tensor(field.payload);
-      if (field.key == sparse_field::dims || field.key == packed(sparse_field::dims)) {
-        each_integer(field, [&](std::int64_t dimension) { site.shape.push_back(dimension); });
-      }
-    });
-    source_.sparse_tensors.push_back(std::move(site));
-    return count(source_.sparse_tensors) - 1;
-  }
-
-  void add_node(std::string_view message) {
-    Definition node = open(Definition::Kind::node, message);
-    OperatorName op;
-    each_field(message, [&](const WireField& field) {
-      using namespace node_field;
-      switch (field.key) {
-        case input:
-          return source_.uses.push_back({field.payload});
-        case output:
-          return source_.declarations.push_back({field.payload, open_definition()});
-        case op_type:
-          return void(op.name = field.payload);
-        case domain:
-          return void(op.domain = field.payload);
-        case overload:
-          return void(op.overload = field.payload);
-        case attribute:
-          return add_attribute(field.payload);
-        case device_configuration:
-          hold(node.reason, Reason::annotated);
-          return add_sharding(field.payload);
-        case name:
-        case doc_string:
-        case metadata:
-          return;
-        default:
-          hold(node.reason, Reason::not_understood);
-          add_unknown(field.whole);
-      }
-    });
-    node.subject = operator_index(op);
-    close(node);
-  }
-
-  void add_sharding(std::string_view configuration) {
-    each_field(configuration, [&](const WireField& field) {
-      if (field.key != device_field::sharding_spec) return;
-      const Use use{last_payload(field.payload, device_field::spec_tensor_name)};
-      scope().mentions.push_back({Mention::Kind::sharding, use, {}, open_definition()});
-    });
-  }
-
-  Attribute open_attribute(std::string_view message) {
-    Attribute attribute;
-    attribute.message = message;
-    attribute.tensors.first = count(source_.tensors);
-    attribute.sparse_tensors.first = count(source_.sparse_tensors);
-    attribute.graphs.first = count(source_.scopes);
-    return attribute;
-  }
-
-  void close(Attribute& attribute) {
-    attribute.tensors.last = count(source_.tensors);
-    attribute.sparse_tensors.last = count(source_.sparse_tensors);
-    attribute.graphs.last = count(source_.scopes);
-    source_.attributes.push_back(attribute);
-  }
-
-  void add_unknown(std::string_view bytes) {
-    Attribute attribute = open_attribute(bytes);
-    attribute.is_raw = true;
-    close(attribute);
-  }
-
-  void add_attribute(std::string_view message) {
-    Attribute attribute = open_attribute(message);
-    Index single_graph = none;
-    each_field(message, [&](const WireField& field) {
-      using namespace attribute_field;
-      if (field.key == name) attribute.name = field.payload;
-      if (field.key == t || field.key == tensors) add_tensor(field.payload);
-      if (field.key == sparse_tensor || field.key == sparse_tensors) add_sparse(field.payload);
-      if (field.key == g) add_subgraph(field.payload, single_graph);
-      if (Index fresh = none; field.key == graphs) add_subgraph(field.payload, fresh);
-      if (field.key == type && field.value <= static_cast<std::uint64_t>(AttributeType::type_protos)) {
-        attribute.type = static_cast<AttributeType>(field.value);
-      }
-    });
-    close(attribute);
-  }
-
-  /// Adds a message to the scope `index`, which is created if it is none.
-  void add_subgraph(std::string_view message, Index& index) {
-    if (index == none) {
-      if (scope().depth == nesting_limit) throw Error(fmt::format("subgraphs nest more than {} deep", nesting_limit));
-      Scope subgraph;
-      subgraph.owner = open_definition();
-      subgraph.function = scope().function;
-      subgraph.depth = scope().depth + 1;
-      index = count(source_.scopes);
-      source_.scopes.push_back(std::move(subgraph));
-    }
-    source_.scopes[index].messages.push_back(message);
-  }
-
-  /// The initializers that training binds become the holder's inputs, and its graphs become attributes.
-  void add_training(std::string_view message) {
-    using namespace training_field;
-    Definition training = open(Definition::Kind::holder, message);
-    training.subject = operator_index({"congru", "TrainingInfo", {}});
-    for (const auto& [key, name] : {std::pair(initialization, "initialization"), {algorithm, "algorithm"}}) {
-      Attribute attribute = open_attribute({});
-      attribute.name = name;
-      attribute.type = AttributeType::graphs;
-      each_field(message, [&, key = key, graph = none](const WireField& field) mutable {
-        if (field.key == key) add_subgraph(field.payload, graph);
-      });
-      close(attribute);
-    }
-    each_field(message, [&](const WireField& field) {
-      if (field.key != initialization_binding && field.key != update_binding) return;
-      source_.uses.push_back({last_payload(field.payload, entry_field::key)});
-      add_unknown(field.whole);
-    });
-    close(training);
-  }
-
-  Source& source_;
-  Index scope_ = 0;
-  Map<OperatorName, Index> operators_;
-  std::vector<std::string_view> training_;
-};
+}
 
 }  // namespace
 
@@ -370,12 +48,30 @@ void reading_protobuf(const InputFile& file, FunctionRef<void()> work) {
   });
 }
 
-Source::Source(const fs::path& path) : file(path) {
-  reading_protobuf(file, [&] {
+Source::Source(const fs::path& path, Edition edition) : edition(edition), stored(path), file(stored) {
+  reading_protobuf(stored, [&] {
     if (file.text().size() > protobuf_size_limit) throw Error("the file passes protobuf's limit of 2 GiB");
-    Indexer(*this).index_model();
+    // A sparse tensor may be in parts, and so may the tensors in it.
+    for (auto split = index_model(*this); !split.empty() && edition == Edition::current; split = index_model(*this))
+      file = InputFile(stored, with_parts_joined(file, split));
     resolve_names(*this);
+    order = dependency_order(*this);
+    learn_runtime_facts(*this);
+    if (edition == Edition::current) hold_written_values(*this);
   });
+}
+
+std::optional<std::int64_t> Source::integer_attribute(const Definition& node, std::string_view name) const {
+  std::optional<std::int64_t> value;
+  for (const Attribute& attribute : node.attributes.of(attributes)) {
+    if (attribute.name != name) continue;
+    value = 0;
+    each_field(attribute.message, [&](const WireField& field) {
+      if (field.key == attribute_field::i) value = field.integer();
+      if (field.key == attribute_field::ref_attr_name && !field.payload.empty()) value = -1;
+    });
+  }
+  return value;
 }
 
 std::string_view Source::name_of(const Definition& definition) const {

@@ -5,7 +5,9 @@
 #include <congru/formats/dedup.hpp>
 #include <span>
 
+#include "formats/edition.hpp"
 #include "formats/input_file.hpp"
+#include "formats/onnx/runtime_table.hpp"
 #include "formats/onnx/wire.hpp"
 
 namespace congru::formats::onnx {
@@ -63,7 +65,9 @@ struct Attribute {
   std::string_view name;
   std::string_view message;
   AttributeType type = AttributeType::undefined;
-  bool is_raw = false;  ///< `message` is no attribute, but other bytes that count for the definition.
+  bool is_raw = false;        ///< `message` is no attribute, but other bytes that count for the definition.
+  bool names_values = false;  ///< Its strings are names, which follow its node's inputs as more of them.
+  Index file = none;          ///< The context file that it names.
   Range tensors;
   Range sparse_tensors;
   Range graphs;
@@ -91,6 +95,7 @@ struct Definition {
   std::string_view message;
   Kind kind = Kind::node;
   Reason reason = Reason::none;
+  bool stays_in_scope = false;  ///< It must not merge into an outer graph.
   Index scope = none;
   Index subject = none;  ///< Its operator, tensor or sparse tensor.
   Range inputs;
@@ -100,7 +105,7 @@ struct Definition {
 
 struct Port {
   Index index;  ///< A declaration for an input, and a use for an output.
-  std::string_view type;
+  std::string_view value_info;
   Index initializer = none;  ///< The definition of an input's default.
 };
 
@@ -116,9 +121,9 @@ struct Mention {
 
 /// A graph or a function.
 struct Scope {
-  std::vector<std::string_view> messages;  ///< Protobuf merges a message that is given twice.
-  Index owner = none;                      ///< The definition whose attribute it is.
-  Index function = none;                   ///< The function that it is, or lies in.
+  Parts messages;
+  Index owner = none;     ///< The definition whose attribute it is.
+  Index function = none;  ///< The function that it is, or lies in.
   Index depth = 0;
   Range definitions;  ///< Initializers first.
   std::vector<Port> inputs;
@@ -127,7 +132,7 @@ struct Scope {
   std::string unknown_fields;
 };
 
-/// The version of each domain. It is zero where imports conflict.
+/// The version of each domain. Where imports conflict it is zero, and `DOMAIN#last` and `DOMAIN#highest` say more.
 using Opsets = Map<String, std::int64_t>;
 
 struct FunctionSite {
@@ -136,11 +141,17 @@ struct FunctionSite {
   Opsets opsets;
 };
 
+/// A definition, or the end of a scope.
+struct Step {
+  bool is_scope;
+  Index index;
+};
+
 struct Source {
   static constexpr Index main_scope = 0;
 
   /// Maps and indexes a model. An error names the file.
-  explicit Source(const fs::path& path);
+  explicit Source(const fs::path& path, Edition edition = Edition::current);
 
   [[nodiscard]] Index parent(Index scope) const {
     return scopes[scope].owner == none ? none : definitions[scopes[scope].owner].scope;
@@ -150,12 +161,32 @@ struct Source {
     const auto list = definition.attributes.of(attributes);
     return list.empty() ? Range{} : Range{list.front().graphs.first, list.back().graphs.last};
   }
+  /// The definition whose output a use means, or none.
+  [[nodiscard]] Index producer(const Use& use) const {
+    return use.value == none ? none : declarations[use.value].definition;
+  }
+  /// The function that a definition calls, or none.
+  [[nodiscard]] Index callee(const Definition& definition) const {
+    return definition.kind == Definition::Kind::node ? function_of[definition.subject] : none;
+  }
+  [[nodiscard]] const RuntimeFacts& facts_of(const Definition& definition) const {
+    return definition.kind == Definition::Kind::node ? runtime_facts[definition.subject] : no_runtime_facts;
+  }
+  /// Whether it is a node of that standard operator.
+  [[nodiscard]] bool is(const Definition& definition, std::string_view op) const {
+    return definition.kind == Definition::Kind::node && operators[definition.subject].name == op &&
+           operators[definition.subject].domain == default_domain;
+  }
+  /// An attribute that holds an integer. It is -1 if a function's caller gives it.
+  [[nodiscard]] std::optional<std::int64_t> integer_attribute(const Definition& node, std::string_view name) const;
   /// The name of its first output.
   [[nodiscard]] std::string_view name_of(const Definition& definition) const;
   /// The operator, with its domain unless that is the default.
   [[nodiscard]] std::string operator_text(Index op) const;
 
-  InputFile file;
+  Edition edition;
+  InputFile stored;
+  InputFile file;  ///< The same, unless a tensor is given in several parts: then a copy that has them joined.
   Opsets opsets;
   std::vector<Scope> scopes;  ///< A scope comes after its parent.
   std::vector<Definition> definitions;
@@ -166,12 +197,29 @@ struct Source {
   std::vector<SparseSite> sparse_tensors;
   std::vector<OperatorName> operators;
   std::vector<FunctionSite> functions;
+  std::vector<std::string_view> context_files;  ///< Where EPContext nodes name their compiled graphs.
+
+  std::vector<Index> function_of;           ///< For each operator, the last function of that name, or none.
+  std::vector<RuntimeFacts> runtime_facts;  ///< For each operator. A function has those of its body.
+  /// Every definition after all that it reads, calls and contains, and every scope after its definitions.
+  std::vector<Step> order;
 };
 
 /// Runs `work` on a file's protobuf, and turns any failure into an error that names the file.
 void reading_protobuf(const InputFile& file, FunctionRef<void()> work);
 
+// The stages of reading a Source, in order.
+
+/// Fills the tables from `file`. Returns the tensors that are given in parts, which need joining first.
+std::vector<Parts> index_model(Source& source);
+
 /// Finds the declaration that each use means, and marks the values that a name makes unsafe to merge.
 void resolve_names(Source& source);
+
+/// A sorted file keeps its order. A cycle, or a function that calls itself, is an error.
+std::vector<Step> dependency_order(const Source& source);
+
+/// Marks the values that a runtime writes into, and the nodes that do it.
+void hold_written_values(Source& source);
 
 }  // namespace congru::formats::onnx

@@ -13,6 +13,12 @@ using namespace tensor_field;
 
 constexpr std::uint64_t external_location = 1;
 
+/// A checksum is of the whole file. ONNX Runtime's pre-packed copies of a weight lie in it too, and it packs again
+/// without them.
+bool describes_the_file(std::string_view key) {
+  return key == "location" || key == "offset" || key == "length" || key == "checksum" || key.starts_with("prepacked");
+}
+
 Key typed_field_for(DType type) {
   switch (type) {
     case DType::f32:
@@ -102,6 +108,7 @@ TensorProto::TensorProto(std::string_view message) : message(message) {
         if (key == "location") location = value;
         if (key == "offset") offset = value;
         if (key == "length") length = value;
+        if (!describes_the_file(key) && key != "basepath") unknown_key = key;
         return;
       }
       case name:
@@ -143,11 +150,7 @@ std::string with_external_data(std::string_view message, std::string_view locati
                                std::size_t length) {
   std::string result;
   each_field(message, [&](const WireField& field) {
-    if (field.key == external_data) {
-      // A checksum is of the whole file, which is now another.
-      const std::string_view key = last_payload(field.payload, entry_field::key);
-      if (key == "location" || key == "offset" || key == "length" || key == "checksum") return;
-    }
+    if (field.key == external_data && describes_the_file(last_payload(field.payload, entry_field::key))) return;
     if (field.key != data_location && !is_data_field(field.key)) result += field.whole;
   });
   protozero::pbf_writer writer(result);

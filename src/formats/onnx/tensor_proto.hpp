@@ -30,12 +30,13 @@ struct TensorProto {
   std::string_view location;
   std::string_view offset;
   std::string_view length;
+  std::optional<std::string_view> unknown_key;  ///< Of its external data. It might name other bytes of the file.
 };
 
 /// Whether a key is one of those that hold a tensor's elements.
 bool is_data_field(Key key);
 
-/// A `TensorProto` whose elements lie in that range of an external file instead. All else is kept.
+/// A `TensorProto` whose elements lie in that range of an external file instead. What described the old file goes.
 std::string with_external_data(std::string_view message, std::string_view location, std::size_t offset,
                                std::size_t length);
 

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "formats/meter.hpp"
+#include "formats/onnx/reach.hpp"
 #include "formats/onnx/tensor_proto.hpp"
 #include "formats/weights.hpp"
 
@@ -41,18 +42,24 @@ class TensorReader {
  public:
   TensorReader(Context& context, const Source& source, const ReadOptions& options)
       : context_(context), source_(source), options_(options), dense_(context, options) {
-    if (options.structure_only) quantized_ = quantized_definitions(source);
+    if (!options.structure_only) return;
+    quantized_ = quantized_definitions(source);
+    result_.decides_shape =
+        source.edition == Edition::first ? std::vector<bool>(source.definitions.size()) : find_shape_values(source);
   }
 
   Tensors read() && {
     // All are found before any is hashed, so that a bad one is refused at once.
     std::size_t total = 0;
     each_tensor([&](const TensorSite& site, Tensor& tensor) { total += (tensor = locate(site)).size; });
+    for (const std::string_view location : source_.context_files)
+      result_.context_files.push_back(open(location, "the compiled context"));
     Meter meter(options_.progress, "reading", total);
     each_tensor([&](const TensorSite& site, Tensor& tensor) {
       if (!tensor.value) tensor.value = intern(site, tensor);
       meter.advance(tensor.size);
     });
+    result_.twins = dense_.twins;
     return std::move(result_);
   }
 
@@ -81,7 +88,7 @@ class TensorReader {
     const std::optional<TensorType> type = proto.type();
     Tensor tensor;
     tensor.is_external = proto.is_external;
-    if (type && options_.structure_only &&
+    if (type && options_.structure_only && !result_.decides_shape[site.definition] &&
         (!is_structural(*type) || (type->dtype == DType::i32 && quantized_.contains(site.definition)))) {
       tensor.value = context_.make<graph::ElidedAttr>(*type);
       return tensor;
@@ -108,15 +115,17 @@ class TensorReader {
   }
 
   Ref<Attr> opaque(const TensorProto& proto, Bytes payload) {
-    if (!proto.is_external && !proto.raw_data) {
-      std::string typed;
-      each_field(proto.message, [&](const WireField& field) {
-        if (is_data_field(field.key)) typed += field.whole;
-      });
-      payload = Bytes::copy(as_bytes(typed));
-    }
-    const std::string description =
+    std::string typed;
+    each_field(proto.message, [&](const WireField& field) {
+      if (is_data_field(field.key) && field.key != tensor_field::raw_data) typed += field.whole;
+    });
+    std::string description =
         fmt::format("tensor of type {} [{}] {}", proto.data_type, fmt::join(proto.dims, ","), proto.unknown_fields);
+    if (!proto.is_external && !proto.raw_data) {
+      payload = Bytes::copy(as_bytes(typed));
+    } else if (source_.edition == Edition::current) {
+      description += typed;  // Readers differ on which of the two they take.
+    }
     return context_.make<graph::OpaqueAttr>(description, std::move(payload));
   }
 
@@ -138,7 +147,7 @@ class TensorReader {
     return value;
   }
 
-  std::size_t open(std::string_view location) {
+  std::size_t open(std::string_view location, std::string_view what) {
     if (const std::size_t* known = result_.locations.lookup(location)) return *known;
     try {
       const fs::path real = resolve_beside(source_.file.path(), location);
@@ -147,12 +156,12 @@ class TensorReader {
       result_.locations.set(location, index);
       return index;
     } catch (const Error& error) {
-      throw Error(fmt::format("external data {}", error.what()));
+      throw Error(fmt::format("{} {}", what, error.what()));
     }
   }
 
   Bytes external_range(const TensorProto& proto, const std::optional<TensorType>& type) {
-    const std::size_t index = open(proto.location);
+    const std::size_t index = open(proto.location, "external data");
     const InputFile& file = result_.files[index];
     const std::size_t file_size = file.bytes().size();
     const std::size_t offset = parse_size("offset", proto.offset);
@@ -198,7 +207,7 @@ Tensors read_tensors(Context& context, const Source& source, const ReadOptions& 
 }
 
 std::vector<std::string_view> external_locations(const Source& source) {
-  Set<std::string_view> locations;
+  Set<std::string_view> locations(source.context_files);
   reading_protobuf(source.file, [&] {
     for (const TensorSite& site : source.tensors) {
       if (const TensorProto proto(site.message); proto.is_external) locations.insert(proto.location);

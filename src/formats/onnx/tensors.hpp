@@ -13,14 +13,19 @@ struct Tensor {
 };
 
 struct Tensors {
-  std::vector<Tensor> list;            ///< In the order of the Source's tensors.
-  std::vector<InputFile> files;        ///< The external data.
-  Map<String, std::size_t> locations;  ///< The file that each location names.
+  std::vector<Tensor> list;                ///< In the order of the Source's tensors.
+  std::vector<InputFile> files;            ///< The external data and the context files.
+  Map<String, std::size_t> locations;      ///< The file that each location names.
+  std::vector<std::size_t> context_files;  ///< The file that each of the Source's is.
+  Map<Ref<Attr>, Ref<Attr>> twins;         ///< As `DenseReader` has them.
+  /// When only the structure is read: for each definition, whether its tensors count all the same.
+  std::vector<bool> decides_shape;
 };
 
+/// `context` must be the model's own: see `DenseReader`.
 Tensors read_tensors(Context& context, const Source& source, const ReadOptions& options);
 
-/// The external files that a model names, without opening them.
+/// The other files that a model names, without opening them.
 std::vector<std::string_view> external_locations(const Source& source);
 
 }  // namespace congru::formats::onnx

@@ -5,12 +5,26 @@
 #include <algorithm>
 #include <congru/core/text.hpp>
 
-#include "formats/onnx/wire.hpp"
-
 namespace congru::formats::onnx {
 namespace {
 
-std::string element_text(std::string_view message) {
+/// A message as protobuf reads it. The first edition took only its last part.
+Parts as_read(Parts parts, Edition edition) {
+  if (edition == Edition::first && parts.size() > 1) return {parts.back()};
+  return parts;
+}
+
+bool is_kind(Key key) {
+  using namespace type_field;
+  return std::ranges::count(std::array{tensor, sequence, map, opaque, sparse_tensor, optional}, key) != 0;
+}
+
+std::string last_text(const Parts& message, Key key) {
+  const Parts texts = parts_of(message, key);
+  return quote(texts.empty() ? "" : texts.back());
+}
+
+std::string element_text(const Parts& message) {
   std::int64_t code = 0;
   each_field(message, [&](const WireField& field) {
     if (field.key == type_field::element_type) code = field.integer();
@@ -32,9 +46,9 @@ std::string dimension_text(std::string_view message) {
   return text;
 }
 
-std::string tensor_text(std::string_view message) {
-  const std::string_view shape = last_payload(message, type_field::shape);
-  if (!shape.data()) return element_text(message) + "[...]";
+std::string tensor_text(const Parts& message, Edition edition) {
+  const Parts shape = as_read(parts_of(message, type_field::shape), edition);
+  if (shape.empty()) return element_text(message) + "[...]";
   std::vector<std::string> dimensions;
   each_field(shape, [&](const WireField& field) {
     if (field.key == type_field::dim) dimensions.push_back(dimension_text(field.payload));
@@ -53,29 +67,35 @@ std::optional<DType> element_type(std::int64_t code) {
   return code >= 1 && code <= std::ssize(types) ? std::optional(types[code - 1]) : std::nullopt;
 }
 
-std::string type_text(std::string_view message) {
+std::string type_text(Parts message, Edition edition) {
   std::string text;
   std::size_t open = 0;
   while (!message.empty()) {
-    WireField kind{};
-    each_field(std::exchange(message, {}), [&](const WireField& field) {
-      if (field.key != type_field::denotation) kind = field;
+    // The kinds are a `oneof`: the last counts, with the parts that it has had since any other.
+    Key kind = 0;
+    Parts body;
+    std::string unknown;
+    each_field(as_read(std::exchange(message, {}), edition), [&](const WireField& field) {
+      if (field.key == type_field::denotation) return;
+      if (edition == Edition::first) kind = 0, unknown.clear();
+      if (!is_kind(field.key)) return void(unknown += field.whole);
+      if (std::exchange(kind, field.key) != field.key) body.clear();
+      body.push_back(field.payload);
     });
-    if (kind.key == type_field::tensor || kind.key == type_field::sparse_tensor) {
-      text += (kind.key == type_field::tensor ? "" : "sparse ") + tensor_text(kind.payload);
-    } else if (kind.key == type_field::sequence || kind.key == type_field::optional) {
-      text += kind.key == type_field::sequence ? "sequence<" : "optional<";
-      message = last_payload(kind.payload, type_field::inner);
+    if (!unknown.empty()) text += "unknown " + quote(unknown) + (kind == 0 ? "" : " ");
+    if (kind == type_field::tensor || kind == type_field::sparse_tensor) {
+      text += (kind == type_field::tensor ? "" : "sparse ") + tensor_text(body, edition);
+    } else if (kind == type_field::sequence || kind == type_field::optional) {
+      text += kind == type_field::sequence ? "sequence<" : "optional<";
+      message = parts_of(body, type_field::inner);
       ++open;
-    } else if (kind.key == type_field::map) {
-      text += "map<" + element_text(kind.payload) + ",";
-      message = last_payload(kind.payload, type_field::map_value);
+    } else if (kind == type_field::map) {
+      text += "map<" + element_text(body) + ",";
+      message = parts_of(body, type_field::map_value);
       ++open;
-    } else if (kind.key == type_field::opaque) {
-      text += fmt::format("opaque<{},{}>", quote(last_payload(kind.payload, type_field::opaque_domain)),
-                          quote(last_payload(kind.payload, type_field::opaque_name)));
-    } else if (kind.key != 0) {
-      text += "unknown " + quote(kind.whole);
+    } else if (kind == type_field::opaque) {
+      text += fmt::format("opaque<{},{}>", last_text(body, type_field::opaque_domain),
+                          last_text(body, type_field::opaque_name));
     }
   }
   return text.append(open, '>');

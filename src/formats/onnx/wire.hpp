@@ -3,8 +3,9 @@
 
 #include <congru/core/error.hpp>
 #include <cstring>
-#include <protozero/pbf_reader.hpp>
+#include <protozero/varint.hpp>
 #include <string_view>
+#include <vector>
 
 namespace congru::formats::onnx {
 
@@ -28,29 +29,67 @@ struct WireField {
   [[nodiscard]] std::int64_t integer() const { return static_cast<std::int64_t>(value); }
 };
 
-/// Throws a `protozero::exception` if the message is malformed.
-inline WireField next_field(std::string_view& message) {
-  protozero::pbf_reader reader(message.data(), message.size());
-  reader.next();
-  WireField field{reader.tag_and_type(), {}, 0, {}};
-  const char* start = reader.data().data();
-  if (reader.wire_type() == protozero::pbf_wire_type::varint) {
-    field.value = reader.get_uint64();
-  } else if (reader.wire_type() == protozero::pbf_wire_type::length_delimited) {
-    const protozero::data_view view = reader.get_view();
-    field.payload = {view.data(), view.size()};
-  } else {
-    reader.skip();
-    field.payload = {start, reader.data().data()};
+namespace wire_type {
+constexpr Key varint = 0, fixed64 = 1, sized = 2, group_start = 3, group_end = 4, fixed32 = 5;
+}
+
+/// Reads a field, or only the tag that starts or ends a group. Protozero's own reader refuses groups and the numbers
+/// from 19000 to 19999, and protobuf takes both.
+inline WireField next_token(std::string_view& message) {
+  const char* at = message.begin();
+  WireField field{static_cast<Key>(protozero::decode_varint(&at, message.end())), {}, 0, {}};
+  const Key type = field.key & 7U;
+  if (number_of(field.key) == 0 || type > wire_type::fixed32) throw protozero::invalid_tag_exception();
+  if (type == wire_type::varint) {
+    field.value = protozero::decode_varint(&at, message.end());
+  } else if (type != wire_type::group_start && type != wire_type::group_end) {
+    const std::uint64_t size =
+        type == wire_type::sized ? protozero::decode_varint(&at, message.end()) : (type == wire_type::fixed64 ? 8 : 4);
+    if (size > static_cast<std::uint64_t>(message.end() - at)) throw protozero::end_of_buffer_exception();
+    field.payload = {at, size};
+    at += size;
   }
-  field.whole = message.substr(0, message.size() - reader.length());
+  field.whole = {message.begin(), at};
   message.remove_prefix(field.whole.size());
   return field;
 }
 
+/// Passes over the rest of the group that `start` opens.
+void skip_group(Key start, std::string_view& message);
+
+/// Throws a `protozero::exception` if the message is malformed. A group is one field, which ONNX does not know.
+inline WireField next_field(std::string_view& message) {
+  WireField field = next_token(message);
+  if (const Key type = field.key & 7U; type == wire_type::group_start || type == wire_type::group_end) [[unlikely]] {
+    skip_group(field.key, message);
+    field.whole = {field.whole.data(), message.data()};
+  }
+  return field;
+}
+
+/// The occurrences of a message that is given more than once. Protobuf reads them as if they were joined.
+using Parts = std::vector<std::string_view>;
+
 template <class F>
 void each_field(std::string_view message, F f) {
   while (!message.empty()) f(next_field(message));
+}
+
+template <class F>
+void each_field(const Parts& parts, F f) {
+  for (std::string_view message : parts) {
+    while (!message.empty()) f(next_field(message));
+  }
+}
+
+/// The payload of each field with that key.
+template <class Message>
+Parts parts_of(const Message& message, Key key) {
+  Parts parts;
+  each_field(message, [&](const WireField& field) {
+    if (field.key == key) parts.push_back(field.payload);
+  });
+  return parts;
 }
 
 /// The payload of the last field with that key, as protobuf reads a singular string.
@@ -73,8 +112,9 @@ void each_integer(const WireField& field, const F& f) {
 
 // clang-format off
 namespace model_field {
-constexpr Key ir_version = varint(1), graph = sized(7), opset_import = sized(8), training_info = sized(20),
-              function = sized(25);
+constexpr Key ir_version = varint(1), producer_name = sized(2), producer_version = sized(3), domain = sized(4),
+              model_version = varint(5), doc_string = sized(6), graph = sized(7), opset_import = sized(8),
+              metadata = sized(14), training_info = sized(20), function = sized(25);
 }
 namespace opset_field {
 constexpr Key domain = sized(1), version = varint(2);
