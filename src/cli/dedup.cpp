@@ -31,11 +31,15 @@ Json to_json(const DedupReport& report, bool dry_run) {
                       {"merged", std::move(merged)},
                       {"left_alone", std::move(left_alone)}});
   }
+  Json unused_data = Json::array();
+  for (const auto& [path, bytes] : report.unused_data)
+    unused_data.push_back({{"file", path.string()}, {"bytes", bytes}});
   return {{"dry_run", dry_run},
           {"bytes_before", report.bytes_before},
           {"bytes_after", report.bytes_after},
           {"shared_ranges", report.shared_ranges},
           {"data_files", std::vector<std::string>(report.data_files.begin(), report.data_files.end())},
+          {"unused_data", std::move(unused_data)},
           {"models", std::move(models)}};
 }
 
@@ -92,6 +96,8 @@ void show(const DedupReport& report, bool dry_run) {
   } else {
     say("saved nothing: {} -> {}", size_text(before), size_text(after));
   }
+  for (const auto& [path, bytes] : report.unused_data)
+    say("no longer used: {} ({}); remove it if no other model names it", path.string(), size_text(bytes));
   if (dry_run) return say("dry run: wrote nothing");
   for (const DedupReport::ModelReport& model : report.models) say("wrote {}", model.output.string());
   if (!report.data_files.empty())
@@ -122,9 +128,8 @@ Exit run_dedup(const Arguments& arguments) {
     ProgressBar bar;
     const formats::DedupOptions options{arguments.keep, arguments.dry_run, bar.callback()};
     const std::vector<std::filesystem::path> inputs(arguments.files.begin(), arguments.files.end());
-    if (inputs.size() > 1)
-      return formats::dedup_onnx(inputs, arguments.output.empty() ? "." : arguments.output, options);
-    return formats::dedup_onnx(inputs[0], arguments.output.empty() ? arguments.files[0] : arguments.output, options);
+    if (inputs.size() > 1) return formats::dedup_onnx(inputs, arguments.output, options);
+    return formats::dedup_onnx(inputs[0], arguments.output, options);
   }();
   for (const std::string& pattern : report.unmatched_keep)
     complain(fmt::format("--keep {} matches no value", quote(pattern)));

@@ -30,9 +30,16 @@ void on_signal(int number) {
 }  // namespace
 
 void handle_signals() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGBUS}) {
-    if (std::signal(number, on_signal) == SIG_IGN) std::signal(number, SIG_IGN);  // As under nohup.
-  }
+  const auto handle = [](int number) {
+    struct sigaction present = {};
+    sigaction(number, nullptr, &present);
+    if (present.sa_handler == SIG_DFL) std::signal(number, on_signal);  // One that nohup ignores stays so.
+  };
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU, SIGVTALRM,
+                           SIGPROF, SIGIO, SIGPWR, SIGABRT})
+    handle(number);
+  for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) handle(number);
+  std::signal(SIGBUS, on_signal);
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an ordinary failed write.
 }
 

@@ -55,14 +55,22 @@ std::string short_path(const Path& place) {
   return result;
 }
 
-void write_text(std::string_view text, const fs::path& output, const fs::path& name_in_folder) {
-  const bool is_folder = names_folder(output);
-  if (is_folder) fs::create_directories(output);
+void write_text(std::string_view text, const InputFile& input, fs::path output) {
+  if (names_folder(output)) {
+    fs::create_directories(output);
+    output /= input.path().filename();
+  }
+  require_replaceable(output, ".loops", [&] { parse_file(InputFile(output)); });
+  Audience audience;
+  audience.add(input);
   Contents contents;
   contents.add(text);
   const Progress silent;
   Meter meter(silent, "writing", text.size());
-  OutputFile(is_folder ? output / name_in_folder : output, contents, meter).commit();
+  OutputFile file(output, contents, permissions_of_output(output, input, audience), meter);
+  const SignalsHeld held;
+  file.replace(output);
+  sync_folder(folder_of(output));
 }
 
 }  // namespace
@@ -137,7 +145,7 @@ KernelDedupReport dedup_kernel(const fs::path& input, const std::optional<fs::pa
     result = loops::eliminate_common_subexpressions(kernel);
     if (output) text = result.kernel == kernel ? std::string(file.text()) : to_text(*result.kernel);
   });
-  if (output) with_plain_errors([&] { write_text(text, *output, input.filename()); });
+  if (output) with_plain_errors([&] { write_text(text, file, *output); });
   return {result.temporaries, result.reuses};
 }
 

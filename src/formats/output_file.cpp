@@ -2,14 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
+#include <sys/resource.h>
 
 #include <array>
 #include <atomic>
 #include <congru/formats/dedup.hpp>
 #include <random>
-
-#include "core/file.hpp"
 
 namespace congru::formats {
 namespace {
@@ -27,9 +25,26 @@ void replace_unfinished(const char* before, const char* after) {
   }
 }
 
-std::string temporary_name(const fs::path& beside) {
+std::string temporary_name(const fs::path& folder) {
   std::random_device random;
-  return folder_of(beside) / fmt::format(".congru-{:08x}{:08x}.tmp", random(), random());
+  return folder / fmt::format(".congru-{:08x}{:08x}.tmp", random(), random());
+}
+
+std::string name_in_proc(const File& file) { return fmt::format("/proc/self/fd/{}", file.descriptor); }
+
+/// An unnamed file stays open until it is linked through /proc.
+bool can_stay_unnamed(const File& file) {
+  rlimit open_files = {};
+  getrlimit(RLIMIT_NOFILE, &open_files);
+  return file.descriptor >= 0 && static_cast<rlim_t>(file.descriptor) < open_files.rlim_cur / 2 &&
+         access(name_in_proc(file).c_str(), F_OK) == 0;
+}
+
+/// Returns false if the name is taken.
+bool link_to(const std::string& existing, const fs::path& path, const fs::path& named_in_errors) {
+  if (linkat(AT_FDCWD, existing.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
+  if (errno != EEXIST) fail_system(named_in_errors);
+  return false;
 }
 
 void write_all(const File& file, std::string_view block, const fs::path& path) {
@@ -50,7 +65,7 @@ void discard_unfinished_files() noexcept {
   }
 }
 
-OutputFile::Temporary::Temporary(const fs::path& beside) : name(temporary_name(beside)) {
+OutputFile::Temporary::Temporary(const fs::path& folder) : name(temporary_name(folder)) {
   replace_unfinished(nullptr, name.c_str());
 }
 
@@ -59,15 +74,18 @@ OutputFile::Temporary::~Temporary() {
   replace_unfinished(name.c_str(), nullptr);
 }
 
-OutputFile::OutputFile(fs::path path, const Contents& contents, Meter& meter)
-    : path_(std::move(path)), temporary_(path_) {
-  struct stat replaced = {};
-  const bool replaces = stat(path_.c_str(), &replaced) == 0;
-  if (replaces && !S_ISREG(replaced.st_mode)) throw Error(path_.string() + ": is not a regular file");
-  const mode_t mode = replaces ? replaced.st_mode & 0777U : 0666U;
-  const File file(open(temporary_.name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-  if (file.descriptor < 0) fail_system(path_);
-  if (replaces) fchmod(file.descriptor, mode);  // Undoes the umask.
+void OutputFile::create(const fs::path& path, mode_t mode) {
+  if (can_stay_unnamed(file_.emplace(open(folder_of(path).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode)))) return;
+  // NFS and FAT have no unnamed files.
+  file_.reset();
+  file_.emplace(open(temporary_.emplace(folder_of(path)).name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (file_->descriptor < 0) fail_system(path);
+}
+
+OutputFile::OutputFile(const fs::path& path, const Contents& contents, const Permissions& permissions, Meter& meter) {
+  create(path, permissions.mode);
+  const File& file = *file_;
+  permissions.apply(file.descriptor, path);
 
   // Only a hint: it speeds the writes up, and they report a full disk themselves.
   fallocate(file.descriptor, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(contents.size()));
@@ -75,7 +93,7 @@ OutputFile::OutputFile(fs::path path, const Contents& contents, Meter& meter)
   off_t offset = 0;
   off_t started = 0;
   contents.each_block([&](std::string_view block) {
-    write_all(file, block, path_);
+    write_all(file, block, path);
     offset += static_cast<off_t>(block.size());
     // The disk works on what is written while the rest is being copied, which leaves fsync little to do.
     if (offset - started >= static_cast<off_t>(Contents::block_size)) {
@@ -84,14 +102,47 @@ OutputFile::OutputFile(fs::path path, const Contents& contents, Meter& meter)
     }
     meter.advance(block.size());
   });
-  if (fsync(file.descriptor) != 0) fail_system(path_);
+  if (fsync(file.descriptor) != 0) fail_system(path);
+  if (temporary_) file_.reset();
 }
 
-void OutputFile::commit() {
-  if (rename(temporary_.name.c_str(), path_.c_str()) != 0) fail_system(path_);
-  // Renames must reach the disk in order: data before the model that names it.
-  const File folder(open(folder_of(path_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (folder.descriptor >= 0 && fsync(folder.descriptor) != 0 && errno != EINVAL) fail_system(path_);
+bool OutputFile::publish(const fs::path& path) {
+  if (!temporary_) return link_to(name_in_proc(*file_), path, path);
+  if (renameat2(AT_FDCWD, temporary_->name.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) == 0) return true;
+  if (errno == EEXIST) return false;
+  return link_to(temporary_->name, path, path);  // NFS has links, but not that kind of rename.
+}
+
+void OutputFile::replace(const fs::path& path) {
+  if (!temporary_) {
+    if (publish(path)) return;
+    link_to(name_in_proc(*file_), temporary_.emplace(folder_of(path)).name, path);
+  }
+  if (rename(temporary_->name.c_str(), path.c_str()) != 0) fail_system(path);
+}
+
+void sync_folder(const fs::path& folder) {
+  const File opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (opened.descriptor >= 0 && fsync(opened.descriptor) != 0 && errno != EINVAL) fail_system(folder);
+}
+
+SignalsHeld::SignalsHeld() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before_);
+}
+
+SignalsHeld::~SignalsHeld() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+void require_replaceable(const fs::path& output, std::string_view extension, FunctionRef<void()> read) {
+  if (!fs::is_regular_file(output) || fs::file_size(output) == 0) return;
+  try {
+    read();
+  } catch (const Error&) {
+    if (has_extension(output, extension)) return;
+    throw Error(fmt::format("{}: it is not a {} file, and may be a model's data; remove it to write there",
+                            output.string(), extension));
+  }
 }
 
 }  // namespace congru::formats

@@ -1,22 +1,30 @@
 #pragma once
 
+#include <csignal>
+
+#include "core/file.hpp"
 #include "formats/contents.hpp"
 #include "formats/meter.hpp"
+#include "formats/permissions.hpp"
 
 namespace congru::formats {
 
-/// A file that is written and synced under a temporary name, and takes its real one only in `commit`.
+/// A file that is written and synced before it has a name, so that no end of the process leaves a part of it behind.
 class OutputFile {
  public:
-  OutputFile(fs::path path, const Contents& contents, Meter& meter);
+  /// `path` is where it is meant to go, which says which file system to use and what to call it in an error.
+  OutputFile(const fs::path& path, const Contents& contents, const Permissions& permissions, Meter& meter);
 
-  void commit();
+  /// Gives it that name, unless a file has it already.
+  [[nodiscard]] bool publish(const fs::path& path);
+  /// Gives it that name, in place of any file that has it.
+  void replace(const fs::path& path);
 
  private:
   /// A file name that is unlinked at the end of its scope, or by `discard_unfinished_files`.
   class Temporary {
    public:
-    explicit Temporary(const fs::path& beside);
+    explicit Temporary(const fs::path& folder);
     Temporary(const Temporary&) = delete;
     Temporary& operator=(const Temporary&) = delete;
     ~Temporary();
@@ -24,9 +32,31 @@ class OutputFile {
     const std::string name;
   };
 
-  fs::path path_;
-  Temporary temporary_;
+  void create(const fs::path& path, mode_t mode);
+
+  // It is known by one of the two.
+  std::optional<detail::File> file_;
+  std::optional<Temporary> temporary_;
 };
+
+/// Puts the names that were given in a folder on the disk.
+void sync_folder(const fs::path& folder);
+
+/// Keeps signals waiting while files are given their names.
+class SignalsHeld {
+ public:
+  SignalsHeld();
+  SignalsHeld(const SignalsHeld&) = delete;
+  SignalsHeld& operator=(const SignalsHeld&) = delete;
+  ~SignalsHeld();
+
+ private:
+  sigset_t before_{};
+};
+
+/// Refuses to replace a file that may be some model's data: one that is not named as an output of this kind is, and
+/// that `read` throws on.
+void require_replaceable(const fs::path& output, std::string_view extension, FunctionRef<void()> read);
 
 /// Whether an output is a folder, which may not exist yet, for the input's file name to go into.
 inline bool names_folder(const fs::path& output) { return fs::is_directory(output) || !output.has_filename(); }

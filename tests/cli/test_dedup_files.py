@@ -10,8 +10,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from harness import CONGRU, IO, digest, model, noise, refusal, report, run, save, snapshot, tied
+from harness import CONGRU, IO, ROOT, digest, model, noise, refusal, report, run, save, snapshot, tied
 from judge import dedup, outputs, passes_checker
+
+WITHOUT_LEAK_CHECK = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}  # It cannot run under strace.
 
 
 def ranges(path):
@@ -52,15 +54,148 @@ def test_with_nothing_to_merge_the_data_is_copied_as_it_is():
     assert outputs("b/m.onnx") == outputs(source)
 
 
-def test_only_the_outputs_own_data_is_ever_replaced():
+def test_no_file_is_removed_and_no_data_is_replaced():
     Path("out.onnx.data").write_text("not ours")
-    for seed in (1, 1, 2, 3):
+    previous = []
+    for seed in (1, 2, 3):
         source = save(tied(seed), data="w.bin")
-        (data,) = report("dedup", source, "-o", "out.onnx")["data_files"]
-        assert set(snapshot()) == {"in.onnx", "w.bin", "out.onnx", "out.onnx.data", data}
-        assert outputs("out.onnx") == outputs(source)
-    assert Path("out.onnx.data").read_text() == "not ours"
+        before = snapshot()
+        found = report("dedup", source, "-o", "out.onnx")
+        assert found["data_files"] == [f"out.onnx.{seed}.data"] and outputs("out.onnx") == outputs(source)
+        assert found["unused_data"] == [{"file": name, "bytes": 16384} for name in previous]
+        assert all(snapshot()[name] == content for name, content in before.items() if name != "out.onnx")
+        previous = found["data_files"]
+    assert report("dedup", source, "-o", "out.onnx")["data_files"] == previous
     assert "overwrite a file that an input needs" in refusal("dedup", source, "-o", "w.bin")
+    kernel = ROOT / "examples/kernels/matmul.loops"
+    for other in (save(tied(), "other.onnx"), kernel):
+        assert "may be a model's data" in refusal("dedup", other, "-o", "w.bin")
+
+
+def test_the_saving_in_place_is_true_of_the_folder():
+    source = save(tied(), data="w.bin")
+    before = sum(map(len, snapshot().values()))
+    assert report("dedup", source, "--dry-run")["bytes_after"] < before
+    assert "no longer used: w.bin (24.6 kB)" in run("dedup", source, "-o", source, "--dry-run").stdout
+    found = report("dedup", source, "-o", source)
+    assert (found["bytes_before"], found["bytes_after"]) == (before, sum(map(len, snapshot().values())))
+
+
+def test_a_name_that_another_run_takes_meanwhile():
+    """strace holds the first run up when it has written everything, and is about to give its data a name."""
+    first, second = (save(tied(seed), f"{seed}/m.onnx", data="w.bin") for seed in (1, 2))
+    Path("out").mkdir()
+    held = ["strace", "-o", "trace", "-e", "trace=linkat", "-e", "inject=linkat:delay_enter=1s:when=1"]
+    process = subprocess.Popen([*held, CONGRU, "dedup", first, "-o", "out/m.onnx"], env=WITHOUT_LEAK_CHECK)
+    while process.poll() is None and not (Path("trace").exists() and "linkat" in Path("trace").read_text()):
+        pass
+    run("dedup", second, "-o", "out/m.onnx")
+    os.rename("out/m.onnx", "out/second.onnx")
+    assert process.wait() == 0 and "EEXIST" in Path("trace").read_text()
+    assert (outputs("out/m.onnx"), outputs("out/second.onnx")) == (outputs(first), outputs(second))
+
+
+def modes(folder="."):
+    return {name: os.stat(name).st_mode & 0o777 for name in snapshot(folder)}
+
+
+@pytest.mark.parametrize(
+    ("private", "mode", "expected"), [("w.bin", 0o600, 0o600), ("in.onnx", 0o640, 0o640), ("w.bin", 0o666, 0o644)]
+)
+def test_an_output_is_no_more_readable_than_its_inputs(private, mode, expected):
+    source, public = save(tied(), data="w.bin"), save(tied(1), "public.onnx")
+    run("dedup", source, "-o", "earlier/", umask=0o022)
+    for name in ("in.onnx", "w.bin", "public.onnx"):
+        os.chmod(name, mode if name == private else 0o644)
+    run("dedup", source, "-o", "one/", umask=0o022)
+    run("dedup", public, source, "-o", "both", umask=0o022)
+    assert set((modes("one") | modes("both")).values()) == {expected}
+    (data,) = report("dedup", source, "-o", "earlier/")["data_files"]
+    assert modes()[data] == modes()["earlier/in.onnx"] == expected
+
+
+def test_a_private_kernel_stays_private():
+    os.chmod(shutil.copy(ROOT / "examples/kernels/softmax.loops", "k.loops"), 0o600)
+    run("dedup", "k.loops", "-o", "out.loops", umask=0o022)
+    assert modes()["out.loops"] == 0o600
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act for another user")
+def test_root_leaves_a_model_with_its_owner_and_its_group():
+    source = save(tied(), data="w.bin")
+    for name in snapshot():
+        os.chown(name, 1234, 5678)
+        os.chmod(name, 0o640)
+    run("dedup", source, "-o", "copy/")
+    run("dedup", source, "-o", source)
+    assert {name: (os.stat(name).st_uid, os.stat(name).st_gid) for name in snapshot()} == {
+        **dict.fromkeys(["in.onnx", "in.onnx.data", "w.bin"], (1234, 5678)),
+        **dict.fromkeys(["copy/in.onnx", "copy/in.onnx.data"], (0, 5678)),
+    }
+    assert set(modes().values()) == {0o640}
+    before = snapshot()
+    done = with_fault("fchown:error=EPERM", "dedup", source, "-o", source)
+    assert "take it from its owner" in done.stderr and snapshot() == before
+    assert with_fault("fchown:error=EPERM", "dedup", source, "-o", "other/").returncode == 0
+    assert set(modes("other").values()) == {0o600}
+
+
+@pytest.mark.parametrize("target", ["ship/", "both/copy.onnx", "both/small.onnx"])
+def test_a_model_takes_only_its_own_bytes_out_of_shared_data(target):
+    small = save(model(IO + "{y=Relu(x)}", p=noise(500, seed=9)), "small.onnx")
+    run("dedup", small, save(tied()), "-o", "both")
+    (data,) = report("dedup", "both/small.onnx", "-o", target)["data_files"]
+    assert Path(data).read_bytes() == noise(500, seed=9).tobytes()
+
+
+def test_a_data_file_with_a_second_name_is_not_used():
+    source = save(tied(), data="w.bin")
+    run("dedup", source, "-o", "out/")
+    os.link("out/in.onnx.data", "backup")
+    run("dedup", source, "-o", "out/")
+    assert passes_checker("out/in.onnx") and onnx.load("out/in.onnx")
+
+
+def set_external_key(path, key, value):
+    proto = onnx.load(path, load_external_data=False)
+    for tensor in (tensor for tensor in proto.graph.initializer if tensor.external_data):
+        next((e for e in tensor.external_data if e.key == key), None) or tensor.external_data.add(key=key)
+        next(e for e in tensor.external_data if e.key == key).value = value
+    path.write_bytes(proto.SerializeToString())
+
+
+def test_a_location_may_step_out_of_a_subfolder():
+    source = save(model(IO + "{y=Add(x,p)}", p=noise(4)), data="w.bin")
+    expected = digest(source), outputs(source)
+    set_external_key(source, "location", "d/../w.bin")
+    run("dedup", source, "-o", "out/")
+    assert (digest(source), outputs("out/in.onnx")) == expected
+
+
+def test_data_with_an_unknown_key_is_carried_whole_or_refused():
+    plain, twins = save(model(IO + "{y=Add(x,p)}", p=noise(4)), "a.onnx", data="a.bin"), save(tied(), data="w.bin")
+    for source in (plain, twins):
+        set_external_key(source, "tiles", "0;16")
+    run("dedup", plain, "-o", "out/")
+    assert snapshot("out") == {"out/a.bin": Path("a.bin").read_bytes(), "out/a.onnx": plain.read_bytes()}
+    assert 'in.onnx: tensor "p": its data must move' in refusal("dedup", twins, "-o", "out/")
+
+
+def test_a_compiled_context_goes_along_under_a_free_name():
+    proto = model(IO + '{y=com.microsoft.EPContext<embed_mode=0,ep_cache_context="context.bin">(x)}')
+    sources = [save(proto, f"{name}/{name}.onnx") for name in "ab"]
+    assert 'the compiled context "context.bin" is missing' in refusal("hash", sources[0])
+    for name in "ab":
+        Path(name, "context.bin").write_text(name)
+    run("dedup", *sources, "-o", "out")
+    assert Path("out/context.bin").read_text() + Path("out/context.1.bin").read_text() == "ab"
+    assert digest("out/a.onnx") == digest(sources[0]) != digest(sources[1]) == digest("out/b.onnx")
+
+
+def test_more_outputs_than_open_files():
+    sources = [save(model(IO + "{y=Relu(x)}", p=noise(300)), f"{n}.onnx") for n in range(60)]
+    run("dedup", *sources, "-o", "out", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)))
+    assert len(os.listdir("out")) == 61 and digest("out/59.onnx") == digest(sources[0])
 
 
 def test_in_place_keeps_the_mode_and_the_data_of_a_backup():
@@ -92,6 +227,24 @@ def test_a_hugging_face_cache_is_read_but_not_written():
     blobs, linked = snapshot("cache/blobs"), "cache/snapshots/1/onnx/model.onnx"
     run("dedup", linked, "-o", linked)
     assert outputs(linked) == outputs(source) and snapshot("cache/blobs") == blobs
+
+
+@pytest.mark.parametrize("in_shared_store", [["model.onnx"], ["w.bin"], ["model.onnx", "w.bin"]])
+def test_a_cache_whose_large_files_are_in_a_shared_store(in_shared_store):
+    source, revision = save(tied(), "made/model.onnx", data="w.bin"), Path("hub/models--a--b/snapshots/1")
+    for folder in (revision, "hub/models--a--b/blobs", "hub/blobs/ab"):
+        Path(folder).mkdir(parents=True)
+    Path("hub/blobs/.huggingface-shared-blobs").write_text("1\n")
+    for name in ("model.onnx", "w.bin"):
+        blob = Path("hub/models--a--b/blobs", name)
+        shutil.copy(Path("made", name), Path("hub/blobs/ab", name) if name in in_shared_store else blob)
+        if name in in_shared_store:
+            blob.symlink_to(f"../../blobs/ab/{name}")
+        (revision / name).symlink_to(f"../../blobs/{name}")
+    assert digest(revision / "model.onnx") == digest(source)
+    (revision / "w.bin").unlink()
+    (revision / "w.bin").symlink_to(Path("made/w.bin").resolve())
+    assert "a link that leaves" in refusal("hash", revision / "model.onnx")
 
 
 def test_offsets_pass_four_gibibytes():
@@ -136,31 +289,43 @@ def test_a_write_that_fails_changes_nothing(data):
     assert "not a regular file" in refusal("dedup", source, "-o", "pipe")
 
 
-def with_fault(fault, *arguments):
-    call = fault.partition(":")[0]
-    command = ["strace", "-f", "-o", os.devnull, "-e", f"trace={call}", "-e", f"inject={fault}", CONGRU, *arguments]
-    return subprocess.run(
-        command, capture_output=True, text=True, check=False, env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
-    )
+def with_fault(fault, *arguments, unnamed_files=True):
+    """Without /proc, the command must give its temporary files names, as on a file system that has no others."""
+    faults = [fault] if unnamed_files else [fault, "/access:error=ENOENT"]
+    calls = ",".join(fault.partition(":")[0] for fault in faults)
+    command = [
+        "strace",
+        "-f",
+        "-o",
+        os.devnull,
+        "-e",
+        f"trace={calls}",
+        *(f"--inject={f}" for f in faults),
+        CONGRU,
+        *arguments,
+    ]
+    return subprocess.run(command, capture_output=True, text=True, check=False, env=WITHOUT_LEAK_CHECK)
 
 
 @pytest.mark.parametrize("in_place", [False, True])
-@pytest.mark.parametrize("effect", ["signal=KILL", "signal=TERM", "error=ENOSPC"])
-def test_every_step_of_writing_can_be_the_last(effect, in_place):
+@pytest.mark.parametrize("unnamed_files", [True, False])
+@pytest.mark.parametrize("effect", ["signal=KILL", "signal=TERM", "signal=USR1", "error=ENOSPC"])
+def test_every_step_of_writing_can_be_the_last(effect, unnamed_files, in_place):
     """Stops the command at each system call that changes the disk. The output is then the old model or the new."""
     stops = 0
-    for call in ("write", "fsync", "/^rename", "/^unlink"):
+    for call in ("write", "fsync", "linkat", "/^rename", "/^unlink"):
         for nth in range(1, 20):
             shutil.rmtree("d", ignore_errors=True)
             source = save(tied(1), "d/in.onnx", data="in.onnx.data")
             target = source if in_place else save(tied(2), "d/out.onnx", data="out.onnx.data")
             old, new = digest(target), digest(source)
-            done = with_fault(f"{call}:{effect}:when={nth}", "dedup", source, "-o", target)
+            done = with_fault(f"{call}:{effect}:when={nth}", "dedup", source, "-o", target, unnamed_files=unnamed_files)
             assert digest(source) == new and digest(target) in (old, new)
-            assert effect == "signal=KILL" or call == "/^unlink" or not list(Path("d").glob(".*"))
+            has_a_name = call == "/^rename" or not unnamed_files
+            assert (effect == "signal=KILL" and has_a_name) or not list(Path("d").glob(".*"))
             if done.returncode == 0:
                 break
-            assert done.returncode in (2, -signal.SIGKILL, -signal.SIGTERM), done.stderr
+            assert done.returncode in (2, -signal.SIGKILL, -signal.SIGTERM, -signal.SIGUSR1), done.stderr
             stops += 1
     assert stops >= 8
 
@@ -187,7 +352,7 @@ def test_a_file_that_shrinks_while_it_is_read_is_an_error(command, left):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"},
+        env=WITHOUT_LEAK_CHECK,
     )
     while process.poll() is None and not (Path("trace").exists() and "mmap" in Path("trace").read_text()):
         pass

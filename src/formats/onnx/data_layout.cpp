@@ -1,22 +1,37 @@
 #include "formats/onnx/data_layout.hpp"
 
+#include <fmt/format.h>
+
 #include <congru/attr/dense.hpp>
 
+#include "formats/onnx/reach.hpp"
 #include "formats/onnx/tensor_proto.hpp"
 
 namespace congru::formats::onnx {
 namespace {
 
-constexpr std::size_t page_size = 4096;       // Lets a runtime map a range.
-constexpr std::size_t small_alignment = 16;   // Suits every element type.
-constexpr std::size_t smallest_moved = 1024;  // Shapes and axes must stay inline.
+constexpr std::size_t page_size = 4096;      // Lets a runtime map a range.
+constexpr std::size_t small_alignment = 16;  // Suits every element type.
+constexpr std::size_t smallest_moved = 1024;
 
-bool may_move_out(const MergedModel& model, std::size_t index) {
-  const Tensor& tensor = model.tensors.list[index];
+bool may_move_out(const MergedModel& model, std::size_t index, const std::vector<bool>& decides_shape) {
   const Index definition = model.source.tensors[index].definition;
   const auto* constant = model.lifted.definitions[definition].term.as<graph::Constant>();
+  const auto* dense = constant ? constant->value.as<DenseAttr>() : nullptr;
   const Scope& scope = model.source.scopes[model.source.definitions[definition].scope];
-  return tensor.size >= smallest_moved && constant && constant->value.as<DenseAttr>() && scope.function == none;
+  if (model.tensors.list[index].size < smallest_moved || !dense || scope.function != none) return false;
+  // Shape inference cannot read external data, and follows any list of integers in case it becomes a shape.
+  const bool is_list =
+      dense->type.shape.size() <= 1 && (dense->type.dtype == DType::i64 || dense->type.dtype == DType::i32);
+  return !is_list && !decides_shape[definition];
+}
+
+void require_movable(const Source& source, const TensorSite& site) {
+  const std::optional<std::string_view> key = TensorProto(site.message).unknown_key;
+  if (!key) return;
+  throw Error(fmt::format("{}: tensor {}: its data must move, but its external_data has the unknown key {}",
+                          source.file.path().string(), quote(source.name_of(source.definitions[site.definition])),
+                          quote(*key)));
 }
 
 }  // namespace
@@ -31,18 +46,21 @@ std::size_t DataLayout::append(const Bytes& payload) {
 }
 
 void DataLayout::add(const MergedModel& model, Inline large_tensors) {
+  sources_.push_back(&model.source);
   std::vector<Placement>& placements = placements_.emplace_back();
+  const bool moves_out = large_tensors == Inline::moves_out;
+  const std::vector<bool> decides_shape = moves_out ? find_shape_values(model.source) : std::vector<bool>();
   for (std::size_t i = 0; i < model.tensors.list.size(); ++i) {
     const Tensor& tensor = model.tensors.list[i];
     const TensorSite& site = model.source.tensors[i];
-    if (model.is_gone(i) || !(tensor.is_external || (large_tensors == Inline::moves_out && may_move_out(model, i))))
-      continue;
+    if (model.is_gone(i) || !(tensor.is_external || (moves_out && may_move_out(model, i, decides_shape)))) continue;
 
+    const Reason reason = model.lifted.definitions[site.definition].reason;
     const Bytes& payload = tensor.payload;
     std::size_t offset = 0;
     if (const std::size_t* known = known_ranges_.lookup(payload.data()); known && !payload.empty()) {
       offset = *known;
-    } else if (payload.empty() || model.lifted.definitions[site.definition].reason == Reason::kept) {
+    } else if (payload.empty() || reason == Reason::kept || reason == Reason::trained) {
       offset = append(payload);
     } else if (const std::size_t* equal = offsets_.lookup(payload)) {
       offset = *equal;
@@ -52,15 +70,44 @@ void DataLayout::add(const MergedModel& model, Inline large_tensors) {
       offsets_.set(payload, offset);
     }
     if (!payload.empty()) known_ranges_.set(payload.data(), offset);
-    placements.push_back({site.message, offset, payload.size()});
+    placements.push_back({&site, offset, payload.size()});
     is_used_ = true;
   }
 }
 
+bool names_all_its_data(const MergedModel& model) {
+  constexpr std::size_t widest_padding = std::size_t{64} << 10U;  // The largest alignment that a writer uses.
+  std::vector<Bytes::Span> ranges;
+  for (const Tensor& tensor : model.tensors.list) {
+    if (tensor.is_external && !tensor.payload.empty()) ranges.push_back(tensor.payload.span());
+  }
+  std::ranges::sort(ranges, std::less{}, &Bytes::Span::data);
+  const auto is_padding = [](const std::byte* begin, const std::byte* end) {
+    return begin >= end ||
+           (begin + widest_padding > end && std::all_of(begin, end, [](std::byte b) { return b == std::byte{0}; }));
+  };
+  for (std::size_t i = 0; i < model.tensors.files.size(); ++i) {
+    if (std::ranges::count(model.tensors.context_files, i) != 0) continue;
+    const Bytes& file = model.tensors.files[i].bytes();
+    const std::byte* const end = file.data() + file.size();
+    const std::byte* covered = file.data();
+    auto range = std::ranges::lower_bound(ranges, covered, std::less{}, &Bytes::Span::data);
+    for (; range != ranges.end() && std::less{}(range->data(), end); ++range) {
+      if (!is_padding(covered, range->data())) return false;
+      covered = range->data() + range->size();
+      file.done_with(*range);
+    }
+    if (!is_padding(covered, end)) return false;
+  }
+  return true;
+}
+
 std::vector<Edit> DataLayout::edits(std::size_t n, std::string_view location) {
   std::vector<Edit> edits;
-  for (const auto& [message, offset, length] : placements_[n]) {
-    edits.push_back({message, messages_.emplace_back(with_external_data(message, location, offset, length))});
+  for (const auto& [site, offset, length] : placements_[n]) {
+    require_movable(*sources_[n], *site);
+    edits.push_back(
+        {site->message, messages_.emplace_back(with_external_data(site->message, location, offset, length))});
   }
   return edits;
 }

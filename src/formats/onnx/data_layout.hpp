@@ -22,7 +22,7 @@ class DataLayout {
 
  private:
   struct Placement {
-    std::string_view message;
+    const TensorSite* site;
     std::size_t offset;
     std::size_t length;
   };
@@ -32,10 +32,14 @@ class DataLayout {
   Contents contents_;
   Map<Bytes, std::size_t> offsets_;
   Map<const std::byte*, std::size_t> known_ranges_;
+  std::vector<const Source*> sources_;
   std::vector<std::vector<Placement>> placements_;
   std::deque<std::string> messages_;
   std::size_t newly_shared_ = 0;
   bool is_used_ = false;
 };
+
+/// Whether a model's data files hold nothing but its tensors and the zeros that align them.
+bool names_all_its_data(const MergedModel& model);
 
 }  // namespace congru::formats::onnx

@@ -4,6 +4,7 @@
 
 #include "formats/onnx/data_layout.hpp"
 #include "formats/onnx/destination.hpp"
+#include "formats/onnx/tensor_proto.hpp"
 
 namespace congru::formats {
 namespace {
@@ -13,8 +14,9 @@ using namespace onnx;
 /// One run of dedup: several models, or one, into one folder.
 class Job {
  public:
-  Job(const DedupOptions& options, Destination destination, DataLayout::Inline large_tensors)
-      : options_(options), destination_(std::move(destination)), large_tensors_(large_tensors) {
+  /// A new data file is called `STEM.data`.
+  Job(const DedupOptions& options, fs::path folder, std::string stem, DataLayout::Inline large_tensors)
+      : options_(options), destination_(std::move(folder)), stem_(std::move(stem)), large_tensors_(large_tensors) {
     report_.unmatched_keep = options.keep;
   }
 
@@ -29,86 +31,78 @@ class Job {
     const MergedModel& model = models_.emplace_back(context_, input, options_, report_.unmatched_keep);
     report_.models.emplace_back(model.report()).output = output;
     layout_.add(model, large_tensors_);
+    destination_.add_model(output, model.source.stored, model.tensors.files);
   }
 
   DedupReport finish() && {
-    Set<String> inputs;
-    each_input([&](const InputFile& file) {
-      if (inputs.insert(fs::canonical(file.path()).string())) report_.bytes_before += file.bytes().size();
-    });
-    refuse_overwriting_inputs();
-    if (!add_unchanged()) add_rewritten();
-    report_.bytes_after = destination_.bytes();
-    report_.data_files = destination_.data_files();
-    if (!options_.dry_run) {
-      destination_.write(options_.progress,
-                         [&] { each_input([](const InputFile& file) { file.require_unchanged(); }); });
+    const MergedModel& first = models_.front();
+    const bool keeps_data = large_tensors_ == DataLayout::Inline::stays && first.edits.empty() &&
+                            layout_.newly_shared() == 0 && names_all_its_data(first);
+    std::optional<std::size_t> new_data;
+    if (!keeps_data && layout_.is_used()) {
+      new_data = destination_.add_data({{}, stem_, ".data", &layout_.contents()});
+      report_.shared_ranges = layout_.newly_shared();
     }
+    std::vector<std::vector<Mention>> carried;
+    for (const MergedModel& model : models_) carried.push_back(carry_files(model, keeps_data));
+
+    const auto contents_of = [&](std::size_t n, std::span<const std::string> names) {
+      std::vector<Edit> edits = models_[n].edits;
+      if (new_data) std::ranges::copy(layout_.edits(n, names[*new_data]), std::back_inserter(edits));
+      for (const auto& [location, data] : carried[n]) {
+        if (!still_names(location, names[data])) edits.push_back({location, names_.emplace_back(names[data])});
+      }
+      // With nothing to change, the output is the input byte for byte.
+      const InputFile& file = edits.empty() ? models_[n].source.stored : models_[n].source.file;
+      return patch(file, std::move(edits));
+    };
+    destination_.write(contents_of, options_, report_);
     return std::move(report_);
   }
 
  private:
-  template <class F>
-  void each_input(const F& f) const {
-    for (const MergedModel& model : models_) {
-      f(model.source.file);
-      for (const InputFile& file : model.tensors.files) f(file);
-    }
+  /// Where a model names a file that goes along whole.
+  struct Mention {
+    std::string_view location;
+    std::size_t data;
+  };
+
+  static bool still_names(const fs::path& location, const std::string& name) {
+    return location.lexically_normal() == name && std::ranges::count(location, "..") == 0;
   }
 
-  /// An output may replace its own input, and no other.
-  void refuse_overwriting_inputs() const {
-    for (std::size_t n = 0; n < models_.size(); ++n) {
-      const fs::path& output = report_.models[n].output;
-      each_input([&](const InputFile& file) {
-        if (std::error_code absent; &file == &models_[n].source.file || !fs::equivalent(file.path(), output, absent))
-          return;
-        throw Error(fmt::format("{}: the output would overwrite a file that an input needs", output.string()));
-      });
+  /// Adds a model's context files to the output, and its data files too if it keeps them.
+  std::vector<Mention> carry_files(const MergedModel& model, bool keeps_data) {
+    std::vector<Mention> mentions;
+    const auto carry = [&](std::string_view location, std::string stem, std::string extension) {
+      const InputFile& file = model.tensors.files[model.tensors.locations.at(location)];
+      const std::pair key(id_of(file.status()), fs::path(location).lexically_normal().string());
+      if (!carried_.contains(key)) {
+        contents_.emplace_back().add(file.bytes());
+        carried_.set(key,
+                     destination_.add_data({key.second, std::move(stem), std::move(extension), &contents_.back()}));
+      }
+      mentions.push_back({location, carried_.at(key)});
+    };
+    for (const std::string_view location : model.source.context_files)
+      carry(location, fs::path(location).stem(), fs::path(location).extension());
+    for (std::size_t i = 0; keeps_data && i < model.tensors.list.size(); ++i) {
+      if (model.tensors.list[i].is_external)
+        carry(TensorProto(model.source.tensors[i].message).location, stem_, ".data");
     }
-  }
-
-  /// With nothing to merge, the output is the input byte for byte, if its data can keep its names.
-  bool add_unchanged() {
-    const MergedModel& model = models_.front();
-    if (large_tensors_ == DataLayout::Inline::moves_out || !model.edits.empty() || layout_.newly_shared() != 0)
-      return false;
-    const fs::path& output = report_.models.front().output;
-    Map<String, const Contents*> data;
-    for (const auto& [location, file] : model.tensors.locations) {
-      Contents& contents = contents_.emplace_back();
-      contents.add(model.tensors.files[file].bytes());
-      const fs::path name = fs::path(location.view()).lexically_normal();
-      if (name == output.filename() || !destination_.accepts(name.string(), contents)) return false;
-      data.set(name.string(), &contents);
-    }
-    for (const auto& [name, contents] : data) destination_.add_data(name, *contents);
-    destination_.add_model(output, contents_.emplace_back(patch(model.source.file, {})));
-    return true;
-  }
-
-  void add_rewritten() {
-    std::string location;
-    if (layout_.is_used()) {
-      location = destination_.own_name_for(layout_.contents());
-      destination_.add_data(location, layout_.contents());
-    }
-    report_.shared_ranges = layout_.newly_shared();
-    for (std::size_t n = 0; n < models_.size(); ++n) {
-      std::vector<Edit> edits = std::move(models_[n].edits);
-      std::ranges::copy(layout_.edits(n, location), std::back_inserter(edits));
-      destination_.add_model(report_.models[n].output,
-                             contents_.emplace_back(patch(models_[n].source.file, std::move(edits))));
-    }
+    return mentions;
   }
 
   const DedupOptions& options_;
   Destination destination_;
+  std::string stem_;
   DataLayout::Inline large_tensors_;
   Context context_;
   std::deque<MergedModel> models_;
   DataLayout layout_;
+  Map<std::pair<FileId, std::string>, std::size_t> carried_;
   std::deque<Contents> contents_;
+  std::deque<std::string> names_;
   DedupReport report_;
 };
 
@@ -116,9 +110,10 @@ class Job {
 
 DedupReport dedup_onnx(const fs::path& input, const fs::path& output, const DedupOptions& options) {
   return with_plain_errors([&] {
+    if (output.empty() && !options.dry_run) throw Error("dedup needs an output");
     const bool is_folder = names_folder(output);
     const fs::path file = is_folder ? output / input.filename() : output;
-    Job job(options, {folder_of(file), file.filename()}, DataLayout::Inline::stays);
+    Job job(options, output.empty() ? output : folder_of(file), file.filename(), DataLayout::Inline::stays);
     job.add(input, file);
     if (is_folder && !options.dry_run) fs::create_directories(output);
     return std::move(job).finish();
@@ -128,7 +123,7 @@ DedupReport dedup_onnx(const fs::path& input, const fs::path& output, const Dedu
 DedupReport dedup_onnx(std::span<const fs::path> inputs, const fs::path& folder, const DedupOptions& options) {
   return with_plain_errors([&] {
     if (inputs.empty()) throw Error("dedup needs at least one model");
-    Job job(options, {folder, "shared"}, DataLayout::Inline::moves_out);
+    Job job(options, folder, "shared", DataLayout::Inline::moves_out);
     Set<String> names;
     for (const fs::path& input : inputs) {
       if (!names.insert(input.filename().string())) {

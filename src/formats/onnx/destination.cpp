@@ -4,102 +4,154 @@
 
 #include <list>
 
-namespace congru::formats::onnx {
-namespace {
+#include "formats/onnx/tensors.hpp"
 
-/// The data files that a model names. Null if it cannot be read.
-std::optional<Set<String>> data_named_by(const fs::path& model) {
-  try {
-    const Source source(model);
-    Set<String> names;
-    for (const std::string_view location : external_locations(source))
-      names.insert(fs::path(location).lexically_normal().string());
-    return names;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+namespace congru::formats::onnx {
+
+void Destination::add_input(const InputFile& file) {
+  const Input known = inputs_.get(id_of(file.status())).value_or(Input{&file, 0});
+  inputs_.set(id_of(file.status()), {known.file, known.uses + 1});
+  audience_.add(file);
 }
 
-}  // namespace
+void Destination::add_model(fs::path output, const InputFile& input, std::span<const InputFile> others) {
+  models_.push_back({std::move(output), &input});
+  add_input(input);
+  for (const InputFile& file : others) add_input(file);
+}
 
-bool Destination::accepts(std::string_view location, const Contents& contents) {
+std::size_t Destination::add_data(Data data) {
+  data_.push_back({std::move(data)});
+  return data_.size() - 1;
+}
+
+bool Destination::is_in_place(const Model& model) const {
+  const std::optional<struct stat> status = status_of(model.output);
+  return status && id_of(*status) == id_of(model.input->status());
+}
+
+/// Refuses an output that must not be replaced, and returns the files that the others name.
+Map<FileId, DedupReport::UnusedFile> Destination::inspect_replaced_models() const {
+  Map<FileId, DedupReport::UnusedFile> named;
+  if (folder_.empty()) return named;
+  for (const Model& model : models_) {
+    const std::optional<struct stat> replaced = status_of(model.output);
+    const Input* input = replaced ? inputs_.lookup(id_of(*replaced)) : nullptr;
+    if (input && (input->uses > 1 || !is_in_place(model)))
+      throw Error(model.output.string() + ": the output would overwrite a file that an input needs");
+    if (input && inputs_.size() == models_.size()) continue;  // It names no other file.
+    require_replaceable(model.output, ".onnx", [&] {
+      const Source source(model.output);
+      for (const std::string_view location : external_locations(source)) {
+        const fs::path path = (folder_ / location).lexically_normal();
+        if (const auto status = status_of(path); status && S_ISREG(status->st_mode))
+          named.set(id_of(*status), {path, static_cast<std::size_t>(status->st_size)});
+      }
+    });
+  }
+  return named;
+}
+
+Destination::Place Destination::place_for(const std::string& name, const Contents& contents) const {
+  if (folder_.empty()) return Place::free;
   fs::path path = folder_;
-  for (const fs::path& part : fs::path(location)) {
+  for (const fs::path& part : fs::path(name)) {
     if (path != folder_ && fs::exists(fs::symlink_status(path)) && !fs::is_directory(fs::symlink_status(path)))
-      return false;
+      return Place::taken;
     path /= part;
   }
-  const fs::file_status status = fs::symlink_status(path);
-  if (!fs::exists(status)) return true;
-  // Runtimes refuse data that is reached through a link.
-  if (fs::is_symlink(status) || !contents.is_in(path)) return false;
-  already_there_.insert(location);
-  return true;
+  struct stat status = {};
+  if (lstat(path.c_str(), &status) != 0) return Place::free;
+  // Runtimes refuse data that is reached through a link, or that has a second name.
+  const bool is_usable = S_ISREG(status.st_mode) && status.st_nlink == 1 && access(path.c_str(), R_OK) == 0 &&
+                         (inputs_.contains(id_of(status)) || audience_.covers(status));
+  return is_usable && contents.is_in(path) ? Place::holds_it : Place::taken;
 }
 
-std::string Destination::own_name_for(const Contents& contents) {
-  std::string name = stem_ + ".data";
-  for (int n = 1; !accepts(name, contents); ++n) name = fmt::format("{}.{}.data", stem_, n);
-  return name;
-}
-
-bool Destination::is_own_name(std::string_view name) const {
-  if (!name.starts_with(stem_ + '.')) return false;
-  name.remove_prefix(stem_.size() + 1);
-  const std::size_t digits = name.find_first_not_of("0123456789");
-  return digits != std::string_view::npos && name.substr(digits) == (digits == 0 ? "data" : ".data");
-}
-
-void Destination::add_data(std::string_view location, const Contents& contents) {
-  data_files_.push_back((folder_ / location).lexically_normal());
-  bytes_ += contents.size();
-  if (!already_there_.contains(location)) data_.push_back({data_files_.back(), &contents});
-}
-
-void Destination::add_model(const fs::path& path, const Contents& contents) {
-  if (contents.size() > protobuf_size_limit)
-    throw Error(path.string() + ": the model would pass protobuf's limit of 2 GiB");
-  bytes_ += contents.size();
-  models_.push_back({path, &contents});
-}
-
-Set<String> Destination::data_of_replaced_models() const {
-  Set<String> names;
-  for (const Pending& model : models_) {
-    for (const String& name : data_named_by(model.path).value_or(Set<String>())) {
-      if (is_own_name(name)) names.insert(name);
+std::vector<std::string> Destination::choose_names() {
+  Set<String> reserved;
+  for (const Model& model : models_) reserved.insert(model.output.filename().string());
+  std::vector<std::string> names;
+  for (PendingData& data : data_) {
+    const auto take = [&](const std::string& name) {
+      const Place place = name.empty() || reserved.contains(name) ? Place::taken : place_for(name, *data.contents);
+      data.name = name;
+      data.is_there = place == Place::holds_it;
+      return place != Place::taken;
+    };
+    if (!data.is_there && !take(data.preferred) && !take(data.stem + data.extension)) {
+      for (std::size_t n = 1; !take(fmt::format("{}.{}{}", data.stem, n, data.extension));) ++n;
     }
+    reserved.insert(names.emplace_back(data.name));
   }
-  for (const fs::path& path : data_files_) names.erase(path.filename().string());
   return names;
 }
 
-/// A copy of the replaced model may stand in the folder, and still need its data.
-void Destination::remove_if_unused(Set<String> names) const {
-  if (names.empty()) return;
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
-    for (const String& name : data_named_by(entry.path()).value_or(Set<String>())) names.erase(name);
-  }
-  for (const String& name : names) fs::remove(folder_ / name.view(), ignored);
+/// Data goes with the model that is replaced, so that its owner can still run it.
+Permissions Destination::data_permissions() const {
+  const std::optional<struct stat> replaced = status_of(models_.front().output);
+  return replaced ? audience_.like(*replaced) : audience_.of_new_file();
 }
 
-void Destination::write(const Progress& progress, FunctionRef<void()> before_commit) {
-  std::vector<Pending> pending = data_;
-  pending.insert(pending.end(), models_.begin(), models_.end());
+bool Destination::try_to_write(std::span<const Contents> models, const Progress& progress) {
+  const auto is_due = [](const PendingData& data) { return !data.is_there && !data.file; };
   std::size_t total = 0;
-  for (const Pending& file : pending) total += file.contents->size();
+  for (const PendingData& data : data_) total += is_due(data) ? data.contents->size() : 0;
+  for (const Contents& contents : models) total += contents.size();
 
   Meter meter(progress, "writing", total);
-  std::list<OutputFile> files;
-  for (const Pending& file : pending) {
-    if (files.size() < data_.size() && fs::is_directory(folder_)) fs::create_directories(folder_of(file.path));
-    files.emplace_back(file.path, *file.contents, meter);
+  for (PendingData& data : data_) {
+    if (!is_due(data)) continue;
+    const fs::path path = folder_ / fs::path(data.name).filename();
+    data.file = std::make_unique<OutputFile>(path, *data.contents, data_permissions(), meter);
   }
-  before_commit();
-  Set<String> replaced_data = data_of_replaced_models();
-  for (OutputFile& file : files) file.commit();
-  remove_if_unused(std::move(replaced_data));
+  std::list<OutputFile> files;
+  for (const Model& model : models_) {
+    const Contents& contents = models[files.size()];
+    files.emplace_back(model.output, contents, permissions_of_output(model.output, *model.input, audience_), meter);
+  }
+  for (const auto& [id, input] : inputs_) input.file->require_unchanged();
+
+  const SignalsHeld held;
+  for (PendingData& data : data_) {
+    if (data.is_there) continue;
+    const fs::path path = folder_ / data.name;
+    fs::create_directories(folder_of(path));
+    if (!data.file->publish(path)) return false;
+    data.is_there = true;
+    data.file.reset();
+    sync_folder(folder_of(path));  // It must reach the disk before a model that names it.
+  }
+  auto model = models_.begin();
+  for (OutputFile& file : files) file.replace((model++)->output);
+  sync_folder(folder_);
+  return true;
+}
+
+void Destination::write(ModelContents contents_of, const DedupOptions& options, DedupReport& report) {
+  Map<FileId, DedupReport::UnusedFile> unused = inspect_replaced_models();
+  std::vector<Contents> models;
+  do {
+    const std::vector<std::string> names = choose_names();
+    models.clear();
+    models.reserve(models_.size());
+    for (const Model& model : models_) {
+      if (models.emplace_back(contents_of(models.size(), names)).size() > protobuf_size_limit)
+        throw Error(model.output.string() + ": the model would pass protobuf's limit of 2 GiB");
+    }
+  } while (!options.dry_run && !try_to_write(models, options.progress));
+
+  for (const auto& [id, input] : inputs_) report.bytes_before += input.file->bytes().size();
+  for (const Contents& contents : models) report.bytes_after += contents.size();
+  for (const PendingData& data : data_) {
+    report.bytes_after += data.contents->size();
+    const fs::path& path = report.data_files.emplace_back((folder_ / data.name).lexically_normal());
+    if (const std::optional<struct stat> status = status_of(path)) unused.erase(id_of(*status));
+  }
+  for (const auto& [id, file] : unused) {
+    if (inputs_.contains(id)) report.bytes_after += file.bytes;
+    report.unused_data.push_back(file);
+  }
 }
 
 }  // namespace congru::formats::onnx

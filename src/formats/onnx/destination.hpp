@@ -1,53 +1,69 @@
 #pragma once
 
-#include <congru/containers/set.hpp>
+#include <congru/formats/dedup.hpp>
 
-#include "formats/onnx/merged_model.hpp"
 #include "formats/output_file.hpp"
 
 namespace congru::formats::onnx {
 
-/// The files of one output, written so that every model in the folder is whole at every moment.
+/// The files of one output, written so that every model anywhere is whole at every moment, also beside other runs.
 ///
-/// Two renames cannot be one step, so a data file is never overwritten. New data takes a free name, the
-/// models are renamed into place after it, and only then is the data of the models they replaced removed.
+/// Any model may name a data file, so none is ever replaced or removed. New data takes a name only if that is free at
+/// that very moment, and the models are put in place after it. If another run has taken the name by then, the data gets
+/// the next one, and the models are written again.
 class Destination {
  public:
-  /// The output's own data file is `STEM.data`, or else `STEM.1.data`, `STEM.2.data` and so on.
-  Destination(fs::path folder, std::string stem) : folder_(std::move(folder)), stem_(std::move(stem)) {}
+  struct Data {
+    /// It is called `preferred` if it can be, or else `STEM.EXTENSION`, `STEM.1.EXTENSION` and so on.
+    std::string preferred;
+    std::string stem;
+    std::string extension;
+    const Contents* contents;  ///< It must outlive the Destination.
+  };
+  /// What the `n`th model holds, given the name of each data file.
+  using ModelContents = FunctionRef<Contents(std::size_t n, std::span<const std::string> data_names)>;
 
-  /// Whether `contents` can have that name: it is free, or a file there holds them already.
-  [[nodiscard]] bool accepts(std::string_view location, const Contents& contents);
-  /// The first name of the output's own that accepts them.
-  std::string own_name_for(const Contents& contents);
+  /// An empty `folder` stands for a new one, in a dry run.
+  explicit Destination(fs::path folder) : folder_(std::move(folder)) {}
 
-  /// The name must have been accepted. `contents` must outlive this.
-  void add_data(std::string_view location, const Contents& contents);
-  void add_model(const fs::path& path, const Contents& contents);
+  /// `others` are the files that `input` names. All must outlive this.
+  void add_model(fs::path output, const InputFile& input, std::span<const InputFile> others);
+  /// Returns its place among the names.
+  std::size_t add_data(Data data);
 
-  [[nodiscard]] std::size_t bytes() const { return bytes_; }
-  [[nodiscard]] const std::vector<fs::path>& data_files() const { return data_files_; }
-
-  /// `before_commit` runs when everything is on disk and nothing is renamed yet.
-  void write(const Progress& progress, FunctionRef<void()> before_commit);
+  /// Writes, unless this is a dry run, and fills in what the report says of files.
+  void write(ModelContents contents_of, const DedupOptions& options, DedupReport& report);
 
  private:
-  struct Pending {
-    fs::path path;
-    const Contents* contents;
+  struct Model {
+    fs::path output;
+    const InputFile* input;
   };
+  struct Input {
+    const InputFile* file;
+    std::size_t uses;
+  };
+  struct PendingData : Data {
+    std::string name;
+    bool is_there = false;
+    std::unique_ptr<OutputFile> file;
+  };
+  enum class Place : std::uint8_t { free, holds_it, taken };
 
-  [[nodiscard]] bool is_own_name(std::string_view name) const;
-  [[nodiscard]] Set<String> data_of_replaced_models() const;
-  void remove_if_unused(Set<String> names) const;
+  void add_input(const InputFile& file);
+  [[nodiscard]] bool is_in_place(const Model& model) const;
+  Map<FileId, DedupReport::UnusedFile> inspect_replaced_models() const;
+  [[nodiscard]] Place place_for(const std::string& name, const Contents& contents) const;
+  std::vector<std::string> choose_names();
+  [[nodiscard]] Permissions data_permissions() const;
+  /// Returns false if a name was taken meanwhile.
+  bool try_to_write(std::span<const Contents> models, const Progress& progress);
 
   fs::path folder_;
-  std::string stem_;
-  Set<String> already_there_;
-  std::vector<fs::path> data_files_;
-  std::vector<Pending> data_;
-  std::vector<Pending> models_;
-  std::size_t bytes_ = 0;
+  std::vector<Model> models_;
+  std::vector<PendingData> data_;
+  Map<FileId, Input> inputs_;
+  Audience audience_;
 };
 
 }  // namespace congru::formats::onnx
