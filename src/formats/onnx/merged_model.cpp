@@ -1,8 +1,8 @@
 #include "formats/onnx/merged_model.hpp"
 
-#include <fnmatch.h>
-
 #include <congru/containers/set.hpp>
+
+#include "formats/onnx/sharing.hpp"
 
 namespace congru::formats::onnx {
 namespace {
@@ -11,9 +11,7 @@ void protect(Source& source, const std::vector<std::string>& patterns, std::vect
   for (const std::string& pattern : patterns) {
     for (Declaration& declaration : source.declarations) {
       source.file.glance_at(declaration.name);
-      // A name such as `w[0]` also matches itself.
-      if (declaration.name != pattern && fnmatch(pattern.c_str(), std::string(declaration.name).c_str(), 0) != 0)
-        continue;
+      if (!matches_glob(pattern, declaration.name)) continue;
       hold(declaration.reason, Reason::kept);
       std::erase(unmatched, pattern);
     }
@@ -73,7 +71,11 @@ MergedModel::MergedModel(Context& context, const fs::path& path, const DedupOpti
   protect(source, options.keep, unmatched_keep);
   reading_protobuf(source.file, [&] {
     tensors = read_tensors(context, source, {.progress = options.progress});
-    lifted = lift(context, context, source, tensors, {.distinct_from = Reason::sparse});
+    const LiftOptions strict{.distinct_from = Reason::sparse};
+    lifted = lift(context, context, source, tensors, strict);
+    if (!hold_what_runtimes_need(source, lifted)) return;
+    lifted = {};
+    lifted = lift(context, context, source, tensors, strict);
   });
   for (const Names names : {Names::any, Names::never_longer}) {
     plan = plan_merges(source, tensors, lifted, names);
