@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <congru/containers/set.hpp>
+#include <ranges>
 
 #include "graph/program_diff.hpp"
 #include "graph/sameness.hpp"

@@ -2,6 +2,7 @@
 
 #include <congru/containers/set.hpp>
 #include <map>
+#include <ranges>
 
 namespace congru::graph {
 namespace {

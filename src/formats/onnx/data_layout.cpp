@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <congru/attr/dense.hpp>
 
 #include "formats/onnx/reach.hpp"

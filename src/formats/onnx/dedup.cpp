@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <congru/formats/dedup.hpp>
 
 #include "formats/onnx/data_layout.hpp"

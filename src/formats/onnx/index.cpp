@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "formats/onnx/source.hpp"
 
 namespace congru::formats::onnx {

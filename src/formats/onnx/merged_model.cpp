@@ -1,5 +1,6 @@
 #include "formats/onnx/merged_model.hpp"
 
+#include <algorithm>
 #include <congru/containers/set.hpp>
 
 #include "formats/onnx/sharing.hpp"

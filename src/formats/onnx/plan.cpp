@@ -1,5 +1,6 @@
 #include "formats/onnx/plan.hpp"
 
+#include <algorithm>
 #include <congru/containers/set.hpp>
 
 namespace congru::formats::onnx {

@@ -1,5 +1,7 @@
 #include "formats/onnx/reach.hpp"
 
+#include <algorithm>
+
 #include "formats/onnx/tensor_proto.hpp"
 #include "formats/weights.hpp"
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <congru/containers/set.hpp>
 #include <congru/formats/read.hpp>
 

@@ -1,5 +1,7 @@
 #include "formats/onnx/roots.hpp"
 
+#include <algorithm>
+
 namespace congru::formats::onnx {
 
 using graph::Term;

@@ -10,6 +10,7 @@
 // The numbers are hashes. They decide what is left alone, and never what merges.
 #include "formats/onnx/sharing.hpp"
 
+#include <algorithm>
 #include <congru/attr/dense.hpp>
 #include <congru/containers/groups.hpp>
 #include <congru/structure/equal.hpp>
