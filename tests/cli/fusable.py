@@ -8,6 +8,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 WIDTH = 32
+OPSETS = [helper.make_opsetid("", 21), helper.make_opsetid("local", 1)]
 SHAPES = {"matrix": [2, WIDTH], "sequence": [1, 4, WIDTH], "image": [1, WIDTH, 4, 4]}
 
 
@@ -22,6 +23,7 @@ class Builder:
         self.element = helper.np_dtype_to_tensor_dtype(np.dtype(self.dtype))
         self.names = (f"v{n}" for n in itertools.count())
         self.nodes, self.tensors, self.stored = [], [], {}
+        self.has_functions, self.functions = seed % 4 == 3, {}
 
     def op(self, kind, *inputs, **attributes):
         if kind in ("Add", "Mul") and self.layout.random() < 0.1:
@@ -169,13 +171,37 @@ class Builder:
         self.nodes, self.tensors, self.stored = outer
         return self.op("If", "flag", **branches)
 
+    def function(self, name, seeds):
+        """Returns it with the weights that a call must pass. Its body may hold twins too."""
+        outer, self.nodes, self.tensors, self.stored = (self.nodes, self.tensors, self.stored), [], [], {}
+        result = self.layer("p", "q", seeds)
+        if self.layout.random() < 0.4:
+            result = self.op(self.layout.choice(["Add", "Max"]), result, self.layer("p", "q", seeds))
+        passed = [tensor for tensor in self.tensors if self.layout.random() < 0.5]
+        held = [helper.make_node("Constant", [], [t.name], value=t) for t in self.tensors if t not in passed]
+        inputs = ["p", "q", *(tensor.name for tensor in passed)]
+        function = helper.make_function("local", name, inputs, [result], held + self.nodes, OPSETS)
+        self.nodes, self.tensors, self.stored = outer
+        return function, [numpy_helper.to_array(tensor) for tensor in passed]
+
+    def called(self, x, skip, seeds):
+        """One stretch of the layer is in a function, which twins share."""
+        first = random.Random(seeds[0]).randrange(2) if len(seeds) > 1 else 0
+        inner = tuple(seeds[first : first + 1 + random.Random(seeds[first]).randrange(2)])
+        if inner not in self.functions:
+            self.functions[inner] = self.function(f"F{len(self.functions)}", inner)
+        function, weights = self.functions[inner]
+        x = self.layer(x, skip, seeds[:first])
+        x = self.op(function.name, x, skip, *map(self.constant, weights), domain="local")
+        return self.layer(x, skip, seeds[first + len(inner) :])
+
     def model(self):
         values, draw = ["x"], self.layout
         for _ in range(draw.randint(1, 3)):
             x, skip = draw.choice(values), draw.choice(values)
             shared = [draw.random() for _ in range(draw.randint(1, 3))]
             for _ in range(draw.randint(2, 3)):
-                build = self.guarded if draw.random() < 0.1 else self.layer
+                build = self.guarded if draw.random() < 0.1 else self.called if self.has_functions else self.layer
                 start = self.op("Identity", x) if draw.random() < 0.05 else x
                 values.append(build(start, skip, shared + [draw.random() for _ in range(draw.randint(0, 2))]))
         ends = values[1:]
@@ -183,7 +209,8 @@ class Builder:
             ends = [self.op(draw.choice(["Sub", "Max", "Add"]), a, b) for a, b in itertools.pairwise(ends)]
         inputs = [self.port("x"), helper.make_tensor_value_info("flag", TensorProto.BOOL, [])]
         graph = helper.make_graph(self.nodes, "g", inputs, [self.port(name) for name in ends], self.tensors)
-        return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 21)])
+        functions = [function for function, _ in self.functions.values()]
+        return helper.make_model(graph, ir_version=10, opset_imports=OPSETS, functions=functions)
 
     def feeds(self):
         return {

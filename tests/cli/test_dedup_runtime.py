@@ -63,6 +63,7 @@ TWINS = {"p": noise(16, 16), "q": noise(16, 16), "b": noise(16), "c": noise(16)}
         ("{a=Gemm(x,p,b) y=Gemm(a,q,c)}", ["q"], ["operand"]),
         ("{a=MatMul(x,p) d=Add(a,b) e=MatMul(d,q) y=Add(e,c)}", ["q"], ["operand"]),
         ("{a=l.F(x,b) y=l.F(a,c)}" + function("F(x,b)=>(y){y=LayerNormalization(x,x,b)}"), ["q"], ["operand"]),
+        ("{a=l.F(x,p) d=l.F(x,p) y=Sub(a,d)}" + function("F(x,w)=>(y){y=MatMul(x,w)}"), ["c"], ["fusion", "operand"]),
     ],
 )
 def test_twins_stay_apart_only_where_it_matters(body, merged, reasons):

@@ -117,6 +117,7 @@ void RuntimeFacts::absorb(const RuntimeFacts& inner) {
   members |= inner.members;
   early_first |= inner.early_first;
   early_second |= inner.early_second;
+  holds_vanishing |= inner.holds_vanishing;
   is_opaque |= inner.is_opaque;
 }
 
@@ -127,7 +128,7 @@ RuntimeFacts runtime_facts(std::string_view domain, std::string_view name) {
   }
   const bool is_standard = domain == "ai.onnx" || domain == "ai.onnx.ml";
   facts.is_opaque = !is_standard || lists("DequantizeLinear QuantizeLinear", name);
-  facts.may_vanish = is_standard && lists(vanishing, name);
+  facts.may_vanish = facts.holds_vanishing = is_standard && lists(vanishing, name);
   facts.is_view = facts.may_vanish || lists(views, name);
   facts.anchors = rows_that_list(fusion_rows, &FusionRow::first, name);
   facts.members = facts.may_vanish ? ~0U : facts.anchors | rows_that_list(fusion_rows, &FusionRow::second, name);

@@ -31,9 +31,10 @@ struct RuntimeFacts {
   Fusions early_first = 0;   ///< Those that run before the runtime's own CSE, where it feeds the other node.
   Fusions early_second = 0;  ///< The same, where it is that other node.
 
-  bool may_vanish = false;  ///< It may be replaced by its first input.
-  bool is_view = false;     ///< Its result may lie in the memory of its first input.
-  bool is_opaque = false;   ///< It may fuse with any neighbour, and care about any operand.
+  bool may_vanish = false;       ///< It may be replaced by its first input.
+  bool holds_vanishing = false;  ///< It may vanish, or is a function of which a part may.
+  bool is_view = false;          ///< Its result may lie in the memory of its first input.
+  bool is_opaque = false;        ///< It may fuse with any neighbour, and care about any operand.
 };
 
 inline constexpr RuntimeFacts no_runtime_facts;

@@ -7,6 +7,9 @@
 // change what is fused. One is harmful if its members, inside a pattern of some fusion, would gain a reader or take one
 // from their operand. New classes that touch stand or fall together: their nodes and their weights are all kept apart.
 //
+// A runtime inlines functions first. What it then merges of two calls, and what a body's neighbours are, is not
+// modelled: both are in doubt.
+//
 // The numbers are hashes. They decide what is left alone, and never what merges.
 #include "formats/onnx/sharing.hpp"
 
@@ -36,6 +39,7 @@ class Sharing {
 
   bool run() && {
     in_order([&](Index index) { classify(index); });
+    if (!source_.functions.empty()) doubt_functions();
     each_edge([&](Index producer, Index reader, Index /*position*/) { note_edge(producer, reader); });
     each_edge([&](Index producer, Index reader, Index position) { hold_own_operand(producer, reader, position); });
     Map<std::uint64_t, Index> classes;
@@ -118,6 +122,23 @@ class Sharing {
     if (source_.is(definition, "Cast")) info.is_half = source_.integer_attribute(definition, "to") == onnx_f16;
   }
 
+  [[nodiscard]] bool is_in_function(Index index) const {
+    return source_.scopes[source_.definitions[index].scope].function != none;
+  }
+
+  void doubt_functions() {
+    RuntimeFacts anywhere;
+    for (const RuntimeFacts& op : source_.runtime_facts) anywhere.absorb(op);
+    for (Index i = 0; i < all_.size(); ++i) {
+      const bool is_call = source_.callee(source_.definitions[i]) != none;
+      if (all_[i].is_constant || (!is_call && !is_in_function(i))) continue;
+      all_[i].is_in_doubt = true;
+      all_[i].is_in_pattern = !is_call && ((facts(i).members & anywhere.anchors) != 0 || anywhere.is_opaque);
+      all_[i].fuses_early = !is_call && ((facts(i).early_first & anywhere.early_second) != 0 ||
+                                         (facts(i).early_second & anywhere.early_first) != 0);
+    }
+  }
+
   void note_edge(Index producer, Index reader) {
     if (source_.definitions[producer].scope != source_.definitions[reader].scope) {
       // A runtime neither ties nor removes what a subgraph reads.
@@ -128,7 +149,8 @@ class Sharing {
       }
     }
     const Index origin = all_[producer].origin;
-    const bool only_names_an_output = facts(reader).may_vanish && lifted_.definitions[reader].reason == Reason::output;
+    const bool only_names_an_output =
+        facts(reader).holds_vanishing && lifted_.definitions[reader].reason == Reason::output;
     // Each reader of a DequantizeLinear is given its own.
     const bool is_copied = lifted_.definitions[origin].reason == Reason::quantization;
     if (facts(producer).may_vanish || (all_[producer].is_constant && source_.definitions[producer].inputs.size() != 0))
@@ -210,7 +232,11 @@ class Sharing {
     for (const Use& use : definition.inputs.of(source_.uses)) {
       info.now = combined(info.now, number_of(use.value, &Info::now));
       if (use.value == none) continue;
-      const std::uint64_t operand = number_of(through_vanishing(use.value), &Info::merged);
+      const Index value = through_vanishing(use.value);
+      // A call may pass one value for several inputs, or the twin of a constant of the body.
+      const Index producer = source_.declarations[value].definition;
+      const bool may_be_passed = is_in_function(index) && (producer == none || all_[producer].is_tiny);
+      const std::uint64_t operand = may_be_passed ? 1 : number_of(value, &Info::merged);
       if (&use == &source_.uses[definition.inputs.first]) info.first_operand = operand;
       info.merged = op->left ? info.merged + operand : combined(info.merged, operand);
     }
@@ -218,7 +244,8 @@ class Sharing {
     const bool is_compared = std::ranges::none_of(attributes, [](const Attribute& attribute) {
       return attribute.tensors.size() != 0 || attribute.graphs.size() != 0;
     });
-    if (entry.reason != Reason::none || info.fuses_early || !is_compared) info.now = alone;
+    const bool is_inlined = source_.callee(definition) != none || (is_in_function(index) && !info.is_constant);
+    if (entry.reason != Reason::none || info.fuses_early || !is_compared || is_inlined) info.now = alone;
     if (entry.reason == Reason::quantization || entry.reason == Reason::random) info.merged = alone;
   }
 
@@ -249,7 +276,7 @@ class Sharing {
     Fusions present = 0;
     for (Index i = 0; i < all_.size(); ++i) {
       present |= facts(i).anchors;
-      all_[i].is_in_pattern = all_[i].fuses_early || facts(i).is_opaque || (has_halves && !all_[i].is_constant);
+      all_[i].is_in_pattern |= all_[i].fuses_early || facts(i).is_opaque || (has_halves && !all_[i].is_constant);
       all_[i].is_in_doubt |= has_halves;
     }
     for (; present != 0; present &= present - 1) {
@@ -276,7 +303,8 @@ class Sharing {
   void keep_in_scope() {
     Set<const Node*> with_twins_that_stay;
     for (Index i = 0; i < all_.size(); ++i) {
-      if (all_[i].is_held && all_[i].is_tiny) with_twins_that_stay.insert(lifted_.definitions[i].likeness.get());
+      if (all_[i].is_tiny && (all_[i].is_held || is_in_function(i)))
+        with_twins_that_stay.insert(lifted_.definitions[i].likeness.get());
     }
     for (Index i = 0; i < all_.size(); ++i) {
       if (facts(i).may_vanish || with_twins_that_stay.contains(lifted_.definitions[i].likeness.get()))
