@@ -62,6 +62,10 @@ bool Audience::covers(const struct stat& file) const {
          ((file.st_mode & 0444U & ~allowed()) == 0 && ((file.st_mode & S_IRGRP) == 0 || group_ == file.st_gid));
 }
 
+bool Audience::is_as_wide_as(const Audience& part) const {
+  return allowed() == part.allowed() && (has_group_ || owners_.size() == part.owners_.size());
+}
+
 Permissions permissions_of_output(const fs::path& output, const InputFile& input, const Audience& audience) {
   const std::optional<struct stat> replaced = status_of(output);
   if (!replaced) return audience.of_new_file();

@@ -29,6 +29,8 @@ class Audience {
   [[nodiscard]] Permissions like(const struct stat& other) const;
   /// Whether only this audience, and its owner, can read that file.
   [[nodiscard]] bool covers(const struct stat& file) const;
+  /// Given the audience of some of the same inputs, whether the others shut none of them out.
+  [[nodiscard]] bool is_as_wide_as(const Audience& part) const;
 
  private:
   [[nodiscard]] mode_t allowed() const { return is_everyone_ ? 0777 : has_group_ ? 0770 : 0700; }

@@ -114,6 +114,18 @@ def test_an_output_is_no_more_readable_than_its_inputs(private, mode, expected):
     assert modes()[data] == modes()["earlier/in.onnx"] == expected
 
 
+def test_in_place_no_reader_is_shut_out_by_another_models_data():
+    public, private = save(tied(), "public.onnx"), save(tied(1), "private.onnx")
+    os.chmod(public, 0o644)
+    os.chmod(private, 0o600)
+    before = snapshot()
+    assert "public.onnx: sharing data with a more private" in refusal("dedup", private, public, "-o", ".")
+    assert snapshot() == before
+    os.chmod(public, 0o600)
+    run("dedup", private, public, "-o", ".")
+    assert set(modes().values()) == {0o600}
+
+
 def test_a_private_kernel_stays_private():
     os.chmod(shutil.copy(ROOT / "examples/kernels/softmax.loops", "k.loops"), 0o600)
     run("dedup", "k.loops", "-o", "out.loops", umask=0o022)

@@ -12,10 +12,11 @@ void Destination::add_input(const InputFile& file) {
   const Input known = inputs_.get(id_of(file.status())).value_or(Input{&file, 0});
   inputs_.set(id_of(file.status()), {known.file, known.uses + 1});
   audience_.add(file);
+  models_.back().audience.add(file);
 }
 
 void Destination::add_model(fs::path output, const InputFile& input, std::span<const InputFile> others) {
-  models_.push_back({std::move(output), &input});
+  models_.push_back({std::move(output), &input, {}});
   add_input(input);
   for (const InputFile& file : others) add_input(file);
 }
@@ -39,6 +40,8 @@ Map<FileId, DedupReport::UnusedFile> Destination::inspect_replaced_models() cons
     const Input* input = replaced ? inputs_.lookup(id_of(*replaced)) : nullptr;
     if (input && (input->uses > 1 || !is_in_place(model)))
       throw Error(model.output.string() + ": the output would overwrite a file that an input needs");
+    if (input && !data_.empty() && !audience_.is_as_wide_as(model.audience))
+      throw Error(model.output.string() + ": sharing data with a more private model would shut out its readers");
     if (input && inputs_.size() == models_.size()) continue;  // It names no other file.
     require_replaceable(model.output, ".onnx", [&] {
       const Source source(model.output);

@@ -38,6 +38,7 @@ class Destination {
   struct Model {
     fs::path output;
     const InputFile* input;
+    Audience audience;  // Of the input and its own files.
   };
   struct Input {
     const InputFile* file;
