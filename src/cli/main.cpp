@@ -77,10 +77,12 @@ Exit run(int argc, char** argv) {
   diff->add_flag("--all", arguments.all, "List every change, with full names");
   diff->add_flag("--dot", arguments.dot, "Draw the changes and their neighbours, for Graphviz")
       ->excludes(add_json(diff));
+  const auto is_tolerance = [](const std::string& text) {
+    return std::strtod(text.c_str(), nullptr) >= 0 ? "" : "it must be a number, and not negative";
+  };
   diff->add_option("--atol", arguments.atol, "Hide changes of floats with |a - b| <= atol + rtol * |b|")
-      ->check(CLI::NonNegativeNumber.description(""));
-  diff->add_option("--rtol", arguments.rtol, "The relative part of that tolerance")
-      ->check(CLI::NonNegativeNumber.description(""));
+      ->check(is_tolerance);
+  diff->add_option("--rtol", arguments.rtol, "The relative part of that tolerance")->check(is_tolerance);
 
   diff->add_option("--ignore", arguments.ignore, "Let weights with matching names differ or be absent; may be repeated")
       ->type_name("GLOB")

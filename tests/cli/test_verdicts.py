@@ -64,7 +64,9 @@ def test_an_export_that_is_wrong(checkpoint, exported, expected, flags):
     assert verdict(checkpoint, exported, *flags) == expected
 
 
-@pytest.mark.parametrize("body", ["dead=Neg(w) y=Relu(x)", "s=Shape(w) y=Reshape(x,s)"])
+@pytest.mark.parametrize(
+    "body", ["dead=Neg(w) y=Relu(x)", "s=Shape(w) y=Reshape(x,s)", "y=CastLike(x,w)", "y=EyeLike(w)"]
+)
 def test_a_weight_must_reach_an_output(body):
     assert verdict({"w": W}, {"w": W}, body=body) == [("removed", "w")]
 
@@ -123,6 +125,11 @@ def test_what_is_overlooked_hides_no_wiring(flags):
     assert changes(*graphs(draws % "r,s", draws % "r,s", *weights), *flags) == []
     for other in ("r,r", "s,r"):
         assert changes(*graphs(draws % "r,s", draws % other, *weights), *flags)
+
+
+@pytest.mark.parametrize("flag", ["--atol=nan", "--atol=-1", "--rtol=-inf"])
+def test_a_tolerance_is_a_number_and_not_negative(flag):
+    assert "must be a number" in run("diff", "a.onnx", "b.onnx", flag, expect=2).stderr
 
 
 def test_a_tolerance_hides_floats_alone_and_shows_true_figures():

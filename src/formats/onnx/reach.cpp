@@ -9,7 +9,8 @@ namespace congru::formats::onnx {
 namespace {
 
 bool reads_only_shape(const Source& source, const Definition& node) {
-  return source.is(node, "Shape") || source.is(node, "Size");
+  return std::ranges::any_of(std::array{"Shape", "Size", "EyeLike", "RandomNormalLike", "RandomUniformLike"},
+                             [&](std::string_view op) { return source.is(node, op); });
 }
 
 /// Calls `f` with each subgraph of a definition, and the body that it calls.
@@ -65,7 +66,8 @@ class Tracer {
 
  private:
   void add_operands(const Definition& node) {
-    for (const Use& use : node.inputs.of(source_.uses)) add(use);
+    const bool takes_a_type = source_.is(node, "CastLike") && node.inputs.size() == 2;
+    for (const Use& use : node.inputs.of(source_.uses).first(takes_a_type ? 1 : node.inputs.size())) add(use);
   }
 
   void trace_definition(Index index) {
