@@ -45,6 +45,7 @@ class Job {
       report_.shared_ranges = layout_.newly_shared();
     }
     std::vector<std::vector<Mention>> carried;
+    carried.reserve(models_.size());
     for (const MergedModel& model : models_) carried.push_back(carry_files(model, keeps_data));
 
     const auto contents_of = [&](std::size_t n, std::span<const std::string> names) {

@@ -62,7 +62,7 @@ inline WireField next_field(std::string_view& message) {
   WireField field = next_token(message);
   if (const Key type = field.key & 7U; type == wire_type::group_start || type == wire_type::group_end) [[unlikely]] {
     skip_group(field.key, message);
-    field.whole = {field.whole.data(), message.data()};
+    field.whole = {field.whole.begin(), message.begin()};
   }
   return field;
 }
