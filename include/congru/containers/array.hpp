@@ -247,7 +247,7 @@ template <class T, class F>
 [[nodiscard]] auto transform(const Array<T>& array, F&& f) {
   using U = std::remove_cvref_t<std::invoke_result_t<F&, const T&>>;
   Array<U> result;
-  if constexpr (std::is_same_v<U, T>) {
+  if constexpr (std::is_same_v<U, T> && requires { array[0] == array[0]; }) {
     result = array;
     for (std::size_t i = 0; i < array.size(); ++i) {
       if (T mapped = f(array[i]); !Equal{}(mapped, array[i])) result.set(i, std::move(mapped));
