@@ -51,11 +51,11 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(congru_xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash>=0.8)
 find_path(CONGRU_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
-congru_library(congru_congru core containers structure intern attr)
+congru_library(congru_congru core containers reflect structure intern attr)
 target_link_libraries(congru_congru PRIVATE PkgConfig::congru_xxhash OpenSSL::Crypto Threads::Threads)
 target_include_directories(congru_congru SYSTEM PRIVATE ${CONGRU_PROTOZERO_INCLUDE_DIR})
 # The first two include xxHash in ways that exclude each other. The tests replace all but the first.
-set_source_files_properties(core/wide_hash.cpp core/hash.cpp core/node.cpp intern/key.cpp structure/comparer.cpp
+set_source_files_properties(core/wide_hash.cpp core/hash.cpp core/summary.cpp intern/key.cpp structure/comparer.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(congru_congru PROPERTIES OUTPUT_NAME congru)
 congru_publish(congru)

@@ -19,7 +19,7 @@ endfunction()
 add_library(test_faults OBJECT support/faults.cpp)
 target_link_libraries(test_faults PRIVATE test_settings)
 
-file(GLOB library_files CONFIGURE_DEPENDS fixed/*.cpp core/*.cpp containers/*.cpp structure/*.cpp intern/*.cpp attr/*.cpp)
+file(GLOB library_files CONFIGURE_DEPENDS fixed/*.cpp core/*.cpp containers/*.cpp reflect/*.cpp structure/*.cpp intern/*.cpp attr/*.cpp)
 add_library(test_library OBJECT ${library_files} support/language.cpp)
 target_link_libraries(test_library PRIVATE test_settings)
 set_target_properties(test_library PROPERTIES UNITY_BUILD_BATCH_SIZE 7)
@@ -47,7 +47,7 @@ target_compile_definitions(portable_probe_tests PRIVATE CONGRU_PORTABLE_PROBE)
 add_test(NAME portable_probe COMMAND portable_probe_tests --gtest_brief=1)
 
 # These objects come before the library on the link line, so they take the place of its own.
-set(hashing_files core/hash.cpp core/node.cpp intern/key.cpp structure/comparer.cpp)
+set(hashing_files core/hash.cpp core/summary.cpp intern/key.cpp structure/comparer.cpp)
 list(TRANSFORM hashing_files PREPEND ${PROJECT_SOURCE_DIR}/src/)
 add_library(constant_hash OBJECT ${hashing_files})
 target_include_directories(constant_hash PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -26,6 +26,7 @@
 #include <congru/structure/equal.hpp>
 #include <congru/structure/fingerprint.hpp>
 #include <congru/structure/match.hpp>
+#include <congru/structure/numbering.hpp>
 #include <congru/structure/print.hpp>
 #include <congru/structure/rewrite.hpp>
 #include <congru/structure/save.hpp>

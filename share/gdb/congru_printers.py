@@ -25,14 +25,14 @@ class StringPrinter:
 
 
 class RefPrinter:
-    """Shows the fields of the node's real type, which its probe names."""
+    """Shows the fields of the node's real type, which its NodeType names."""
 
     def __init__(self, value: gdb.Value) -> None:
         self.node = value["node_"]
 
     def real_node(self) -> gdb.Value:
-        probe = self.node["congru_header_"]["type"]["probe"]
-        real_type = probe.dereference().dynamic_type.template_argument(0)
+        name = self.node["congru_header_"]["type"]["cpp_name"]["_M_dataplus"]["_M_p"].string()
+        real_type = gdb.lookup_type(name or "congru::Node")
         return self.node.reinterpret_cast(real_type.pointer()).dereference()
 
     def to_string(self) -> str:

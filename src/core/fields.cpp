@@ -1,6 +1,6 @@
-#include "core/fields.hpp"
-
 #include <fmt/format.h>
+
+#include <congru/core/fields.hpp>
 
 namespace congru::detail {
 namespace {
@@ -28,7 +28,8 @@ bool differ(const FieldType& type, const void* value, std::span<const Ref<>> chi
 }  // namespace
 
 void store_node(const FieldType& type, void* ref, Ref<> node) {
-  if (node && !type.accepts(type_of(*node))) {
+  if (node &&
+      ((type.accepts && !type.accepts(type_of(*node))) || (type.target && !is_a(type_of(*node), *type.target)))) {
     throw Error(fmt::format("a {} cannot stand in this field", type_of(*node).name));
   }
   const Ref<> previous(Adopt{}, node_at(ref));

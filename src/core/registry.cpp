@@ -1,10 +1,14 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <congru/core/fields.hpp>
+#include <congru/core/text.hpp>
 #include <map>
-#include <typeinfo>
+#include <typeindex>
 
+#include "core/boxes.hpp"
 #include "core/demangle.hpp"
-#include "core/fields.hpp"
+#include "core/layout.hpp"
 #include "core/process_lock.hpp"
 #include "core/seed.hpp"
 
@@ -14,6 +18,7 @@ namespace {
 struct Registry {
   std::multimap<std::string, NodeType, std::less<>> types;
   std::multimap<std::string, const NodeType& (*)(), std::less<>> announced;
+  std::map<std::type_index, NodeType> abstract_classes;
 };
 
 /// Needs the ProcessLock. Never destroyed: nodes in static objects may outlive any other static.
@@ -24,42 +29,90 @@ Registry& registry() {
 
 /// Shared libraries each describe a type for themselves. It is one type if C++ calls it by one name.
 bool same_cpp_type(const NodeType& a, const NodeType& b) {
-  return a.probe && b.probe ? typeid(*a.probe) == typeid(*b.probe) : a.probe == b.probe;
+  return a.cpp_type && b.cpp_type ? *a.cpp_type == *b.cpp_type : a.cpp_type == b.cpp_type;
 }
 
-std::string declaration(const NodeType& type) {
-  const std::string probe = type.probe ? detail::demangle(typeid(*type.probe).name()) : "";
-  const std::size_t open = probe.find('<') + 1;
-  return probe.substr(open, probe.size() - open - 1) + signature(type.fields);
+bool is_same_declaration(const NodeType& a, const NodeType& b) {
+  return same_cpp_type(a, b) && a.identity == b.identity && a.base == b.base && a.fields.size == b.fields.size &&
+         detail::stored_layout(a.fields) == detail::stored_layout(b.fields);
+}
+
+std::string declaration(const NodeType& type) { return type.cpp_name + signature(type.fields); }
+
+/// For a type in its final place.
+const NodeType& with_lineage(NodeType& type) {
+  type.lineage = type.base ? type.base->lineage : std::vector<const NodeType*>();
+  type.lineage.push_back(&type);
+  return type;
+}
+
+template <class Work>
+auto naming_errors(std::string_view name, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw Error(fmt::format("node type {}: {}", quote(name), error.what()));
+  }
+}
+
+void check_and_decode(NodeType& type) {
+  using detail::fail;
+  if (type.name.empty()) fail("it needs a name");
+  if (!type.hooks.create || !type.hooks.destroy) fail("it needs the hooks create and destroy");
+  if (type.base && (type.base->lineage.empty() || type.base->lineage.back() != type.base ||
+                    type.fields.size < type.base->fields.size))
+    fail("its base must be a type that the registry gave, and no larger than itself");
+  if (type.identity > Identity::box) fail("its identity is unknown");
+  if ((type.identity == Identity::box) != type.name.starts_with(std::string(detail::box_prefix) + '{') ||
+      (type.identity == Identity::box && (type.fields.parts.size() != 1 || !type.hooks.same_items)))
+    fail("boxes, and their names, are for Value alone");
+  if (type.fields.kind != Kind::record || type.fields.size < sizeof(Node))
+    fail("its fields must be a record after a Node");
+  for (const auto* fields : {&type.fields.parts, &type.fields.derived}) {
+    for (const Field& field : *fields) {
+      if (field.name.empty() || field.offset < sizeof(Node))
+        fail("each field needs a name, and a place after the Node");
+    }
+  }
+  if (!type.fields.derived.empty() && !type.hooks.prepare) fail("derived() needs a canonicalize() that sets it");
+  detail::decode(type.fields);
 }
 
 }  // namespace
 
 const NodeType& detail::declare(const NodeLine& declaration) {
   NodeType type{{Kind::record, 0}, std::string(declaration.name), declaration.identity, declaration.hooks};
-  const std::unique_ptr<Node, decltype(type.hooks.destroy)> sample(type.hooks.create(type, nullptr),
-                                                                   type.hooks.destroy);
-  type.fields = describe_record(declaration.line, sample.get());
-  if (type.identity == Identity::box) type.name = "congru.Box" + signature(type.fields);
-  type.probe = declaration.probe();
+  const std::shared_ptr<Node> sample(type.hooks.create(type, nullptr), type.hooks.destroy);
+  type.fields = naming_errors(type.name, [&] { return describe_record(declaration.line, sample); });
+  if (type.identity == Identity::box) type.name = std::string(box_prefix) + signature(type.fields);
+  type.base = declaration.base();
+  type.cpp_type = declaration.cpp_type;
+  type.cpp_name = demangle(declaration.cpp_type->name());
   return register_type(std::move(type));
 }
 
 const NodeType& register_type(NodeType type) {
+  naming_errors(type.name, [&] { check_and_decode(type); });
   const detail::ProcessLock lock;
   auto& types = registry().types;
-  if (const auto found = types.find(type.name); found != types.end()) {
-    const NodeType& known = found->second;
-    if (same_cpp_type(known, type) && known.identity == type.identity && known.fields.size == type.fields.size &&
-        signature(known.fields) == signature(type.fields)) {
-      return known;
-    }
-    throw Error(fmt::format("node type '{}' is declared twice: as {} and as {}", type.name, declaration(known),
+  const auto [begin, end] = types.equal_range(type.name);
+  for (auto entry = begin; entry != end; ++entry) {
+    if (is_same_declaration(entry->second, type)) return entry->second;
+    if (type.identity == Identity::box) continue;  // Its name is its layout, which several C++ types may have.
+    throw Error(fmt::format("node type '{}' is declared twice: as {} and as {}", type.name, declaration(entry->second),
                             declaration(type)));
   }
   type.name_hash = hash_combine(detail::process_seed(), hash_value(type.name));
   std::string name = type.name;
-  return types.emplace(std::move(name), std::move(type))->second;
+  return with_lineage(types.emplace(std::move(name), std::move(type))->second);
+}
+
+const NodeType& detail::abstract_class(const std::type_info& cpp_type, const NodeType* base, std::size_t size) {
+  const std::string name = demangle(cpp_type.name());
+  NodeType type{.fields = {Kind::record, size}, .name = name, .base = base, .cpp_type = &cpp_type, .cpp_name = name};
+  const ProcessLock lock;
+  const auto [entry, is_new] = registry().abstract_classes.emplace(cpp_type, std::move(type));
+  return is_new ? with_lineage(entry->second) : entry->second;
 }
 
 bool detail::announce(std::string_view name, const NodeType& (*declare)()) {
@@ -68,12 +121,18 @@ bool detail::announce(std::string_view name, const NodeType& (*declare)()) {
   return true;
 }
 
-const NodeType* find_type(std::string_view name) {
-  const detail::ProcessLock lock;
-  const auto [begin, end] = registry().announced.equal_range(name.starts_with("congru.Box") ? "" : name);
+std::vector<const NodeType*> detail::types_named(std::string_view name) {
+  const ProcessLock lock;
+  const auto [begin, end] = registry().announced.equal_range(name.starts_with(box_prefix) ? "" : name);
   for (auto entry = begin; entry != end; ++entry) entry->second();
-  const auto found = registry().types.find(name);
-  return found == registry().types.end() ? nullptr : &found->second;
+  std::vector<const NodeType*> found;
+  for (auto [entry, last] = registry().types.equal_range(name); entry != last; ++entry) found.push_back(&entry->second);
+  return found;
+}
+
+const NodeType* find_type(std::string_view name) {
+  const std::vector<const NodeType*> found = detail::types_named(name);
+  return found.empty() ? nullptr : found.front();
 }
 
 }  // namespace congru

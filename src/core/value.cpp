@@ -1,63 +1,12 @@
 #include <fmt/format.h>
 
+#include <congru/core/fields.hpp>
 #include <congru/core/value.hpp>
-#include <set>
 
+#include "core/boxes.hpp"
 #include "core/demangle.hpp"
-#include "core/fields.hpp"
 
 namespace congru {
-namespace {
-
-/// Compares nested containers with their own `==`, which calls back here. Deep pairs wait in a list, and
-/// each pair is compared once.
-class BoxComparison {
- public:
-  static bool equal(const Node& a, const Node& b) {
-    if (&a == &b) return true;
-    if (&type_of(a) != &type_of(b) || detail::summary_of(a).hash != detail::summary_of(b).hash) return false;
-    if (running) return running->nested({&a, &b});
-
-    BoxComparison comparison;
-    bool same = type_of(a).hooks.same_items(a, b);
-    while (same && !comparison.waiting_.empty()) {
-      const Pair pair = comparison.waiting_.back();
-      comparison.waiting_.pop_back();
-      same = comparison.nested(pair);
-    }
-    return same;
-  }
-
-  BoxComparison(const BoxComparison&) = delete;
-  BoxComparison& operator=(const BoxComparison&) = delete;
-
- private:
-  using Pair = std::pair<const Node*, const Node*>;
-  static constexpr int depth_limit = 32;
-
-  BoxComparison() { running = this; }
-  ~BoxComparison() { running = nullptr; }
-
-  bool nested(Pair pair) {
-    if (equal_.contains(pair)) return true;
-    if (depth_ == depth_limit) {
-      waiting_.push_back(pair);
-      return true;
-    }
-    ++depth_;
-    const bool same = type_of(*pair.first).hooks.same_items(*pair.first, *pair.second);
-    --depth_;
-    if (same) equal_.insert(pair);
-    return same;
-  }
-
-  static inline thread_local BoxComparison* running = nullptr;
-  int depth_ = 0;
-  std::vector<Pair> waiting_;
-  std::set<Pair> equal_;
-};
-
-}  // namespace
 
 Value::Kind Value::kind() const noexcept {
   const auto* node = std::get_if<Ref<>>(&held_);
@@ -69,12 +18,12 @@ Value::Kind Value::kind() const noexcept {
 bool Value::equals(const Value& other) const {
   if (kind() != other.kind()) return false;
   if (kind() != Kind::container) return is_none() || Equal{}(held_, other.held_);
-  return BoxComparison::equal(*std::get<Ref<>>(held_), *std::get<Ref<>>(other.held_));
+  return detail::boxes_equal(*std::get<Ref<>>(held_), *std::get<Ref<>>(other.held_));
 }
 
 std::uint64_t Value::hash() const {
   if (is_none()) return detail::hash_start;
-  return kind() == Kind::container ? detail::summary_of(*std::get<Ref<>>(held_)).hash : hash_value(held_);
+  return kind() == Kind::container ? detail::box_hash(*std::get<Ref<>>(held_)) : hash_value(held_);
 }
 
 void Value::fail_as(const char* mangled_target) const {

@@ -1,9 +1,9 @@
 #include <congru/containers/set.hpp>
 #include <congru/intern/context.hpp>
+#include <congru/reflect/fold.hpp>
 
 #include "core/process_lock.hpp"
 #include "intern/node_table.hpp"
-#include "structure/fold.hpp"
 
 namespace congru {
 

@@ -1,8 +1,8 @@
 #include "intern/key.hpp"
 
 #include <algorithm>
+#include <congru/core/fields.hpp>
 
-#include "core/fields.hpp"
 #include "core/seed.hpp"
 
 namespace congru::detail {
@@ -11,7 +11,7 @@ namespace {
 void add_composite(KeyDigest& digest, const FieldType& type, const void* value);
 
 [[gnu::always_inline]] inline void add(KeyDigest& digest, const FieldType& type, const void* value) {
-  if (type.kind <= Kind::floating) {  // A handle is a scalar here.
+  if (type.kind == Kind::ref || is_scalar(type.kind)) {
     digest.hash = hash_combine(digest.hash, scalar_bits(type, value));
   } else if (is_leaf(type.kind)) {
     digest.hash = hash_combine(digest.hash, leaf_hash(type, value));
@@ -33,7 +33,7 @@ void add_composite(KeyDigest& digest, const FieldType& type, const void* value) 
 bool same_composite(const FieldType& type, const void* a, const void* b);
 
 [[gnu::always_inline]] inline bool same(const FieldType& type, const void* a, const void* b) {
-  if (type.kind <= Kind::floating) return scalar_bits(type, a) == scalar_bits(type, b);
+  if (type.kind == Kind::ref || is_scalar(type.kind)) return scalar_bits(type, a) == scalar_bits(type, b);
   return is_leaf(type.kind) ? same_leaf(type, a, b) : same_composite(type, a, b);
 }
 

@@ -1,6 +1,7 @@
 #include "intern/node_table.hpp"
 
-#include "core/fields.hpp"
+#include <congru/core/fields.hpp>
+
 #include "core/process_lock.hpp"
 
 namespace congru::detail {

@@ -1,69 +1,76 @@
+// Equality is a walk over both terms at once, with a stack of tasks. Each side has its bound variables, and two that
+// are defined at corresponding places get one number. So `fn(x) x + z` equals `fn(y) y + z`: x and y are both 1, and z
+// is free and the same object.
+//
+// Most children can be compared in any order, and are, by plain calls down to a small depth. Where a value opens a
+// scope or defines a variable, its children become tasks, in order, between those that bind and unbind.
+//
+// Commutative operands are sorted by a hash. Those that tie become a choice: one is tried against each candidate, and
+// a failure unwinds the stack to the latest choice. A pair of shared nodes is remembered, with how the free variables
+// of each were bound.
 #include "structure/comparer.hpp"
 
 #include <set>
 
+#include "core/boxes.hpp"
 #include "core/seed.hpp"
-#include "structure/fold.hpp"
-#include "structure/steps.hpp"
 
 namespace congru::detail {
 namespace {
 
-/// Trying every pairing is quadratic, so longer ties are first split by `variables_key`.
+/// Trying every pairing is quadratic, so longer ties are first split by `exact_key`.
 constexpr std::size_t longest_unrefined_tie = 8;
 
-std::uint64_t variable_key(const Scopes& scopes, const Node& variable) {
-  const std::uint64_t binding = scopes.binding(variable);
-  return final_hash(binding != 0 ? hash_value(binding) : summary_of(variable).hash);
-}
-
-/// What the blind hash leaves out: which variables a value mentions outside its own binders.
-std::uint64_t variables_key(const Scopes& scopes, const FieldType& type, const void* value,
-                            Map<const Node*, std::uint64_t>& memo) {
-  const auto sum_open = [](const FieldType& layout, const void* data, const auto& key_of) {
-    std::uint64_t sum = 0;
-    std::size_t depth = 0;
-    each_step(layout, data, [&](Step step) {
-      if (step.kind == Step::Kind::end_scope) return void(--depth);
-      const std::uint64_t key = key_of(step.child);
-      if (step.kind == Step::Kind::declare) ++depth;
-      if (step.kind == Step::Kind::child && depth == 0) sum += key;
-    });
-    return sum;
-  };
-  const auto leaf = [&](const Node& node) -> std::optional<std::uint64_t> {
-    if (is_variable(node)) return variable_key(scopes, node);
-    if (summary_of(node).newest_variable == 0 || has_identity(type_of(node))) return 0;
-    return std::nullopt;
-  };
-  const auto combine = [&](const Node& node, std::span<std::uint64_t> keys) {
-    auto key = keys.begin();
-    const std::uint64_t sum = sum_open(type_of(node).fields, &node, [&](Child /*child*/) { return *key++; });
-    return sum == 0 ? 0 : hash_combine(summary_of(node).blind_hash, sum);
-  };
-  return sum_open(type, value, [&](Child child) { return fold(child, memo, leaf, combine); });
+bool differ_in_hash(const Summary& a, const Summary& b) {
+  return a.known_hash() != b.known_hash() && a.known_hash() != 0 && b.known_hash() != 0;
 }
 
 }  // namespace
 
-std::vector<const Node*> variables_of(const Field& binder, const void* record) {
-  std::vector<const Node*> variables;
-  each_child(binder.type, at(record, binder), [&](Child child) { variables.push_back(child.node); });
-  return variables;
+std::vector<const void*> handles_of(const FieldType& definition, const void* value) {
+  return definition.kind == Kind::ref ? std::vector{value} : elements_of(definition, value);
 }
 
-bool Comparer::equal(const FieldType& type, const void* a, const void* b) { return run(expand(type, a, b, false)); }
+template <class Expand>
+bool Comparer::in_order(const Expand& expand) {
+  if (is_in_order_) return expand();
+  const auto first = std::ssize(tasks_);
+  const int at_once = std::exchange(at_once_, 0);
+  is_in_order_ = true;
+  const bool same = expand();
+  is_in_order_ = false;
+  at_once_ = at_once;
+  std::reverse(tasks_.begin() + first, tasks_.end());
+  return same;
+}
+
+bool Comparer::equal(const FieldType& type, const void* a, const void* b) {
+  const Mark before = mark();
+  const bool same = advance(type, a, b);
+  return_to(before);
+  return same;
+}
+
+bool Comparer::equal(const Node& a, const Node& b) {
+  const std::array handles{&a, &b};
+  return equal(field_type<Ref<>>(), static_cast<const void*>(handles.data()), static_cast<const void*>(&handles[1]));
+}
+
+bool Comparer::advance(const FieldType& type, const void* a, const void* b) {
+  const Mark before = mark();
+  const auto start = [&] { return expand(type, a, b, false); };
+  const bool same = run(is_in_scope() ? in_order(start) : start());
+  if (!same) return_to(before);
+  return same;
+}
 
 void Comparer::cancel_equal(const FieldType& type, std::vector<const void*>& left, std::vector<const void*>& right) {
-  const bool refine = depth() != 0 && left.size() > longest_unrefined_tie;
-  Map<const Node*, std::uint64_t> memo;
+  const bool refine = left.size() > longest_unrefined_tie;
   const auto key_of = [&](Side side, const void* element) {
-    return sort_key(side, type, element) +
-           (refine ? variables_key(side == Side::left ? left_ : right_, type, element, memo) : 0);
+    return refine ? exact_key(side, type, element) : sort_key(side, type, element);
   };
   std::set<std::pair<std::uint64_t, std::size_t>> candidates;
   for (std::size_t i = 0; i < right.size(); ++i) candidates.emplace(key_of(Side::right, right[i]), i);
-  memo.clear();
   std::erase_if(left, [&](const void* element) {
     const std::uint64_t key = key_of(Side::left, element);
     for (auto it = candidates.lower_bound({key, 0}); it != candidates.end() && it->first == key; ++it) {
@@ -75,6 +82,10 @@ void Comparer::cancel_equal(const FieldType& type, std::vector<const void*>& lef
     return false;
   });
   std::erase(right, nullptr);
+}
+
+void Comparer::define(const Node& a, const Node& b) {
+  if (&a != &b || left_.binding(a) != 0 || right_.binding(b) != 0) bind(a, b);
 }
 
 void Comparer::bind(const Node& a, const Node& b) {
@@ -103,11 +114,56 @@ void Comparer::restore(std::size_t depth) {
   right_.restore(depth);
 }
 
+void Comparer::bind_alone(Side side, const Node& variable) {
+  bind_one(side, variable, reinterpret_cast<const char*>(&variable) + (side == Side::left ? 1 : 2));
+}
+
+void Comparer::close_scope() {
+  restore(open_.back());
+  open_.pop_back();
+}
+
+void Comparer::return_to(Mark mark) {
+  restore(mark.depth);
+  open_.resize(mark.open_scopes);
+}
+
 std::uint64_t Comparer::sort_key(Side side, const FieldType& type, const void* value) const {
   const Node* node = type.kind == Kind::ref ? node_at(value) : nullptr;
-  if (node && depth() != 0 && is_variable(*node)) return variable_key(side == Side::left ? left_ : right_, *node);
-  const Summary summary = node ? summary_of(*node) : summarize(type, value);
-  return depth() == 0 ? summary.hash : summary.blind_hash;
+  if (node && is_variable(*node)) {
+    const std::uint64_t binding = (side == Side::left ? left_ : right_).binding(*node);
+    return binding != 0 ? final_hash(hash_value(binding)) : summary_of(*node).known_hash();
+  }
+  const auto key_of = [&](const Summary& summary) {
+    return depth() == 0 && summary.height == 0 ? summary.known_hash() : summary.blind_hash;
+  };
+  return node ? key_of(summary_of(*node)) : key_of(summarize(type, value));
+}
+
+std::uint64_t Comparer::exact_key(Side side, const FieldType& type, const void* value) {
+  if (depth() == 0) return structural_hash(AnyView(type, value));
+  std::unique_ptr<ScopedHasher>& hasher = hashers_[side == Side::left ? 0 : 1];
+  if (!hasher) hasher = std::make_unique<ScopedHasher>(side == Side::left ? left_ : right_);
+  return hasher->of({type, value});
+}
+
+std::pair<const Node*, const Node*> Comparer::of_one_type(const Node& a, const Node& b) {
+  if (&type_of(a) == &type_of(b)) return {&a, &b};
+  if (!are_boxes_of_one_layout(type_of(a), type_of(b))) return {};
+  const NodeType& type = generic_box(type_of(a));
+  const auto converted = [&](const Node& box) {
+    if (!converted_boxes_.contains({&box, &type})) converted_boxes_.set({&box, &type}, convert_box(box, type));
+    return converted_boxes_.at({&box, &type}).get();
+  };
+  return {converted(a), converted(b)};
+}
+
+std::optional<bool> Comparer::by_numbers(const Node& a, const Node& b, bool renamed) {
+  const std::uint32_t* first = numbers_->lookup(&a);
+  const std::uint32_t* second = first ? numbers_->lookup(&b) : nullptr;
+  // Finding the free variables only pays for what has scopes of its own, and so may be compared again further out.
+  if (!second || (renamed && (summary_of(a).height == 0 || left_.reaches(a) || right_.reaches(b)))) return std::nullopt;
+  return *first == *second;
 }
 
 bool Comparer::run(bool expanded) {
@@ -127,18 +183,24 @@ bool Comparer::step(const Task& task) {
     case Op::nodes:
       return expand_nodes(*a, *b, is_remembered(*a, *b, task.shared));
     case Op::fields:
-      return &type_of(*a) == &type_of(*b) && expand_fields(type_of(*a).fields.parts, a, b, true);
+      return &type_of(*a) == &type_of(*b) && expand_record(type_of(*a).fields, a, b, true);
     case Op::pair:
       return expand_pair(task.field, task.a, task.b, task.shared);
     case Op::multiset:
       return expand_multiset(*task.type, task.a, task.b, task.shared);
-    case Op::binder:
-      return expand_binder(task.field, task.a, task.b, task.shared);
-    case Op::bind:
-      bind(*a, *b);
+    case Op::definition:
+      if (!is_in_scope()) return expand_nodes(*a, *b, false);
+      tasks_.push_back({Op::bind, false, {}, a, b});
+      tasks_.push_back({Op::fields, false, {}, a, b});
       return true;
-    case Op::restore:
-      restore(task.depth);
+    case Op::bind:
+      define(*a, *b);
+      return true;
+    case Op::open_scope:
+      open_scope();
+      return true;
+    case Op::close_scope:
+      close_scope();
       return true;
     case Op::remember:
       known_.set(pending_.back(), true);
@@ -160,7 +222,8 @@ bool Comparer::step(const Task& task) {
 
 bool Comparer::try_next_candidate() {
   Choice& choice = choices_.back();
-  tasks_.push_back({Op::choice, false, {}, nullptr, nullptr});
+  tasks_.push_back({Op::choice});
+  choice.mark = mark();
   ++choice.candidate;
   return expand(*choice.type, choice.left.back(), choice.right[choice.right.size() - choice.candidate], true);
 }
@@ -169,13 +232,12 @@ bool Comparer::backtrack() {
   while (!tasks_.empty()) {
     const Task task = tasks_.back();
     tasks_.pop_back();
-    if (task.op == Op::restore) {
-      restore(task.depth);
-    } else if (task.op == Op::remember) {
+    if (task.op == Op::remember) {
       known_.set(pending_.back(), false);
       pending_.pop_back();
     } else if (task.op == Op::choice) {
       const Choice& choice = choices_.back();
+      if (choice.candidate != 0) return_to(choice.mark);
       if (choice.candidate == 0 || choice.candidate == choice.right.size()) {
         choices_.pop_back();
       } else if (try_next_candidate()) {
@@ -201,7 +263,7 @@ bool Comparer::expand(const FieldType& type, const void* a, const void* b, bool 
     return same;
   }
   if (is_leaf(type.kind)) return same_leaf(type, a, b);
-  if (type.kind == Kind::record) return expand_fields(type.parts, a, b, shared);
+  if (type.kind == Kind::record) return expand_record(type, a, b, shared);
 
   const std::size_t count = type.count(a);
   if (count != type.count(b)) return false;
@@ -220,16 +282,32 @@ bool Comparer::expand(const FieldType& type, const void* a, const void* b, bool 
   return true;
 }
 
-bool Comparer::expand_fields(Fields fields, const void* a, const void* b, bool shared) {
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    const Field& field = fields[i];
-    if (field.role <= Role::contents) {
-      if (!expand(field.type, at(a, field), at(b, field), shared)) return false;
-    } else if (field.role == Role::multiset) {
-      tasks_.push_back({Op::multiset, shared, {&field.type}, at(a, field), at(b, field)});
-    } else if (field.role == Role::pair || field.role == Role::binder) {
-      tasks_.push_back({field.role == Role::pair ? Op::pair : Op::binder, shared, {.field = &field}, a, b});
-      i += field.scope;
+bool Comparer::expand_record(const FieldType& record, const void* a, const void* b, bool shared) {
+  if (!record.has_scope) return expand_groups(record, a, b, shared);
+  return in_order([&] { return expand_groups(record, a, b, shared); });
+}
+
+bool Comparer::expand_groups(const FieldType& record, const void* a, const void* b, bool shared) {
+  for (const FieldGroup group : record.groups) {
+    const Field& field = record.parts[group.part];
+    switch (group.is) {
+      case FieldGroup::Is::field:
+        if (!expand(field.type, at(a, field), at(b, field), shared)) return false;
+        break;
+      case FieldGroup::Is::ignored:
+        break;
+      case FieldGroup::Is::pair:
+        tasks_.push_back({Op::pair, shared, {.field = &field}, a, b});
+        break;
+      case FieldGroup::Is::multiset:
+        tasks_.push_back({Op::multiset, shared, {&field.type}, at(a, field), at(b, field)});
+        break;
+      case FieldGroup::Is::definition:
+        if (!expand_definitions(field.type, at(a, field), at(b, field))) return false;
+        break;
+      case FieldGroup::Is::open_scope:
+      case FieldGroup::Is::close_scope:
+        tasks_.push_back({group.is == FieldGroup::Is::open_scope ? Op::open_scope : Op::close_scope});
     }
   }
   return true;
@@ -239,22 +317,26 @@ bool Comparer::expand_nodes(const Node& a, const Node& b, bool remember) {
   // Under a renaming, one pointer may mean two things: fn(x, y) S and fn(y, x) S can share S.
   const bool renamed = left_.may_reach(a) || right_.may_reach(b);
   if (&a == &b && !renamed) return true;
+  if (summary_of(a).blind_hash != summary_of(b).blind_hash) return false;
   const NodeType& type = type_of(a);
-  if (&type != &type_of(b)) return false;
-  if (renamed ? summary_of(a).blind_hash != summary_of(b).blind_hash : summary_of(a).hash != summary_of(b).hash) {
-    return false;
+  if (&type != &type_of(b)) {
+    const auto [x, y] = of_one_type(a, b);
+    return x && expand_nodes(*x, *y, true);
   }
   if (has_identity(type)) {
     if (!corresponds(a, b)) return false;
     if (type.identity == Identity::variable) return true;
   }
+  if (is_open(a) && is_in_scope()) return in_order([&] { return expand_groups(type.fields, &a, &b, remember); });
+  if (!renamed && differ_in_hash(summary_of(a), summary_of(b))) return false;
+  if (const std::optional<bool> same = numbers_ ? by_numbers(a, b, renamed) : std::nullopt) return *same;
   if (remember) {
     const Key pair = key(a, b);
     if (const bool* known = known_.lookup(pair)) return *known;
     pending_.push_back(pair);
-    tasks_.push_back({Op::remember, false, {}, nullptr, nullptr});
+    tasks_.push_back({Op::remember});
   }
-  return expand_fields(type.fields.parts, &a, &b, false);
+  return expand_record(type.fields, &a, &b, false);
 }
 
 bool Comparer::expand_pair(const Field* fields, const void* a, const void* b, bool shared) {
@@ -263,7 +345,7 @@ bool Comparer::expand_pair(const Field* fields, const void* a, const void* b, bo
   const void* right[] = {at(b, fields[0]), at(b, fields[1])};
   const std::uint64_t first = sort_key(Side::left, type, left[0]);
   if (first == sort_key(Side::left, type, left[1])) {
-    choices_.push_back({&type, {left[0], left[1]}, {right[0], right[1]}});
+    choices_.push_back({&type, {}, {left[0], left[1]}, {right[0], right[1]}});
     return try_next_candidate();
   }
   if (first != sort_key(Side::right, type, right[0])) std::swap(right[0], right[1]);
@@ -281,7 +363,7 @@ bool Comparer::expand_multiset(const FieldType& type, const void* a, const void*
   };
   Keyed left = keyed(Side::left, a);
   Keyed right = keyed(Side::right, b);
-  return expand_runs(element_type(type), left, right, shared || type.shares(a) || type.shares(b), depth() != 0);
+  return expand_runs(element_type(type), left, right, shared || type.shares(a) || type.shares(b), true);
 }
 
 bool Comparer::expand_runs(const FieldType& type, std::span<Keyed::value_type> a, std::span<Keyed::value_type> b,
@@ -296,34 +378,27 @@ bool Comparer::expand_runs(const FieldType& type, std::span<Keyed::value_type> a
     if (left.size() == 1) {
       if (!expand(type, left[0].second, right[0].second, shared)) return false;
     } else if (refine && left.size() > longest_unrefined_tie) {
-      Map<const Node*, std::uint64_t> memo;
-      for (auto& [key, element] : left) key = variables_key(left_, type, element, memo);
-      memo.clear();
-      for (auto& [key, element] : right) key = variables_key(right_, type, element, memo);
+      for (auto& [key, element] : left) key = exact_key(Side::left, type, element);
+      for (auto& [key, element] : right) key = exact_key(Side::right, type, element);
       if (!expand_runs(type, left, right, shared, false)) return false;
     } else {
-      Choice& choice = choices_.emplace_back(Choice{&type, {}, {}});
+      Choice& choice = choices_.emplace_back(Choice{&type, {}, {}, {}});
       for (const auto& keyed : left) choice.left.push_back(keyed.second);
       for (const auto& keyed : right) choice.right.push_back(keyed.second);
-      tasks_.push_back({Op::choice, false, {}, nullptr, nullptr});
+      tasks_.push_back({Op::choice});
     }
   }
   return true;
 }
 
-bool Comparer::expand_binder(const Field* binder, const void* a, const void* b, bool shared) {
-  const std::vector<const Node*> left = variables_of(*binder, a);
-  const std::vector<const Node*> right = variables_of(*binder, b);
-  if (left.size() != right.size()) return false;
-  tasks_.push_back({Op::restore, false, {.depth = depth()}, nullptr, nullptr});
-  const int at_once = std::exchange(at_once_, 0);  // The variables are not bound yet.
-  const bool same = expand_fields({binder + 1, binder->scope}, a, b, shared);
-  at_once_ = at_once;
-  if (!same) return false;
-  for (std::size_t i = left.size(); i-- > 0;) {
-    tasks_.push_back({Op::bind, false, {}, left[i], right[i]});
-    tasks_.push_back({Op::fields, false, {}, left[i], right[i]});
+bool Comparer::expand_definitions(const FieldType& type, const void* a, const void* b) {
+  if (type.kind == Kind::ref) {
+    tasks_.push_back({Op::definition, false, {}, node_at(a), node_at(b)});
+    return true;
   }
+  if (type.count(a) != type.count(b)) return false;
+  for (std::size_t i = 0; i < type.count(a); ++i)
+    expand_definitions(element_type(type), element_at(type, type.data(a), i), element_at(type, type.data(b), i));
   return true;
 }
 

@@ -2,12 +2,12 @@
 
 #include <congru/structure/equal.hpp>
 
-#include "structure/scopes.hpp"
+#include "structure/hash.hpp"
 
 namespace congru::detail {
 
-/// The variables of a binder field, in order.
-std::vector<const Node*> variables_of(const Field& binder, const void* record);
+/// The addresses of the handles in a field that defines variables.
+std::vector<const void*> handles_of(const FieldType& definition, const void* value);
 
 /// Decides structural equality under a pairing of bound variables. Results for shared nodes are
 /// remembered from one call to the next.
@@ -16,20 +16,31 @@ class Comparer {
   enum class Side : std::uint8_t { left, right };
   /// `all` suits a caller that will ask about the subterms of what it has just compared.
   enum class Remember : std::uint8_t { shared, all };
+  /// The same for two nodes exactly if they are equal on their own.
+  using Numbers = Map<const Node*, std::uint32_t>;
 
-  explicit Comparer(Remember remember = Remember::shared) : remember_(remember) {}
+  explicit Comparer(Remember remember = Remember::shared, const Numbers* numbers = nullptr)
+      : remember_(remember), numbers_(numbers) {}
 
+  /// It leaves the pairing as it was.
   bool equal(const FieldType& type, const void* a, const void* b);
+  bool equal(const Node& a, const Node& b);
+  /// The same, but if they are equal, what they define for an open scope stays paired.
+  bool advance(const FieldType& type, const void* a, const void* b);
 
   /// Takes each pair of equal elements out of two lists. The rest keep their order.
   void cancel_equal(const FieldType& type, std::vector<const void*>& left, std::vector<const void*>& right);
 
   /// Makes two variables correspond.
   void bind(const Node& a, const Node& b);
-  /// The same, after checking that they are variables. Returns whether their own fields are equal.
+  /// The same, but it costs nothing if they are one variable, and that is free.
+  void define(const Node& a, const Node& b);
+  /// As `bind`, after checking that they are variables. Returns whether their own fields are equal.
   bool pair(const VariablePair& variables);
   /// Binds a variable of one side. It corresponds to those of the other that are bound to the same `token`.
   void bind_one(Side side, const Node& variable, const void* token);
+  /// Binds a variable of one side, so that it corresponds to none.
+  void bind_alone(Side side, const Node& variable);
   /// Whether a variable of the left side stands for that node of the right, whatever their own fields are.
   [[nodiscard]] bool corresponds(const Node& a, const Node& b) const {
     const std::uint64_t binding = left_.binding(a);
@@ -38,41 +49,53 @@ class Comparer {
   void restore(std::size_t depth);
   [[nodiscard]] std::size_t depth() const { return left_.depth(); }
 
+  void open_scope() { open_.push_back(depth()); }
+  void close_scope();
+  [[nodiscard]] bool is_in_scope() const { return !open_.empty(); }
+
   /// Names a pair of nodes in the current scopes.
   using Key = std::tuple<const Node*, const Node*, std::uint64_t, std::uint64_t>;
   Key key(const Node& a, const Node& b) { return {&a, &b, left_.view(a), right_.view(b)}; }
 
-  /// Equal values have the same sort key in the current scopes.
+  /// Equal values have the same sort key in the current scopes. O(1) for a handle.
   [[nodiscard]] std::uint64_t sort_key(Side side, const FieldType& type, const void* value) const;
+
+  /// Two nodes of one type that stand for these, or nulls if their types differ. Boxes of one layout do not differ.
+  std::pair<const Node*, const Node*> of_one_type(const Node& a, const Node& b);
 
  private:
   enum class Op : std::uint8_t {
     nodes,
-    fields,  // Of a variable at its binder.
+    fields,  // Of a variable at its definition.
     pair,
     multiset,
-    binder,
+    definition,
     bind,
+    open_scope,
+    close_scope,
     // The rest are markers, which also matter when a failure unwinds the stack.
-    restore,
     remember,
     choice,
   };
   struct Task {
     Op op;
-    bool shared;
+    bool shared = false;
     union {
-      const FieldType* type;
+      const FieldType* type = nullptr;
       const Field* field;
-      std::size_t depth;
     };
-    const void* a;
-    const void* b;
+    const void* a = nullptr;
+    const void* b = nullptr;
+  };
+  struct Mark {
+    std::size_t depth;
+    std::size_t open_scopes;
   };
   /// Elements whose sort keys tie. The last on the left is being tried against `candidate` on the right.
   /// Equality is transitive, so a pairing that works is never undone.
   struct Choice {
     const FieldType* type;
+    Mark mark;
     std::vector<const void*> left;
     std::vector<const void*> right;
     std::size_t candidate = 0;  // Counted from the back. Zero before the first try.
@@ -82,30 +105,43 @@ class Comparer {
   [[nodiscard]] bool is_remembered(const Node& a, const Node& b, bool shared) const {
     return remember_ == Remember::all || Child{&a, shared}.may_recur() || Child{&b, shared}.may_recur();
   }
+  [[nodiscard]] Mark mark() const { return {depth(), open_.size()}; }
+  void return_to(Mark mark);
+  /// As `sort_key`, but it sees every variable, and takes time in the value's size.
+  std::uint64_t exact_key(Side side, const FieldType& type, const void* value);
+  std::optional<bool> by_numbers(const Node& a, const Node& b, bool renamed);
 
   bool run(bool expanded);
   bool step(const Task& task);
   bool backtrack();
 
   // These compare what they can at once, and push tasks for the rest.
+  template <class Expand>
+  bool in_order(const Expand& expand);
   bool expand(const FieldType& type, const void* a, const void* b, bool shared);
-  bool expand_fields(Fields fields, const void* a, const void* b, bool shared);
+  bool expand_record(const FieldType& record, const void* a, const void* b, bool shared);
+  bool expand_groups(const FieldType& record, const void* a, const void* b, bool shared);
   bool expand_nodes(const Node& a, const Node& b, bool remember);
   bool expand_pair(const Field* fields, const void* a, const void* b, bool shared);
   bool expand_multiset(const FieldType& type, const void* a, const void* b, bool shared);
   bool expand_runs(const FieldType& type, std::span<Keyed::value_type> a, std::span<Keyed::value_type> b, bool shared,
                    bool refine);
-  bool expand_binder(const Field* binder, const void* a, const void* b, bool shared);
+  bool expand_definitions(const FieldType& type, const void* a, const void* b);
   bool try_next_candidate();
 
   Remember remember_;
+  const Numbers* numbers_;
   int at_once_ = 24;  // How many more levels of nodes may be compared by a call, which is faster than a task.
+  bool is_in_order_ = false;
   Scopes left_;
   Scopes right_;
+  std::vector<std::size_t> open_;  // The depth at which each open scope began.
   std::vector<Task> tasks_;
   std::vector<Choice> choices_;
   std::vector<Key> pending_;
   Map<Key, bool> known_;
+  std::unique_ptr<ScopedHasher> hashers_[2];
+  Map<std::pair<const Node*, const NodeType*>, Ref<>> converted_boxes_;
 };
 
 }  // namespace congru::detail

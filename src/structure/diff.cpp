@@ -5,8 +5,7 @@
 #include <congru/structure/print.hpp>
 #include <map>
 
-#include "structure/align.hpp"
-#include "structure/comparer.hpp"
+#include "structure/links.hpp"
 
 namespace congru {
 namespace detail {
@@ -41,18 +40,18 @@ class Differ {
     Path path;
     const Node* left = nullptr;
     const Node* right = nullptr;
+    int open_values = 0;  // Around it, that differ and define something.
   };
-  enum class Op : std::uint8_t { values, multiset, pair, declarations, bind, restore };
+  enum class Op : std::uint8_t { values, multiset, pair, definition, bind, open_scope, close_scope };
   /// A null `a` or `b` is an element that the side lacks.
   struct Task {
     Op op;
-    Place place;
-    std::string step;  // Joins the path only if there is a difference.
+    Place place = {};
+    std::string step = {};  // Joins the path only if there is a difference.
     const FieldType* type = nullptr;
     const void* a = nullptr;
     const void* b = nullptr;
     const Field* field = nullptr;
-    std::size_t depth = 0;
   };
 
   void add(std::string step, const FieldType& type, const void* a, const void* b, Op op = Op::values) {
@@ -60,23 +59,44 @@ class Differ {
   }
 
   void perform(const Task& task) {
-    if (task.op == Op::restore) return comparer_.restore(task.depth);
-    if (task.op == Op::bind) return bind(task);
+    if (task.op == Op::open_scope) return comparer_.open_scope();
+    if (task.op == Op::close_scope) return comparer_.close_scope();
+    if (task.op == Op::bind) return pair_definitions(variable_at(task.a), variable_at(task.b), comparer_);
     if (task.op == Op::pair) return compare_pair(task.field, task.a, task.b);
-    if (task.op == Op::values && task.a && task.b && comparer_.equal(*task.type, task.a, task.b)) return;
+    const bool declares = task.op == Op::definition && comparer_.is_in_scope();
+    if (task.op != Op::multiset && !declares && task.a && task.b && is_known_equal(*task.type, task.a, task.b)) return;
     here_.path = here_.path.then(task.step);
-    if (!task.a || !task.b)
-      return report(task.a ? Difference::Kind::removed : Difference::Kind::added, *task.type, task.a, task.b);
-    if (task.op == Op::multiset) return compare_unordered(*task.type, task.a, task.b);
-    if (task.op == Op::declarations) return compare_declarations(*task.type, task.a, task.b);
-    compare_unequal(*task.type, task.a, task.b);
+    if (!task.a || !task.b) {
+      report_whole(task.a ? Difference::Kind::removed : Difference::Kind::added, *task.type, task.a, task.b);
+    } else if (task.op == Op::multiset) {
+      compare_unordered(*task.type, task.a, task.b);
+    } else {
+      declares ? compare_declarations(*task.type, task.a, task.b) : compare_unequal(*task.type, task.a, task.b);
+    }
+    if (declares) add({}, *task.type, task.a, task.b, Op::bind);
   }
 
-  void bind(const Task& task) {
-    if (task.a && task.b) return comparer_.bind(*node_at(task.a), *node_at(task.b));
-    const void* lone = task.a ? task.a : task.b;
-    comparer_.bind_one(task.a ? Side::left : Side::right, *node_at(lone),
-                       static_cast<const char*>(lone) + (task.a ? 0 : 1));
+  /// The Comparer cannot remember what defines variables. Deep inside such values it would redo its work at each level,
+  /// so they are taken apart whether they differ or not.
+  bool is_known_equal(const FieldType& type, const void* a, const void* b) {
+    constexpr int most_open_values = 8;
+    const bool defines = comparer_.is_in_scope() && summarize(type, a).is_open;
+    const bool is_whole = type.kind == Kind::ref && defines && has_identity(type_of(*node_at(a)));
+    if (defines && ++here_.open_values > most_open_values && !is_whole) return false;
+    return comparer_.advance(type, a, b);
+  }
+
+  static std::vector<const Node*> variable_at(const void* handle) {
+    return handle ? std::vector{node_at(handle)} : std::vector<const Node*>();
+  }
+
+  /// Reports values that are not taken apart. What they define still corresponds, so that its uses do not differ too.
+  void report_whole(Difference::Kind kind, const FieldType& type, const void* a, const void* b) {
+    report(kind, type, a, b);
+    const auto defined = [&](const void* value) {
+      return value ? definitions_of({type, value}) : std::vector<const Node*>();
+    };
+    if (comparer_.is_in_scope()) pair_definitions(defined(a), defined(b), comparer_);
   }
 
   void report(Difference::Kind kind, const FieldType& type, const void* a, const void* b) {
@@ -90,22 +110,82 @@ class Differ {
     const auto node = [&](const void* value, const Node* around) {
       return Ref<>(value && type.kind == Kind::ref && node_at(value) ? node_at(value) : around);
     };
-    differences_.push_back(
-        {kind, here_.path, text(a, here_.left), text(b, here_.right), node(a, here_.left), node(b, here_.right)});
+    Difference& difference = differences_.emplace_back(Difference{
+        kind, here_.path, text(a, here_.left), text(b, here_.right), node(a, here_.left), node(b, here_.right)});
+    if (difference.left == difference.right && a && b && held_layout({type, a}) != held_layout({type, b})) {
+      difference.left += " of type " + held_layout({type, a});
+      difference.right += " of type " + held_layout({type, b});
+    }
+  }
+
+  /// The layout of what a variant or a `Value` holds, which its text may not show.
+  static std::string held_layout(AnyView value) {
+    while (value.type->kind == Kind::choice) value = held_by(*value.type, value.data);
+    const Node* node = value.type->kind == Kind::ref ? node_at(value.data) : nullptr;
+    return signature(node && type_of(*node).identity == Identity::box ? type_of(*node).fields.parts[0].type
+                                                                      : *value.type);
   }
 
   void compare_unequal(const FieldType& type, const void* a, const void* b) {
-    if (type.kind == Kind::record) return add_fields(type.parts, a, b, type.parts.data());
+    if (type.kind == Kind::record) return add_groups(type, a, b);
     if (type.kind == Kind::list) return compare_lists(type, a, b);
     if (type.kind == Kind::unordered) return compare_unordered(type, a, b);
     if (type.kind == Kind::choice && type.count(a) == type.count(b)) {
       return add({}, *held_by(type, a).type, type.data(a), type.data(b));
     }
-    const Node* x = type.kind == Kind::ref ? node_at(a) : nullptr;
-    const Node* y = type.kind == Kind::ref ? node_at(b) : nullptr;
-    if (!x || !y || &type_of(*x) != &type_of(*y) || has_identity(type_of(*x)))
-      return report(Difference::Kind::changed, type, a, b);
-    if (visited_.insert(comparer_.key(*x, *y))) enter(*x, *y);
+    if (type.kind != Kind::ref || !node_at(a) || !node_at(b))
+      return report_whole(Difference::Kind::changed, type, a, b);
+    if (passes_over_level(a, b)) return;
+    const auto [x, y] = comparer_.of_one_type(*node_at(a), *node_at(b));
+    if (!x || has_identity(type_of(*x))) return report_whole(Difference::Kind::changed, type, a, b);
+    if ((comparer_.is_in_scope() && (is_open(*x) || is_open(*y))) || visited_.insert(comparer_.key(*x, *y)))
+      enter(*x, *y);
+  }
+
+  /// Decides which levels of two nests have no partner.
+  void align_nests(const Node& a, const Node& b) {
+    const Nest nests[]{Nest(a), Nest(b)};
+    // Against a plain term, a nest is only taken for that term with more around it if the inside fits.
+    const auto wraps = [](const Nest& nest, const Node& term) {
+      const Node& inside = *node_at(tails_of(*nest.levels.back(), &type_of(term)).back().handle);
+      return summary_of(inside).blind_hash == summary_of(term).blind_hash;
+    };
+    const bool is_aligned =
+        nests[0].levels.empty() ? wraps(nests[1], a) : !nests[1].levels.empty() || wraps(nests[0], b);
+    for (const std::size_t side : {0U, 1U}) {
+      for (const Node* level : nests[side].levels) is_alone_[side].set(level, is_aligned);
+    }
+    const bool is_plain = nests[0].levels.size() == 1 && nests[1].levels.size() == 1;
+    for (const auto& [i, j] :
+         is_plain ? std::vector{Anchor()} : align_links(nests[0].links, nests[1].links, comparer_)) {
+      is_alone_[0].set(nests[0].levels[i], false);
+      is_alone_[1].set(nests[1].levels[j], false);
+    }
+  }
+
+  /// If one of the nodes is a level that the other side lacks, it reports that, and goes on with what is inside it.
+  bool passes_over_level(const void* a, const void* b) {
+    const std::array nodes{node_at(a), node_at(b)};
+    if (!is_level(*nodes[0]) && !is_level(*nodes[1])) return false;
+    if (!is_alone_[0].contains(nodes[0]) && !is_alone_[1].contains(nodes[1])) align_nests(*nodes[0], *nodes[1]);
+    const bool is_removed = is_alone_[0].get(nodes[0]).value_or(false);
+    if (!is_removed && !is_alone_[1].get(nodes[1]).value_or(false)) return false;
+    if (!passed_over_.insert(comparer_.key(*nodes[0], *nodes[1]))) return true;
+
+    const FieldType& type = field_type<Ref<>>();
+    report(is_removed ? Difference::Kind::removed : Difference::Kind::added, type, is_removed ? a : nullptr,
+           is_removed ? nullptr : b);
+    const Node& level = *nodes[is_removed ? 0 : 1];
+    const std::vector<Tail> tails = tails_of(level, &type_of(*nodes[is_removed ? 1 : 0]));
+    comparer_.open_scope();
+    for (const Node* variable : definitions_of(link_of_level(level, tails)))
+      comparer_.bind_alone(is_removed ? Side::left : Side::right, *variable);
+    for (std::size_t i = 0; is_removed && i < tails.size(); ++i) {
+      for (const std::string& step : tails[i].path) here_.path = here_.path.then(step);
+    }
+    add({}, type, is_removed ? tails.back().handle : a, is_removed ? b : tails.back().handle);
+    added_.push_back({Op::close_scope});
+    return true;
   }
 
   void enter(const Node& a, const Node& b) {
@@ -114,7 +194,7 @@ class Differ {
       return add({}, fields.parts[0].type, at(&a, fields.parts[0]), at(&b, fields.parts[0]));
     here_.left = &a;
     here_.right = &b;
-    add_fields(fields.parts, &a, &b, fields.parts.data());
+    add_groups(fields, &a, &b);
   }
 
   void compare_declarations(const FieldType& type, const void* a, const void* b) {
@@ -122,41 +202,39 @@ class Differ {
     enter(*node_at(a), *node_at(b));
   }
 
-  /// `first` is the record's first field, by which unnamed ones are numbered.
-  void add_fields(Fields fields, const void* a, const void* b, const Field* first) {
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      const Field& field = fields[i];
-      std::string step = field.name.empty() ? fmt::format("[{}]", &field - first) : field.name;
-      if (field.role <= Role::contents || field.role == Role::multiset) {
-        add(std::move(step), field.type, at(a, field), at(b, field),
-            field.role == Role::multiset ? Op::multiset : Op::values);
-      } else if (field.role == Role::pair) {
-        added_.push_back({Op::pair, here_, {}, nullptr, a, b, &field});
-      } else if (field.role == Role::binder) {
-        const std::size_t depth = comparer_.depth() + open_variables_;
-        const std::size_t count = add_binder(field, a, b);
-        open_variables_ += count;
-        add_fields(fields.subspan(i + 1, field.scope), a, b, first);
-        open_variables_ -= count;
-        added_.push_back({Op::restore, {}, {}, nullptr, nullptr, nullptr, nullptr, depth});
-        i += field.scope;
+  void add_groups(const FieldType& record, const void* a, const void* b) {
+    for (const FieldGroup group : record.groups) {
+      const Field& field = record.parts[group.part];
+      switch (group.is) {
+        case FieldGroup::Is::field:
+        case FieldGroup::Is::multiset:
+          add(field.name.empty() ? fmt::format("[{}]", group.part) : field.name, field.type, at(a, field), at(b, field),
+              group.is == FieldGroup::Is::field ? Op::values : Op::multiset);
+          break;
+        case FieldGroup::Is::ignored:
+          break;
+        case FieldGroup::Is::pair:
+          added_.push_back({Op::pair, here_, {}, nullptr, a, b, &field});
+          break;
+        case FieldGroup::Is::definition:
+          add_definitions(field, a, b);
+          break;
+        case FieldGroup::Is::open_scope:
+        case FieldGroup::Is::close_scope:
+          added_.push_back({group.is == FieldGroup::Is::open_scope ? Op::open_scope : Op::close_scope});
       }
     }
   }
 
-  std::size_t add_binder(const Field& binder, const void* a, const void* b) {
-    const bool is_list = binder.type.kind == Kind::list;
-    const FieldType& type = is_list ? element_type(binder.type) : binder.type;
-    Elements left = is_list ? elements_of(binder.type, at(a, binder)) : Elements{at(a, binder)};
-    Elements right = is_list ? elements_of(binder.type, at(b, binder)) : Elements{at(b, binder)};
-    const std::size_t count = std::max(left.size(), right.size());
-    left.resize(count);
-    right.resize(count);
-    for (std::size_t i = 0; i < count; ++i) {
-      add(is_list ? fmt::format("{}[{}]", binder.name, i) : binder.name, type, left[i], right[i], Op::declarations);
-      add({}, type, left[i], right[i], Op::bind);
+  void add_definitions(const Field& field, const void* a, const void* b) {
+    Elements left = handles_of(field.type, at(a, field));
+    Elements right = handles_of(field.type, at(b, field));
+    left.resize(std::max(left.size(), right.size()));
+    right.resize(left.size());
+    for (std::size_t i = 0; i < left.size(); ++i) {
+      add(field.type.kind == Kind::list ? fmt::format("{}[{}]", field.name, i) : field.name, field_type<Ref<>>(),
+          left[i], right[i], Op::definition);
     }
-    return count;
   }
 
   static bool same_kind(const FieldType& type, const void* a, const void* b) {
@@ -189,7 +267,30 @@ class Differ {
     }
   }
 
+  void compare_sequences(const FieldType& list, const void* a, const void* b) {
+    const FieldType& type = element_type(list);
+    const Elements left = elements_of(list, a);
+    const Elements right = elements_of(list, b);
+    const auto links = [&](const Elements& elements) {
+      std::vector<Link> result;
+      result.reserve(elements.size());
+      for (const void* element : elements) result.push_back(link_of_element({type, element}));
+      return result;
+    };
+    std::vector<Anchor> anchors = align_links(links(left), links(right), comparer_);
+    anchors.emplace_back(left.size(), right.size());
+    Anchor next{0, 0};
+    for (const auto& [x, y] : anchors) {
+      for (; next.first < x; ++next.first) add(fmt::format("[{}]", next.first), type, left[next.first], nullptr);
+      for (; next.second < y; ++next.second) add(fmt::format("[{}]", next.second), type, nullptr, right[next.second]);
+      if (x != left.size()) add(fmt::format("[{}]", x), type, left[x], right[y]);
+      next = {x + 1, y + 1};
+    }
+  }
+
   void compare_lists(const FieldType& list, const void* a, const void* b) {
+    if (comparer_.is_in_scope() && (summarize(list, a).is_open || summarize(list, b).is_open))
+      return compare_sequences(list, a, b);
     const FieldType& type = element_type(list);
     const Elements left = elements_of(list, a);
     const Elements right = elements_of(list, b);
@@ -257,10 +358,11 @@ class Differ {
 
   Comparer comparer_{Comparer::Remember::all};
   Place here_;
-  std::size_t open_variables_ = 0;  // That the tasks added so far will have bound.
   std::vector<Task> added_;
   std::vector<Task> tasks_;
   Set<Comparer::Key> visited_;
+  Set<Comparer::Key> passed_over_;
+  Map<const Node*, bool> is_alone_[2];  // For the levels of the nests that have been aligned, on each side.
   std::vector<Difference> differences_;
 };
 

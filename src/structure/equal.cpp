@@ -4,10 +4,6 @@
 
 namespace congru {
 
-std::uint64_t detail::structural_hash(AnyView value) {
-  return hash_combine(summarize(*value.type, value.data).hash, hash_start);
-}
-
 bool detail::structural_equal(AnyView a, AnyView b, const Array<VariablePair>& free_variables) {
   Comparer comparer;
   bool paired = true;

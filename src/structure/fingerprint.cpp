@@ -1,16 +1,20 @@
 // The encoding is specified in docs/formats.md. Stored fingerprints depend on every byte of it.
 #include <fmt/format.h>
 
+#include <congru/reflect/fold.hpp>
+#include <congru/structure/equal.hpp>
+#include <congru/structure/fingerprint.hpp>
 #include <congru/structure/print.hpp>
 
 #include "structure/appearances.hpp"
-#include "structure/fold.hpp"
 #include "structure/scoped_fold.hpp"
 #include "structure/sha256.hpp"
 
 namespace congru {
 namespace detail {
 namespace {
+
+bool may_hold_payloads(const FieldType& type) { return type.kind == Kind::bytes || !type.parts.empty(); }
 
 /// What must be known of the whole term before any of it is encoded.
 class Survey {
@@ -47,12 +51,16 @@ class Survey {
     add_payloads(type, node);
     std::uint32_t height = 0;
     bool binds = false;
+    std::size_t scopes = 0;
     auto child = children.begin();
-    each_step(type, node, [&](Step step) {
-      if (step.kind == Step::Kind::end_scope) return;
-      binds |= step.kind == Step::Kind::declare;
-      if (step.kind != Step::Kind::ignored_child) height = std::max(height, *child);
-      ++child;
+    each_step({type, node}, [&](const Step& step) {
+      if (step.is == Step::Is::open_scope) ++scopes;
+      if (step.is == Step::Is::close_scope) --scopes;
+      if (!step.child.node) return;
+      const std::uint32_t inner = *child++;
+      if (step.is == Step::Is::ignored_child) return;
+      binds |= scopes != 0 && (step.is == Step::Is::definition || is_open(step.node()));
+      height = std::max(height, inner);
     });
     if (binds) heights.set(node, ++height);
     return height;
@@ -64,7 +72,7 @@ class Survey {
       for (const Field& field : type.parts) {
         if (counts(field)) add_payloads(field.type, at(value, field));
       }
-    } else if (type.kind == Kind::choice || (type.kind > Kind::choice && element_type(type).kind >= Kind::bytes)) {
+    } else if (type.kind == Kind::choice || (is_container(type.kind) && may_hold_payloads(element_type(type)))) {
       each_part(type, value, [&](const FieldType& part, const void* address) { add_payloads(part, address); });
     }
   }
@@ -84,7 +92,7 @@ class Encoder {
       : survey_(survey), numbers_(std::move(numbers)) {}
 
   Digest encode_root(AnyView root, const Array<Ref<>>& variables) {
-    std::vector<Result> results = ScopedFold(*this).run(root, variables);
+    std::vector<Result> results = fold_in_scopes(*this, root, variables);
     begin(results);
     add_text(fmt::format("congru fingerprint {}", Fingerprint::version));
     add_word(survey_.contents == TensorContents::included ? 1 : 0);
@@ -111,6 +119,7 @@ class Encoder {
     const bool is_distinct = type.identity == Identity::distinct;
     begin(children);
     add_text(type.name);
+    is_in_box_ = type.identity == Identity::box;
     if (is_distinct) add_word(numbers_.get(&node).value_or(0));
     add_fields(type.fields, &node);
     Result result{sha256(text_.data(), text_.size())};
@@ -154,6 +163,7 @@ class Encoder {
   void begin(std::span<Result> children) {
     text_.clear();
     order_.clear();
+    is_in_box_ = false;
     next_child_ = children.data();
   }
 
@@ -195,13 +205,36 @@ class Encoder {
     }
   }
 
+  /// Returns false, having passed over them, if they are added fields that hold their defaults.
+  bool begin_fields(const FieldType& record, const void* value, std::span<const Field> fields) {
+    if (!fields[0].is_added || is_in_box_) return true;
+    const bool are_defaults = std::ranges::all_of(fields, [&](const Field& field) {
+      return structural_equal(AnyView(field.type, at(value, field)), {field.type, at(record.defaults.get(), field)},
+                              {});
+    });
+    if (!are_defaults) {
+      text_ += 'a';
+      add_text(fields[0].name);
+      return true;
+    }
+    for (const Field& field : fields) {
+      each_step({field.type, at(value, field)}, [&](const Step& step) {
+        next_child_ += step.child.node && step.is != Step::Is::ignored_child ? 1 : 0;
+      });
+    }
+    return false;
+  }
+
   void add_fields(const FieldType& record, const void* value) {
     text_ += '(';
-    for (const Field& field : record.parts) {
-      if (!survey_.counts(field) || field.role == Role::paired) continue;
-      if (field.role == Role::pair) {
+    for (const FieldGroup group : record.groups) {
+      const Field& field = record.parts[group.part];
+      if (group.is == FieldGroup::Is::open_scope || group.is == FieldGroup::Is::close_scope || !survey_.counts(field) ||
+          !begin_fields(record, value, {&field, group.is == FieldGroup::Is::pair ? 2U : 1U}))
+        continue;
+      if (group.is == FieldGroup::Is::pair) {
         add_sorted(field.type, std::array{at(value, field), at(value, (&field)[1])});
-      } else if (field.role == Role::multiset) {
+      } else if (group.is == FieldGroup::Is::multiset) {
         add_sorted(element_type(field.type), elements_of(field.type, at(value, field)));
       } else {
         add(field.type, at(value, field));
@@ -244,6 +277,7 @@ class Encoder {
   std::string text_;
   std::vector<std::uint32_t> order_;  // The appearances in `text_`.
   const Result* next_child_ = nullptr;
+  bool is_in_box_ = false;  // Its name has its whole layout, so leaving out an added field would keep no fingerprint.
 };
 
 }  // namespace

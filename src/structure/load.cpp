@@ -1,12 +1,13 @@
 #include <fmt/format.h>
 
-#include <congru/containers/array.hpp>
-#include <congru/containers/map.hpp>
-#include <congru/core/value.hpp>
+#include <congru/core/text.hpp>
 #include <congru/structure/save.hpp>
+#include <deque>
 #include <protozero/pbf_message.hpp>
 
-#include "core/fields.hpp"
+#include "core/enumerators.hpp"
+#include "core/layout.hpp"
+#include "structure/load_plan.hpp"
 #include "structure/saved_format.hpp"
 
 namespace congru::detail {
@@ -23,21 +24,14 @@ constexpr auto sized = pbf_wire_type::length_delimited;
 
 std::string_view as_text(protozero::data_view view) { return {view.data(), view.size()}; }
 
-/// A program can read these from a `Value` without ever having put one in.
-template <class... Elements>
-void declare_common_boxes() {
-  ((void)node_type<Box<Array<Elements>>>(), ...);
-  (void)node_type<Box<Map<String, Value>>>();
-}
-
 saved::Header read_header(const Bytes& file) {
   saved::Header header{};
   if (!file.empty()) std::memcpy(&header, file.data(), std::min(sizeof header, file.size()));
   const std::size_t compared = std::min(file.size(), saved::magic.size());
   if (std::string_view(header.magic, compared) != saved::magic.substr(0, compared)) throw Error("it is not saved IR");
   if (file.size() < sizeof header) throw Error("it is cut off inside its header");
-  if (header.version != saved::version) {
-    throw Error(fmt::format("it has format version {}, from a newer congru; this one reads {}", header.version,
+  if (header.version == 0 || header.version > saved::version) {
+    throw Error(fmt::format("it has format version {}, from a newer congru; this one reads up to {}", header.version,
                             saved::version));
   }
   if (header.file_size > file.size())
@@ -48,7 +42,13 @@ saved::Header read_header(const Bytes& file) {
   return header;
 }
 
-const NodeType& read_type(protozero::pbf_message<TypeTag> entry) {
+struct SavedType {
+  const NodeType* type;
+  Plan plan;
+};
+
+/// The plan points into `layouts`.
+SavedType read_type(protozero::pbf_message<TypeTag> entry, std::deque<FieldType>& layouts, SavedText text) {
   std::string_view name;
   std::string_view layout;
   std::uint64_t identity = 0;
@@ -67,34 +67,33 @@ const NodeType& read_type(protozero::pbf_message<TypeTag> entry) {
         fail_corrupt("a type has an unknown field");
     }
   }
-  const NodeType* type = find_type(name);
+  const FieldType& fields = layouts.emplace_back(parse_layout(layout));
+  const NodeType* type =
+      identity == static_cast<std::uint64_t>(Identity::box) ? &box_for(fields, text) : find_type(name);
   if (!type) throw Error(fmt::format("it has the node type {}, which this program does not declare", quote(name)));
-  if (signature(type->fields) != layout) {
-    throw Error(fmt::format("{} was saved as {}, but is declared as {}", quote(name), printable(layout),
-                            signature(type->fields)));
-  }
   if (identity != static_cast<std::uint64_t>(type->identity))
     throw Error(fmt::format("{} was saved as another kind of node", quote(name)));
-  return *type;
+  return {type, make_plan(fields, &type->fields, std::string(name), text)};
 }
 
 class Loader {
  public:
-  void run(const FieldType& root, void* value, const Bytes& file) && {
-    read_message(file, root);
+  explicit Loader(SavedText text) : text_(text) {}
+
+  void run(const FieldType& root, void* value, const Bytes& file, const saved::Header& header) && {
+    const Plan root_plan = read_message(file, header, root);
     if (node_count_ > remaining()) fail_corrupt("it claims more nodes than it has");
     nodes_.reserve(node_count_);
     while (nodes_.size() < node_count_) {
-      const NodeType& type = *entry(types_);
-      nodes_.push_back(make_node(type, nullptr, [&](Node& node) { read(type.fields, &node); }));
+      const SavedType& saved = entry(types_);
+      nodes_.push_back(make_node(*saved.type, nullptr, [&](Node& node) { read(saved.plan, &node); }));
     }
-    read(root, value);
+    read(root_plan, value);
     if (remaining() != 0) fail_corrupt("more follows its root");
   }
 
  private:
-  void read_message(const Bytes& file, const FieldType& root) {
-    const saved::Header header = read_header(file);
+  Plan read_message(const Bytes& file, const saved::Header& header, const FieldType& root) {
     protozero::pbf_message<Tag> message(reinterpret_cast<const char*>(file.data()) + sizeof header,
                                         header.message_size);
     std::size_t payloads_end = sizeof header + header.message_size;
@@ -102,7 +101,7 @@ class Loader {
     while (message.next()) {
       switch (message.tag_and_type()) {
         case tag_and_type(Tag::type, sized):
-          types_.push_back(&read_type(message.get_view()));
+          types_.push_back(read_type(message.get_view(), layouts_, text_));
           break;
         case tag_and_type(Tag::string, sized):
           strings_.emplace_back(as_text(message.get_view()));
@@ -130,8 +129,7 @@ class Loader {
           fail_corrupt("it has an unknown field");
       }
     }
-    if (root_layout != signature(root))
-      throw Error(fmt::format("it holds a {}, not a {}", printable(root_layout), signature(root)));
+    return make_plan(layouts_.emplace_back(parse_layout(root_layout)), &root, "its root", text_);
   }
 
   [[nodiscard]] std::size_t remaining() const { return static_cast<std::size_t>(end_ - next_); }
@@ -144,42 +142,64 @@ class Loader {
     return table[index];
   }
 
-  void read_scalar(const FieldType& type, void* value) {
-    const bool is_signed = type.kind == Kind::signed_integer;
+  void read_scalar(const Plan& plan, void* value) {
+    const FieldType& type = *plan.saved;
     const std::uint64_t stored = word();
     const std::size_t bits = type.kind == Kind::boolean ? 1 : 8 * type.size;
     if (bits < 64 && stored >> bits != 0) fail_corrupt("a number does not fit its field");
-    const std::uint64_t number = is_signed ? static_cast<std::uint64_t>(protozero::decode_zigzag64(stored)) : stored;
+    if (!value) return;
+    const bool is_signed = type.kind == Kind::signed_integer;
+    std::uint64_t number = is_signed ? static_cast<std::uint64_t>(protozero::decode_zigzag64(stored)) : stored;
+    if (plan.renumbers) number = renumbered(type, *plan.declared, scalar_bits(type, &number));
     std::memcpy(value, &number, type.size);
   }
 
-  void read(const FieldType& type, void* value) {
-    if (is_scalar(type.kind)) return read_scalar(type, value);
-    if (type.kind == Kind::string) return void(*static_cast<String*>(value) = entry(strings_));
-    if (type.kind == Kind::bytes) return void(*static_cast<Bytes*>(value) = entry(payloads_));
-    if (type.kind == Kind::record && !type.parts.empty()) {
-      for (const Field& field : type.parts) read(field.type, at(value, field));
-      return;
-    }
+  std::size_t length() {
     const std::uint64_t number = word();
-    if (type.kind == Kind::ref) {
+    if (number > remaining()) fail_corrupt("a length passes its end");
+    return number;
+  }
+
+  void read_text(const Plan& plan, void* value) {
+    const String* shared = plan.stored_as == Kind::string ? &entry(strings_) : nullptr;
+    const std::size_t size = shared ? 0 : length();
+    const std::string_view text = shared ? shared->view() : std::string_view(std::exchange(next_, next_ + size), size);
+    if (value && plan.declared->kind == Kind::string) *static_cast<String*>(value) = shared ? *shared : String(text);
+    if (value && plan.declared->kind == Kind::std_string) *static_cast<std::string*>(value) = text;
+  }
+
+  void read_elements(const Plan& plan, void* value) {
+    const auto read_one = [&](void* element) { read(plan.parts[0], element); };
+    if (value) plan.declared->clear(value);
+    for (std::size_t count = length(); count != 0; --count)
+      value ? plan.declared->append(value, read_one) : read_one(nullptr);
+  }
+
+  /// With a null `value`, it passes over what was saved.
+  void read(const Plan& plan, void* value) {
+    const Kind kind = plan.stored_as;
+    if (is_scalar(kind)) return read_scalar(plan, value);
+    if (is_text(kind)) return read_text(plan, value);
+    if (is_container(kind)) return read_elements(plan, value);
+    if (kind == Kind::record) {
+      if (plan.parts.empty()) word();
+      for (const Plan& part : plan.parts)
+        read(part, part.declared ? static_cast<std::byte*>(value) + part.offset : nullptr);
+    } else if (kind == Kind::bytes) {
+      const Bytes& payload = entry(payloads_);
+      if (value) *static_cast<Bytes*>(value) = payload;
+    } else if (const std::uint64_t number = word(); kind == Kind::ref) {
       if (number > nodes_.size()) fail_corrupt("a node refers to one that does not come before it, as in a cycle");
-      store_node(type, value, number == 0 ? nullptr : nodes_[nodes_.size() - number]);
-    } else if (type.kind == Kind::choice) {
-      if (number >= type.parts.size()) fail_corrupt("a variant has no such alternative");
-      read(type.parts[number].type, type.emplace(value, number));
-    } else if (number > remaining()) {
-      fail_corrupt("a length passes its end");
-    } else if (type.kind == Kind::std_string) {
-      static_cast<std::string*>(value)->assign(std::exchange(next_, next_ + number), number);
-    } else if (type.kind != Kind::record) {
-      type.clear(value);
-      for (std::uint64_t i = 0; i < number; ++i)
-        type.append(value, [&](void* element) { read(element_type(type), element); });
+      if (value) store_node(*plan.declared, value, number == 0 ? nullptr : nodes_[nodes_.size() - number]);
+    } else {
+      if (number >= plan.parts.size()) fail_corrupt("a variant has no such alternative");
+      read(plan.parts[number], value ? plan.declared->emplace(value, number) : nullptr);
     }
   }
 
-  std::vector<const NodeType*> types_;
+  SavedText text_;
+  std::deque<FieldType> layouts_;
+  std::vector<SavedType> types_;
   std::vector<String> strings_;
   std::vector<Bytes> payloads_;
   std::vector<Ref<>> nodes_;
@@ -188,12 +208,25 @@ class Loader {
   const char* end_ = nullptr;
 };
 
+void load_any_version(const FieldType& type, void* value, const Bytes& file) {
+  const saved::Header header = read_header(file);
+  if (header.version != 1) return Loader(SavedText::exact).run(type, value, file, header);
+  std::exception_ptr first_failure;
+  for (const SavedText text : {SavedText::as_declared, SavedText::as_declared_but_std_in_boxes}) {
+    try {
+      return Loader(text).run(type, value, file, header);
+    } catch (const std::exception&) {
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  }
+  std::rethrow_exception(first_failure);
+}
+
 }  // namespace
 
 void load(const FieldType& type, void* value, const Bytes& saved) {
-  declare_common_boxes<Value, std::int64_t, double, String>();
   try {
-    Loader().run(type, value, saved);
+    load_any_version(type, value, saved);
   } catch (const protozero::exception&) {
     throw Error("cannot load IR: it is corrupt: its encoding is malformed");
   } catch (const Error& error) {

@@ -2,7 +2,7 @@
 #include <congru/structure/match.hpp>
 #include <deque>
 
-#include "structure/comparer.hpp"
+#include "structure/links.hpp"
 
 namespace congru {
 namespace detail {
@@ -14,7 +14,7 @@ class Matcher {
  public:
   std::optional<Captures> run(const Ref<>& pattern, const Ref<>& term) && {
     push({Op::values, &field_type<Ref<>>(), &pattern, &term});
-    while (next_) {
+    for (schedule(); next_; schedule()) {
       const Goal& goal = *next_;
       next_ = goal.next;
       if (!attempt(goal) && !backtrack()) return std::nullopt;
@@ -29,29 +29,33 @@ class Matcher {
   using Elements = std::vector<const void*>;
 
   /// A pair of bound variables, inside others.
-  struct Scope {
-    const Scope* outer;
+  struct Binding {
+    const Binding* outer;
     const Node* pattern;
     const Node* term;
     std::size_t depth;
   };
+  /// An open scope, inside others.
+  struct Scope {
+    const Scope* outer;
+    const Binding* before;
+  };
   /// Commutative operands that still need partners.
-  struct Group {
+  struct Operands {
     Elements patterns;
     Elements terms;
     std::vector<bool> taken;
   };
-  enum class Op : std::uint8_t { values, pair, multiset, member, matched };
+  enum class Op : std::uint8_t { values, pair, multiset, member, matched, definition, bind, open_scope, close_scope };
   /// Goals form lists that share their tails, so a choice saves its future as one pointer.
   struct Goal {
     Op op;
-    const FieldType* type;
-    const void* a;
-    const void* b;
+    const FieldType* type = nullptr;
+    const void* a = nullptr;
+    const void* b = nullptr;
     const Field* field = nullptr;
-    Group* group = nullptr;
+    Operands* group = nullptr;
     std::size_t index = 0;
-    const Scope* scope = nullptr;
     const Goal* next = nullptr;
   };
   struct Choice {
@@ -60,36 +64,44 @@ class Matcher {
     std::size_t captured;
     std::size_t matched;
     std::size_t goals;
+    const Binding* binding;
+    const Scope* scope;
   };
   struct Capture {
     const Node* node;
-    const Scope* scope;
+    const Binding* binding;
   };
 
-  void push(Goal goal) {
-    goal.scope = scope_;
-    goal.next = next_;
-    next_ = &goals_.emplace_back(goal);
+  /// Goals are pushed from left to right, and met in that order.
+  void push(const Goal& goal) { pushed_.push_back(goal); }
+
+  void schedule() {
+    for (; !pushed_.empty(); pushed_.pop_back()) {
+      pushed_.back().next = next_;
+      next_ = &goals_.emplace_back(pushed_.back());
+    }
   }
 
-  /// Brings the Comparer's bindings to `scope_`.
+  /// Brings the Comparer's bindings to `binding_`.
   Comparer& comparer() {
-    std::vector<const Scope*> missing;
-    const Scope* common = scope_;
+    std::vector<const Binding*> missing;
+    const Binding* common = binding_;
     for (; common && (common->depth > bound_.size() || bound_[common->depth - 1] != common); common = common->outer) {
       missing.push_back(common);
     }
     bound_.resize(common ? common->depth : 0);
     comparer_.restore(bound_.size());
-    for (auto scope = missing.rbegin(); scope != missing.rend(); ++scope) {
-      comparer_.bind(*(*scope)->pattern, *(*scope)->term);
-      bound_.push_back(*scope);
+    for (auto binding = missing.rbegin(); binding != missing.rend(); ++binding) {
+      const Node& term = *(*binding)->term;
+      (*binding)->pattern ? comparer_.bind(*(*binding)->pattern, term) : comparer_.bind_alone(Side::right, term);
+      bound_.push_back(*binding);
     }
     return comparer_;
   }
 
   bool attempt(const Goal& goal) {
-    scope_ = goal.scope;
+    const auto* a = static_cast<const Node*>(goal.a);
+    const auto* b = static_cast<const Node*>(goal.b);
     switch (goal.op) {
       case Op::values:
         return match_values(*goal.type, goal.a, goal.b);
@@ -101,22 +113,39 @@ class Matcher {
       case Op::member:
         return choose(goal, 0);
       case Op::matched:
-        matched_.insert(comparer().key(*node_at(goal.a), *node_at(goal.b)));
+        matched_.insert(comparer().key(*a, *b));
+        break;
+      case Op::definition:
+        if (!scope_) return comparer().corresponds(*a, *b);
+        if (&type_of(*a) != &type_of(*b)) return false;
+        push({Op::values, &type_of(*a).fields, a, b});
+        push({Op::bind, nullptr, a, b});
+        break;
+      case Op::bind:
+        binding_ = &bindings_.emplace_back(Binding{binding_, a, b, binding_ ? binding_->depth + 1 : 1});
+        captured_.get_or_set(a, {b, binding_});
+        break;
+      case Op::open_scope:
+        scope_ = &scopes_.emplace_back(Scope{scope_, binding_});
+        break;
+      case Op::close_scope:
+        binding_ = std::exchange(scope_, scope_->outer)->before;
     }
     return true;
   }
 
   bool match_values(const FieldType& type, const void* a, const void* b) {
-    if (!type.holds_nodes || !summarize(type, a).has_wildcard) return comparer().equal(type, a, b);
+    const Summary summary = type.holds_nodes ? summarize(type, a) : Summary();
+    if (!summary.has_wildcard && !(summary.is_open && scope_)) return comparer().equal(type, a, b);
     if (type.kind == Kind::ref) return node_at(b) && match_nodes(type, a, b);
-    if (type.kind == Kind::record) return push_fields(type.parts, a, b);
+    if (type.kind == Kind::record) return push_groups(type, a, b);
     if (type.count(a) != type.count(b)) return false;
     if (type.kind == Kind::choice) {
       push({Op::values, held_by(type, a).type, type.data(a), type.data(b)});
     } else if (type.kind == Kind::unordered) {
       push({Op::multiset, &type, a, b});
     } else {
-      for (std::size_t i = type.count(a); i-- > 0;) {
+      for (std::size_t i = 0; i < type.count(a); ++i) {
         push({Op::values, &element_type(type), element_at(type, type.data(a), i), element_at(type, type.data(b), i)});
       }
     }
@@ -127,60 +156,77 @@ class Matcher {
     const Node& pattern = *node_at(a);
     const Node& term = *node_at(b);
     const NodeType& type = type_of(pattern);
-    if (type.identity == Identity::wildcard)
-      return (!type.hooks.matches || type.hooks.matches(pattern, term)) && capture(pattern, term);
+    if (type.identity == Identity::wildcard) {
+      if ((type.hooks.matches && !type.hooks.matches(pattern, term)) || !capture(pattern, term)) return false;
+      hide_definitions(term);
+      return true;
+    }
     if (is_variable(pattern)) return comparer().corresponds(pattern, term);  // Its fields were matched at its binder.
-    if (has_identity(type)) return comparer().equal(ref, a, b);
-    if (&type != &type_of(term)) return false;
+    const bool defines = is_open(pattern) && scope_;
+    if (has_identity(type) && !defines) return comparer().equal(ref, a, b);
+    const auto [x, y] = comparer_.of_one_type(pattern, term);
+    if (!x || (has_identity(type) && x != y)) return false;
     // Its wildcards are all bound by now, so matching the pair again could only agree.
-    if (matched_.contains(comparer().key(pattern, term))) return true;
-    push({Op::matched, nullptr, a, b});
-    return push_fields(type.fields.parts, &pattern, &term);
+    if (!defines && matched_.contains(comparer().key(*x, *y))) return true;
+    if (!push_groups(type_of(*x).fields, x, y)) return false;
+    if (!defines) push({Op::matched, nullptr, x, y});
+    return true;
   }
 
   bool capture(const Node& wildcard, const Node& term) {
-    const Capture first = captured_.get_or_set(&wildcard, {&term, scope_});
-    if (first.node == &term && first.scope == scope_) return true;
+    const Capture first = captured_.get_or_set(&wildcard, {&term, binding_});
+    if (first.node == &term && first.binding == binding_) return true;
     // A bound variable of the term is known by the pattern's variable that it stands for.
     Comparer repeats;
-    for (const auto& [side, innermost] : {std::pair(Side::left, first.scope), {Side::right, scope_}}) {
-      std::vector<const Scope*> scopes;
-      const bool matters = first.scope != scope_ && summary_of(term).newest_variable != 0;
-      for (const Scope* scope = innermost; scope && matters; scope = scope->outer) scopes.push_back(scope);
-      for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope)
-        repeats.bind_one(side, *(*scope)->term, (*scope)->pattern);
+    for (const auto& [side, innermost] : {std::pair(Side::left, first.binding), {Side::right, binding_}}) {
+      std::vector<const Binding*> bindings;
+      const bool matters = first.binding != binding_ && summary_of(term).newest_variable != 0;
+      for (const Binding* binding = innermost; binding && matters; binding = binding->outer)
+        bindings.push_back(binding);
+      for (auto binding = bindings.rbegin(); binding != bindings.rend(); ++binding)
+        repeats.bind_one(side, *(*binding)->term,
+                         (*binding)->pattern ? static_cast<const void*>((*binding)->pattern) : *binding);
     }
-    const Node* again = &term;
-    return repeats.equal(field_type<Ref<>>(), static_cast<const void*>(&first.node), static_cast<const void*>(&again));
+    return repeats.equal(*first.node, term);
   }
 
-  bool push_fields(Fields fields, const void* a, const void* b) {
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      const Field& field = fields[i];
-      if (field.role <= Role::contents || field.role == Role::multiset) {
-        push({field.role == Role::multiset ? Op::multiset : Op::values, &field.type, at(a, field), at(b, field)});
-      } else if (field.role == Role::pair) {
-        push({Op::pair, &field.type, a, b, &field});
-      } else if (field.role == Role::binder) {
-        const Scope* outside = scope_;
-        if (!enter_binder(field, a, b) || !push_fields(fields.subspan(i + 1, field.scope), a, b)) return false;
-        scope_ = outside;
-        i += field.scope;
+  /// What a wildcard has matched may define variables. They hide those of the same name, and no pattern can name them.
+  void hide_definitions(const Node& term) {
+    if (!scope_ || !is_open(term)) return;
+    for (const Node* variable : definitions_of(fields_of(term)))
+      binding_ = &bindings_.emplace_back(Binding{binding_, nullptr, variable, binding_ ? binding_->depth + 1 : 1});
+  }
+
+  bool push_groups(const FieldType& record, const void* a, const void* b) {
+    for (const FieldGroup group : record.groups) {
+      const Field& field = record.parts[group.part];
+      switch (group.is) {
+        case FieldGroup::Is::field:
+        case FieldGroup::Is::multiset:
+          push(
+              {group.is == FieldGroup::Is::field ? Op::values : Op::multiset, &field.type, at(a, field), at(b, field)});
+          break;
+        case FieldGroup::Is::ignored:
+          break;
+        case FieldGroup::Is::pair:
+          push({Op::pair, &field.type, a, b, &field});
+          break;
+        case FieldGroup::Is::definition:
+          if (!push_definitions(handles_of(field.type, at(a, field)), handles_of(field.type, at(b, field))))
+            return false;
+          break;
+        case FieldGroup::Is::open_scope:
+        case FieldGroup::Is::close_scope:
+          push({group.is == FieldGroup::Is::open_scope ? Op::open_scope : Op::close_scope});
       }
     }
     return true;
   }
 
-  bool enter_binder(const Field& binder, const void* a, const void* b) {
-    const std::vector<const Node*> patterns = variables_of(binder, a);
-    const std::vector<const Node*> terms = variables_of(binder, b);
+  bool push_definitions(const Elements& patterns, const Elements& terms) {
     if (patterns.size() != terms.size()) return false;
-    for (std::size_t i = 0; i < patterns.size(); ++i) {
-      if (&type_of(*patterns[i]) != &type_of(*terms[i])) return false;
-      push({Op::values, &type_of(*patterns[i]).fields, patterns[i], terms[i]});
-      scope_ = &scopes_.emplace_back(Scope{scope_, patterns[i], terms[i], scope_ ? scope_->depth + 1 : 1});
-      captured_.get_or_set(patterns[i], {terms[i], scope_});
-    }
+    for (std::size_t i = 0; i < patterns.size(); ++i)
+      push({Op::definition, nullptr, node_at(patterns[i]), node_at(terms[i])});
     return true;
   }
 
@@ -192,20 +238,20 @@ class Matcher {
     Elements ground(patterns.begin(), open.begin());
     comparer().cancel_equal(type, ground, terms);
     if (!ground.empty()) return false;
-    Group& group =
-        groups_.emplace_back(Group{{open.begin(), open.end()}, std::move(terms), std::vector<bool>(open.size())});
-    for (std::size_t i = open.size(); i-- > 0;) push({Op::member, &type, nullptr, nullptr, nullptr, &group, i});
+    Operands& group =
+        groups_.emplace_back(Operands{{open.begin(), open.end()}, std::move(terms), std::vector<bool>(open.size())});
+    for (std::size_t i = 0; i < open.size(); ++i) push({Op::member, &type, nullptr, nullptr, nullptr, &group, i});
     return true;
   }
 
   /// Pairs a group's member with the first useful candidate from `first` on.
   bool choose(const Goal& goal, std::size_t first) {
-    Group& group = *goal.group;
+    Operands& group = *goal.group;
     for (std::size_t i = first; i < group.terms.size(); ++i) {
       // A candidate that equals the one which just failed would fail too.
       if (group.taken[i] || (first != 0 && plain_.equal(*goal.type, group.terms[first - 1], group.terms[i]))) continue;
       group.taken[i] = true;
-      choices_.push_back({&goal, i, captured_.size(), matched_.size(), goals_.size()});
+      choices_.push_back({&goal, i, captured_.size(), matched_.size(), goals_.size(), binding_, scope_});
       push({Op::values, goal.type, group.patterns[goal.index], group.terms[i]});
       return true;
     }
@@ -213,6 +259,7 @@ class Matcher {
   }
 
   bool backtrack() {
+    pushed_.clear();
     while (!choices_.empty()) {
       const Choice choice = choices_.back();
       choices_.pop_back();
@@ -221,7 +268,8 @@ class Matcher {
       goals_.resize(choice.goals);
       choice.goal->group->taken[choice.candidate] = false;
       next_ = choice.goal->next;
-      scope_ = choice.goal->scope;
+      binding_ = choice.binding;
+      scope_ = choice.scope;
       if (choose(*choice.goal, choice.candidate + 1)) return true;
     }
     return false;
@@ -234,16 +282,19 @@ class Matcher {
   }
 
   std::deque<Goal> goals_;
+  std::vector<Goal> pushed_;
+  std::deque<Binding> bindings_;
   std::deque<Scope> scopes_;
-  std::deque<Group> groups_;
+  std::deque<Operands> groups_;
   const Goal* next_ = nullptr;
+  const Binding* binding_ = nullptr;
   const Scope* scope_ = nullptr;
   std::vector<Choice> choices_;
   Map<const Node*, Capture> captured_;
   Set<Comparer::Key> matched_;
   Comparer comparer_;
-  std::vector<const Scope*> bound_;  // What `comparer_` has bound.
-  Comparer plain_;                   // Between parts of the term, with nothing bound.
+  std::vector<const Binding*> bound_;  // What `comparer_` has bound.
+  Comparer plain_;                     // Between parts of the term, with nothing bound.
 };
 
 }  // namespace

@@ -2,10 +2,9 @@
 
 #include <congru/containers/set.hpp>
 #include <congru/core/text.hpp>
+#include <congru/reflect/fold.hpp>
 #include <congru/structure/print.hpp>
 #include <ranges>
-
-#include "structure/fold.hpp"
 
 namespace congru {
 namespace detail {

@@ -1,8 +1,7 @@
-#include <congru/structure/equal.hpp>
+#include <congru/reflect/fold.hpp>
 #include <congru/structure/rewrite.hpp>
 
-#include "structure/fold.hpp"
-#include "structure/free_variables.hpp"
+#include "structure/term_table.hpp"
 
 namespace congru::detail {
 
@@ -20,37 +19,22 @@ void rewrite(const FieldType& type, void* value, FunctionRef<Ref<>(const Node&)>
 }
 
 void merge_equal(const FieldType& type, void* value) {
-  // A binder's hash is blind to its free variables. Without their hash beside it, two deep nests of binders
-  // that are alike would be compared to the bottom at every level.
-  struct Merged {
-    Ref<> node;
-    FreeSet free;
+  TermTable table;
+  const auto keep_identity = [](const Node& node) {
+    return has_identity(type_of(node)) ? std::optional(ref_to(node)) : std::nullopt;
   };
-  StructuralSet<std::pair<std::uint64_t, Ref<>>> representatives;
-  const auto keep_identity = [](const Node& node) -> std::optional<Merged> {
-    if (!has_identity(type_of(node))) return std::nullopt;
-    Merged merged{ref_to(node), {}};
-    if (is_variable(node)) merged.free.insert(&node);
-    return merged;
-  };
-  std::vector<Ref<>> nodes;
-  std::vector<FreeSet> sets;
-  const auto combine = [&](const Node& node, std::span<Merged> children) {
-    nodes.clear();
-    sets.clear();
-    for (Merged& child : children) {
-      nodes.push_back(std::move(child.node));
-      sets.push_back(std::move(child.free));
-    }
-    FreeSet free = FreeSet::of_parent(node, sets);
-    Ref<> rebuilt = rebuilt_with(node, nodes);
+  const auto combine = [&](const Node& node, std::span<Ref<>> children) {
+    Ref<> rebuilt = rebuilt_with(node, children);
     // Equality does not see which wildcard stands where, and a pattern does.
-    if (!summary_of(node).has_wildcard) rebuilt = representatives.representative({free.hash, rebuilt}).second;
-    return Merged{std::move(rebuilt), std::move(free)};
+    if (summary_of(node).has_wildcard) return rebuilt;
+    const std::uint32_t number = table.add(*rebuilt);
+    // Equal children are one object by now, which ends a comparison unless a scope renames variables around them.
+    if (summary_of(node).height != 0) table.remember(*rebuilt, number);
+    return table.terms()[number];
   };
-  Map<const Node*, Merged> memo;
+  Map<const Node*, Ref<>> memo;
   std::vector<Ref<>> results;
-  each_child(type, value, [&](Child child) { results.push_back(fold(child, memo, keep_identity, combine).node); });
+  each_child(type, value, [&](Child child) { results.push_back(fold(child, memo, keep_identity, combine)); });
   replace_children(type, value, results);
 }
 

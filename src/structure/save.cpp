@@ -1,8 +1,9 @@
 #include <congru/containers/set.hpp>
+#include <congru/reflect/fold.hpp>
 #include <congru/structure/save.hpp>
 #include <protozero/pbf_builder.hpp>
 
-#include "structure/fold.hpp"
+#include "core/layout.hpp"
 #include "structure/saved_format.hpp"
 
 namespace congru {
@@ -63,12 +64,12 @@ class Saver {
       protozero::pbf_builder<TypeTag> entry(message, Tag::type);
       entry.add_string(TypeTag::name, type->name);
       entry.add_uint64(TypeTag::identity, static_cast<std::uint64_t>(type->identity));
-      entry.add_string(TypeTag::layout, signature(type->fields));
+      entry.add_string(TypeTag::layout, stored_layout(type->fields));
     }
     for (const auto& [string, index] : strings_) message.add_bytes(Tag::string, string.data(), string.size());
     for (const auto& [payload, index] : payloads_) message.add_uint64(Tag::payload_size, payload.size());
     message.add_uint64(Tag::node_count, node_count_);
-    message.add_string(Tag::root_layout, signature(root));
+    message.add_string(Tag::root_layout, stored_layout(root));
     if (words_.size() >> 32U != 0) fail("cannot save: the nodes take 4 GiB or more, apart from their payloads");
     message.add_bytes(Tag::words, words_);
   }

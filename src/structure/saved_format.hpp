@@ -12,7 +12,7 @@
 namespace congru::detail::saved {
 
 inline constexpr std::string_view magic = "congruIR";
-inline constexpr std::uint64_t version = 1;
+inline constexpr std::uint64_t version = 2;
 
 struct Header {
   char magic[8];

@@ -1,16 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <congru/reflect/steps.hpp>
 
 #include "structure/scopes.hpp"
-#include "structure/steps.hpp"
 
 namespace congru::detail {
 
-/// A variable at its binder.
+/// A variable at its definition.
 struct Declaration {
   const Node& variable;
-  const Node* owner;  ///< The node whose field binds it. Null outside any node.
+  const Node* owner;  ///< The node whose scope it is bound in. Null outside any node.
   std::size_t index;  ///< How many of the owner's variables are in scope already.
 };
 
@@ -21,53 +21,89 @@ struct Bound {
 };
 
 /// As `fold`, for results that depend on how variables are bound. A shared node is visited once for each
-/// binding of its free variables. The policy has:
+/// binding of its free variables, or at each place if it defines one for a scope around it. The policy has:
 ///
 /// - `Result`, and `visits_ignored`;
 /// - `shortcut(node, scopes)` and `combine(node, results)`, as for `fold`;
-/// - `declare(declaration, results, scopes)`, in place of both for a variable at its binder.
+/// - `declare(declaration, results, scopes)`, in place of both for a variable at its definition.
 template <class Policy>
 class ScopedFold {
  public:
   using Result = typename Policy::Result;
 
-  explicit ScopedFold(Policy& policy) : policy_(policy) {}
+  ScopedFold(Policy& policy, Scopes& scopes) : policy_(policy), scopes_(scopes) {
+    open_.reserve(4);
+    tasks_.reserve(24);
+    results_.reserve(24);
+  }
 
   /// The results for `variables`, which are bound around the value, and then for the nodes in the value.
-  std::vector<Result> run(AnyView root, std::span<const Ref<>> variables = {}) && {
-    for (std::size_t i = 0; i < variables.size(); ++i)
-      tasks_.push_back({Op::declare, false, variables[i].get(), nullptr, i});
-    add_steps(*root.type, root.data, nullptr, variables.size());
+  /// They last until the next run, which reuses what is known of shared nodes.
+  std::span<Result> run(AnyView root, std::span<const Ref<>> variables = {}) {
+    results_.clear();
+    const std::size_t depth = scopes_.depth();
+    open_.assign(1, {nullptr, 0, depth});
+    for (const Ref<>& variable : variables) tasks_.push_back({Op::declare, false, variable.get()});
+    add_steps(root, nullptr, 0);
     std::ranges::reverse(tasks_);
     while (!tasks_.empty()) {
       const Task task = tasks_.back();
       tasks_.pop_back();
       perform(task);
     }
-    return std::move(results_);
+    scopes_.restore(depth);
+    return results_;
   }
 
  private:
-  enum class Op : std::uint8_t { visit, finish, declare, bind, end_scope };
+  enum class Op : std::uint8_t { visit, finish, define, declare, bind, open_scope, close_scope };
   struct Task {
     Op op;
     bool remember;
     const Node* node;
-    const Node* owner = nullptr;
-    std::uint64_t number = 0;  // A declaration's index, or a node's view.
+    std::uint64_t view = 0;
     std::size_t first_result = 0;
   };
+  /// The first stands for no scope, and has the listed variables.
+  struct Scope {
+    const Node* owner;
+    std::size_t variables;
+    std::size_t depth;
+  };
 
-  void add_steps(const FieldType& type, const void* value, const Node* owner, std::size_t in_scope) {
-    each_step(type, value, [&](Step step) {
-      if (step.kind == Step::Kind::declare) {
-        tasks_.push_back({Op::declare, false, step.child.node, owner, in_scope++});
-      } else if (step.kind == Step::Kind::end_scope) {
-        tasks_.push_back({Op::end_scope, false, nullptr});
-        --in_scope;
-      } else if (step.kind == Step::Kind::child || Policy::visits_ignored) {
-        tasks_.push_back({Op::visit, step.child.may_recur(), step.child.node});
-      }
+  /// Does a task if that needs no further ones.
+  bool do_at_once(Op op, const Node* node) {
+    if (op == Op::open_scope || op == Op::close_scope) return change_scope(op, node), true;
+    if (op == Op::visit) return !(is_open(*node) && is_in_scope()) && take_shortcut(*node);
+    bool has_children = false;
+    each_child(*node, [&](Child /*child*/) { has_children = true; });
+    if (has_children || !is_in_scope()) return false;
+    results_.push_back(bind(*node, {}));
+    return true;
+  }
+
+  bool take_shortcut(const Node& node) {
+    std::optional<Result> result = policy_.shortcut(node, scopes_);
+    if (result) results_.push_back(*std::move(result));
+    return result.has_value();
+  }
+
+  /// Appends tasks, from the first step that needs one. Those after `first` are the value's own.
+  void add_steps(AnyView value, const Node* owner, std::size_t first) {
+    each_step(value, [&](const Step& step) {
+      const auto add = [&](Op op, const Node* node) {
+        if (tasks_.size() == first && do_at_once(op, node)) return;
+        tasks_.push_back({op, step.child.node && step.child.may_recur(), node});
+      };
+      if (step.is == Step::Is::child) return add(Op::visit, step.child.node);
+      if (step.is == Step::Is::definition) return add(Op::define, step.child.node);
+      if (step.is == Step::Is::open_scope) return add(Op::open_scope, owner);
+      if (step.is == Step::Is::close_scope) return add(Op::close_scope, owner);
+      if (step.is != Step::Is::ignored_child || !Policy::visits_ignored) return;
+      // What does not count must not bind anything that does.
+      if (is_open(step.node())) add(Op::open_scope, step.child.node);
+      add(Op::visit, step.child.node);
+      if (is_open(step.node())) add(Op::close_scope, step.child.node);
     });
   }
 
@@ -77,47 +113,73 @@ class ScopedFold {
     task.first_result = results_.size();
     tasks_.push_back(task);
     const auto first = std::ssize(tasks_);
-    add_steps(type_of(*task.node).fields, task.node, task.node, 0);
+    add_steps(fields_of(*task.node), task.node, tasks_.size());
     std::reverse(tasks_.begin() + first, tasks_.end());
   }
 
+  [[nodiscard]] bool is_in_scope() const { return open_.size() > 1; }
+
   void visit(Task task) {
-    if (std::optional<Result> result = policy_.shortcut(*task.node, scopes_))
-      return results_.push_back(*std::move(result));
+    if (is_open(*task.node) && is_in_scope()) return descend({Op::visit, false, task.node}, Op::finish);
+    if (take_shortcut(*task.node)) return;
     if (task.remember) {
-      task.number = scopes_.view(*task.node);
-      if (const Result* known = memo_.lookup({task.node, task.number})) return results_.push_back(*known);
+      task.view = scopes_.view(*task.node);
+      if (const Result* known = memo_.lookup({task.node, task.view})) return results_.push_back(*known);
     }
     descend(task, Op::finish);
   }
 
+  void change_scope(Op op, const Node* owner) {
+    if (op == Op::open_scope)
+      return open_.push_back({owner, open_.back().owner == owner ? open_.back().variables : 0, scopes_.depth()});
+    scopes_.restore(open_.back().depth);
+    open_.pop_back();
+  }
+
   void perform(const Task& task) {
-    if (task.op == Op::visit) return visit(task);
-    if (task.op == Op::declare) return descend(task, Op::bind);
-    if (task.op == Op::end_scope) {
-      scopes_.restore(depths_.back());
-      return depths_.pop_back();
+    switch (task.op) {
+      case Op::visit:
+        return visit(task);
+      case Op::define:
+        if (!is_in_scope()) return visit(task);
+        [[fallthrough]];
+      case Op::declare:
+        return descend({task.op, false, task.node}, Op::bind);
+      case Op::open_scope:
+      case Op::close_scope:
+        return change_scope(task.op, task.node);
+      case Op::bind:
+      case Op::finish:
+        break;
     }
     const std::span<Result> children = std::span(results_).subspan(task.first_result);
-    Result result = task.op == Op::bind ? bind(task, children) : policy_.combine(*task.node, children);
-    if (task.remember) memo_.set({task.node, task.number}, result);
+    Result result = task.op == Op::bind ? bind(*task.node, children) : policy_.combine(*task.node, children);
+    if (task.remember) memo_.set({task.node, task.view}, result);
     results_.resize(task.first_result);
     results_.push_back(std::move(result));
   }
 
-  Result bind(const Task& task, std::span<Result> children) {
-    Bound<Result> bound = policy_.declare({*task.node, task.owner, task.number}, children, scopes_);
-    depths_.push_back(scopes_.depth());
-    if (bound.binding != scopes_.binding(*task.node)) scopes_.bind(*task.node, bound.binding);
+  Result bind(const Node& variable, std::span<Result> children) {
+    Bound<Result> bound = policy_.declare({variable, open_.back().owner, open_.back().variables++}, children, scopes_);
+    if (bound.binding != scopes_.binding(variable)) scopes_.bind(variable, bound.binding);
     return std::move(bound.result);
   }
 
   Policy& policy_;
-  Scopes scopes_;
-  std::vector<std::size_t> depths_;
+  Scopes& scopes_;
+  std::vector<Scope> open_;
   std::vector<Task> tasks_;
   std::vector<Result> results_;
   Map<std::pair<const Node*, std::uint64_t>, Result> memo_;
 };
+
+/// One run, with nothing bound before it.
+template <class Policy>
+auto fold_in_scopes(Policy& policy, AnyView root, std::span<const Ref<>> variables = {}) {
+  Scopes scopes;
+  ScopedFold fold(policy, scopes);
+  const auto results = fold.run(root, variables);
+  return std::vector(std::make_move_iterator(results.begin()), std::make_move_iterator(results.end()));
+}
 
 }  // namespace congru::detail

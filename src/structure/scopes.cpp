@@ -1,44 +1,85 @@
+// A view says how a node's free variables are bound. Most nodes are met under one list of bindings alone, and there
+// the view is a constant. Elsewhere it is a number for the node's set of free variables with a binding at each leaf, or
+// 0 if none is bound. That number is kept for each part of each set, until a variable in the part's range is rebound.
 #include "structure/scopes.hpp"
 
 #include <algorithm>
 
 namespace congru::detail {
 
-std::size_t Scopes::rungs_below(std::uint64_t serial) const {
-  const auto rungs = std::span(ladder_).first(ladder_size_);
-  return static_cast<std::size_t>(std::ranges::lower_bound(rungs, serial, {}, &Rung::serial) - rungs.begin());
-}
+/// It could only be a set's view as the binding of a lone variable, and no caller has that binding.
+constexpr std::uint64_t first_view = ~std::uint64_t{1};
 
 void Scopes::bind(const Node& variable, std::uint64_t binding) {
   const std::uint64_t serial = summary_of(variable).newest_variable;
-  const std::size_t rung = rungs_below(serial);
-  if (rung == ladder_.size()) ladder_.emplace_back();
-  frames_.push_back({&variable, this->binding(variable), ladder_size_, ladder_[rung]});
-  ladder_[rung] = {serial, ++frames_made_};
-  ladder_size_ = rung + 1;
-  bindings_.set(&variable, binding);
+  const std::uint64_t oldest = frames_.empty() ? serial : std::min(serial, frames_.back().oldest);
+  const std::size_t frame = frames_.size();
+  const std::size_t shadowed = frame < scanned ? frame : innermost_.get_or_set(&variable, frame);
+  if (shadowed != frame) innermost_.set(&variable, frame);
+  frames_.reserve(scanned);
+  frames_.push_back({&variable, binding, shadowed == frame ? 0 : shadowed, oldest});
+  note_change(variable);
 }
 
 void Scopes::restore(std::size_t depth) {
   for (; frames_.size() > depth; frames_.pop_back()) {
-    const Frame& frame = frames_.back();
-    ladder_[ladder_size_ - 1] = frame.replaced;
-    ladder_size_ = frame.ladder_size;
-    bindings_.set(frame.variable, frame.shadowed);
+    if (frames_.size() > scanned) innermost_.set(frames_.back().variable, frames_.back().shadowed);
+    note_change(*frames_.back().variable);
   }
 }
 
-std::uint64_t Scopes::view_in_scope(const Node& node) {
-  // Most nodes are only ever seen under one frame, and need no list of their free variables.
-  const std::uint64_t frame = ladder_[rungs_below(summary_of(node).newest_variable + 1) - 1].frame;
-  const Sighting last = sightings_.get_or_set(&node, {frame, 1});
-  if (last.frame == frame) return last.view;
+void Scopes::note_change(const Node& variable) {
+  const std::uint32_t* index = views_ ? views_->sets.index_of(variable) : nullptr;
+  if (!index) return;
+  ++views_->time;
+  for (std::size_t level = 0; level < views_->changed.size(); ++level) {
+    // A range that is not there yet has had no view.
+    std::vector<std::uint64_t>& ranges = views_->changed[level];
+    if (std::uint64_t{*index} >> level < ranges.size()) ranges[std::uint64_t{*index} >> level] = views_->time;
+  }
+}
 
-  std::vector<std::uint64_t> bindings;
-  for (const Node* variable : free_variables_.of(node)) bindings.push_back(binding(*variable));
-  const std::uint64_t view = views_.get_or_set(std::move(bindings), views_.size() + 2);
-  sightings_.set(&node, {frame, view});
-  return view;
+std::uint32_t Scopes::frame_id() {
+  std::size_t next = frames_.size();
+  while (next != 0 && frames_[next - 1].id == 0) --next;
+  for (; next < frames_.size(); ++next) {
+    Frame& frame = frames_[next];
+    frame.id = frame_ids_.get_or_set({next == 0 ? 0 : frames_[next - 1].id, frame.variable, frame.binding},
+                                     static_cast<std::uint32_t>(frame_ids_.size() + 1));
+  }
+  return frames_.back().id;
+}
+
+std::uint64_t Scopes::view_in_scope(const Node& node) {
+  const std::uint32_t frame = frame_id();
+  return first_frames_.get_or_set(&node, frame) == frame ? first_view : exact_view(node);
+}
+
+std::uint64_t Scopes::exact_view(const Node& node) {
+  if (!views_) views_ = std::make_unique<Views>();
+  return view_of_set(views_->sets.of(node));
+}
+
+std::uint64_t Scopes::view_of_set(VariableSets::Id set) {
+  if (set == VariableSets::empty) return 0;
+  Views& views = *views_;
+  const VariableSets::Trie trie = views.sets[set];
+  if (trie.level == 0) return binding(views.sets.variable(trie.prefix));
+  const auto grown = [](auto& list, std::uint64_t index) -> auto& {
+    if (index >= list.size()) list.resize(index + 1);
+    return list[index];
+  };
+  const std::uint64_t changed = grown(grown(views.changed, trie.level), std::uint64_t{trie.prefix} >> trie.level);
+  if (const Views::Known known = grown(views.known, set); known.time != 0 && known.time >= changed) return known.view;
+  const std::pair halves(view_of_set(trie.low), view_of_set(trie.high));
+  Views::Known& known = views.known[set];
+  constexpr decltype(halves) unbound;
+  if (known.first_halves == unbound) known.first_halves = halves;
+  known.time = views.time;
+  known.view = halves == unbound              ? 0
+               : halves == known.first_halves ? 1
+                                              : views.later_views.get_or_set(halves, views.later_views.size() + 2);
+  return known.view;
 }
 
 }  // namespace congru::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "structure/free_variables.hpp"
+#include "structure/variable_sets.hpp"
 
 namespace congru::detail {
 
@@ -15,51 +15,61 @@ class Scopes {
 
   /// Zero for a free variable.
   [[nodiscard]] std::uint64_t binding(const Node& variable) const {
-    const std::uint64_t* found = bindings_.lookup(&variable);
-    return found ? *found : 0;
+    if (const std::size_t frame = frames_.size() > scanned ? innermost_.get(&variable).value_or(0) : 0)
+      return frames_[frame].binding;
+    for (std::size_t frame = std::min(frames_.size(), scanned); frame-- != 0;) {
+      if (frames_[frame].variable == &variable) return frames_[frame].binding;
+    }
+    return 0;
   }
 
-  /// False proves that no bound variable occurs in the node.
+  /// False proves that no bound variable occurs in the node. O(1).
   [[nodiscard]] bool may_reach(const Node& node) const {
-    return ladder_size_ != 0 && ladder_[0].serial <= summary_of(node).newest_variable;
+    return !frames_.empty() && frames_.back().oldest <= summary_of(node).newest_variable;
   }
+  /// Whether one is free in it.
+  bool reaches(const Node& node) { return may_reach(node) && exact_view(node) != 0; }
 
   /// If this gives one number twice for a node, its free variables had the same bindings both times.
   /// So a result for a shared node can be reused under other binders, and sharing stays cheap.
   std::uint64_t view(const Node& node) { return may_reach(node) ? view_in_scope(node) : 0; }
 
  private:
-  struct Rung {
-    std::uint64_t serial = 0;  // Of the frame's variable.
-    std::uint64_t frame = 0;   // Never reused.
-  };
+  /// The first frames are found by a scan, so that a small term needs no table.
+  static constexpr std::size_t scanned = 8;
+
   struct Frame {
     const Node* variable;
-    std::uint64_t shadowed;
-    std::size_t ladder_size;
-    Rung replaced;
+    std::uint64_t binding;
+    std::size_t shadowed;  // What `innermost_` had before.
+    std::uint64_t oldest;  // The least serial number among its variable and the earlier ones.
+    std::uint32_t id = 0;  // The same for the same bindings, made in the same order. Zero until it is needed.
   };
-  struct Sighting {
-    std::uint64_t frame;
-    std::uint64_t view;
+  /// Only made when a node is met in a second place.
+  struct Views {
+    struct Known {
+      std::uint64_t time = 0;
+      std::uint64_t view = 0;
+      std::pair<std::uint64_t, std::uint64_t> first_halves = {};  // Most sets never have others, and need no table.
+    };
+    VariableSets sets;
+    std::vector<Known> known;                         // For each set.
+    std::vector<std::vector<std::uint64_t>> changed;  // For each level and range of indices, when one was last rebound.
+    std::uint64_t time = 1;
+    Map<std::pair<std::uint64_t, std::uint64_t>, std::uint64_t> later_views;
   };
 
+  void note_change(const Node& variable);
+  std::uint32_t frame_id();
   std::uint64_t view_in_scope(const Node& node);
-  /// The number of rungs whose serial is below that.
-  [[nodiscard]] std::size_t rungs_below(std::uint64_t serial) const;
+  std::uint64_t exact_view(const Node& node);
+  std::uint64_t view_of_set(VariableSets::Id set);
 
-  Map<const Node*, std::uint64_t> bindings_;
+  Map<const Node*, std::size_t> innermost_;  // Its latest frame past those, or zero.
   std::vector<Frame> frames_;
-  std::uint64_t frames_made_ = 0;
-
-  // The frames whose variable is older than that of every later frame. Searching it finds the innermost
-  // frame that can matter to a node.
-  std::vector<Rung> ladder_;
-  std::size_t ladder_size_ = 0;
-
-  Map<const Node*, Sighting> sightings_;
-  FreeVariables free_variables_;
-  Map<std::vector<std::uint64_t>, std::uint64_t> views_;
+  Map<std::tuple<std::uint32_t, const Node*, std::uint64_t>, std::uint32_t> frame_ids_;
+  Map<const Node*, std::uint32_t> first_frames_;  // Where each node was first met.
+  std::unique_ptr<Views> views_;
 };
 
 }  // namespace congru::detail

@@ -5,27 +5,18 @@
 namespace congru::detail {
 namespace {
 
-Set<const Node*> domain_of(const Array<Substitution>& substitutions) {
-  Set<const Node*> domain;
-  for (const auto& [variable, term] : substitutions) {
-    if (!variable || !is_variable(*variable) || !term) fail("substitute takes variables, each with a term");
-    domain.insert(variable.get());
-  }
-  return domain;
-}
-
 /// A variable's binding is the address of what its occurrences become, or zero if its binder changes nothing.
 class Substituter {
  public:
   using Result = Ref<>;
   static constexpr bool visits_ignored = true;
 
-  explicit Substituter(const Array<Substitution>& substitutions) : occurring_(domain_of(substitutions)) {
-    FreeVariables free;
+  explicit Substituter(const Array<Substitution>& substitutions) {
     for (const auto& [variable, term] : substitutions) {
+      if (!variable || !is_variable(*variable) || !term) fail("substitute takes variables, each with a term");
       terms_.set(variable.get(), term);
       oldest_ = std::min<std::uint64_t>(oldest_, summary_of(*variable).newest_variable);
-      capturable_ = merge(std::move(capturable_), free.of(*term));
+      capturable_ = in_terms_.unite(capturable_, in_terms_.of(*term));
     }
   }
 
@@ -42,7 +33,7 @@ class Substituter {
 
   Bound<Result> declare(const Declaration& declaration, std::span<Result> children, const Scopes& scopes) {
     const Node& variable = declaration.variable;
-    const bool would_capture = capturable_.contains(&variable) && receives_a_term(declaration.owner, scopes);
+    const bool would_capture = in_terms_.contains(capturable_, variable) && receives_a_term(declaration.owner, scopes);
     // Binders that share a variable share its replacement too, so that their shared bodies stay shared.
     std::vector<Ref<>> key(children.begin(), children.end());
     key.push_back(ref_to(variable));
@@ -58,13 +49,15 @@ class Substituter {
 
  private:
   bool receives_a_term(const Node* owner, const Scopes& scopes) {
-    return !owner || std::ranges::any_of(occurring_.of(*owner), [&](const Node* v) { return scopes.binding(*v) == 0; });
+    return !owner || replaced_.any_of(replaced_.of(*owner), [&](const Node& v) { return scopes.binding(v) == 0; });
   }
 
   Map<const Node*, Ref<>> terms_;
   std::uint64_t oldest_ = ~std::uint64_t{0};
-  Set<const Node*> capturable_;
-  FreeVariables occurring_;
+  VariableSets in_terms_;
+  VariableSets::Id capturable_ = VariableSets::empty;
+  VariableSets replaced_{VariableSets::Ignored::included,
+                         [this](const Node& variable) { return terms_.contains(&variable); }};
   Map<std::vector<Ref<>>, Ref<>> fresh_;
 };
 
@@ -72,7 +65,7 @@ class Substituter {
 
 void substitute(const FieldType& type, void* value, const Array<Substitution>& substitutions) {
   Substituter substituter(substitutions);
-  std::vector<Ref<>> results = ScopedFold(substituter).run({type, value});
+  std::vector<Ref<>> results = fold_in_scopes(substituter, {type, value});
   replace_children(type, value, results);
 }
 

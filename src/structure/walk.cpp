@@ -1,3 +1,4 @@
+#include <congru/containers/set.hpp>
 #include <congru/structure/walk.hpp>
 
 #include "structure/scoped_fold.hpp"
@@ -70,6 +71,13 @@ void push_children(const Node& node, std::vector<const Node*>& stack) {
   std::reverse(stack.begin() + first, stack.end());
 }
 
+Array<Ref<>> introduced_variables(AnyView parameters, const Array<Ref<>>& outer) {
+  Set<Ref<>> variables(free_variables(parameters));
+  for (const Ref<>& variable : outer) variables.erase(variable);
+  each_child(*parameters.type, parameters.data, [&](Child child) { variables.erase(ref_to(*child.node)); });
+  return Array<Ref<>>(variables);
+}
+
 }  // namespace detail
 
 Array<Ref<>> children(const Node& node) {
@@ -80,7 +88,7 @@ Array<Ref<>> children(const Node& node) {
 
 Array<Ref<>> free_variables(AnyView root) {
   detail::FreeVariableFinder finder;
-  detail::ScopedFold(finder).run(root);
+  detail::fold_in_scopes(finder, root);
   return Array<Ref<>>(finder.found);
 }
 

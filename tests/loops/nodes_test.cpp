@@ -1,6 +1,6 @@
+#include <congru/core/fields.hpp>
 #include <congru/loops.hpp>
 
-#include "core/fields.hpp"
 #include "loops/every_node.hpp"
 #include "support/checks.hpp"
 

@@ -8,7 +8,7 @@ import pytest
 from harness import ROOT
 from toolchain import COMPILE, sh
 
-LAYERS = ["core", "containers", "structure", "intern", "attr", "loops", "graph", "formats", "cli"]
+LAYERS = ["core", "containers", "reflect", "structure", "intern", "attr", "loops", "graph", "formats", "cli"]
 HEADERS = sorted(ROOT.glob("include/congru/**/*.hpp"))
 
 

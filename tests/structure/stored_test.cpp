@@ -140,15 +140,16 @@ std::string replaced(std::string saved, std::string_view from, std::string_view 
 TEST(Load, NamesWhatIsWrong) {
   const std::string saved = save(sub(num(0), nullptr));
   std::string newer = saved;
-  newer[offsetof(detail::saved::Header, version)] = 2;
-  EXPECT_ERROR(load(newer), "format version 2, from a newer congru");
+  newer[offsetof(detail::saved::Header, version)] = 3;
+  EXPECT_ERROR(load(newer), "format version 3, from a newer congru");
   EXPECT_ERROR(load("<html>"), "not saved IR");
   EXPECT_ERROR(load(saved + "x"), "more bytes follow");
   EXPECT_ERROR(load(replaced(saved, "test.Sub", "test.Zub")), R"("test.Zub", which this program does not declare)");
-  EXPECT_ERROR(load(replaced(saved, "value:f64", "value:i64")), "was saved as {value:i64");
+  EXPECT_ERROR(load(replaced(saved, "value:f64", "value:i64")),
+               "test.Num.value was saved as i64, but is declared as f64");
   EXPECT_ERROR(load(replaced(saved, {"\1\1\0\1", 4}, {"\1\2\0\1", 4})), "as in a cycle");
   EXPECT_ERROR(load<Num>(saved), "expected test::Num, found test.Sub");
-  EXPECT_ERROR(load<Array<int>>(saved), "it holds a ref, not a [i32]");
+  EXPECT_ERROR(load<Array<int>>(saved), "its root was saved as ref, but is declared as [i32]");
 }
 
 TEST(Load, RefusesEveryCutAndFlippedBit) {

@@ -21,6 +21,10 @@ struct Bag : Expr { Array<Ref<Expr>> items;                    CONGRU_NODE("test
 struct Call : Expr { Map<String, Value> attrs;                 CONGRU_NODE("test.Call", attrs); };
 struct Token : Expr { Ref<Expr> inner;                         CONGRU_DISTINCT("test.Token", inner); };
 struct Hole : Expr {                                           CONGRU_WILDCARD("test.Hole"); };
+struct Binding { Array<Ref<Var>> results; Ref<Expr> value;     CONGRU_FIELDS(value, defines(results)); };
+struct Block : Expr { Array<Binding> bindings; Ref<Expr> result; CONGRU_NODE("test.Block", scope(bindings, result)); };
+struct Def : Expr { Ref<Var> var; Ref<Expr> value;             CONGRU_NODE("test.Def", value, defines(var)); };
+struct Noted : Expr { Ref<Expr> inner, note;                   CONGRU_NODE("test.Noted", ignored(note), inner); };
 // clang-format on
 
 using E = Ref<Expr>;
@@ -33,6 +37,8 @@ inline E sub(E a, E b) { return make<Sub>(std::move(a), std::move(b)); }
 inline E fn(Array<Ref<Var>> params, E body) { return make<Fn>(std::move(params), std::move(body)); }
 inline E seq(Array<E> items) { return make<Seq>(std::move(items)); }
 inline E bag(Array<E> items) { return make<Bag>(std::move(items)); }
+inline E block(Array<Binding> bindings, E result) { return make<Block>(std::move(bindings), std::move(result)); }
+inline E def(Ref<Var> variable, E value) { return make<Def>(std::move(variable), std::move(value)); }
 
 inline std::vector<std::string> diff_lines(const E& a, const E& b) {
   std::vector<std::string> lines;
@@ -45,6 +51,7 @@ inline std::vector<std::string> diff_lines(const E& a, const E& b) {
 // clang-format off
 #define TEST_LANGUAGE_NODES(EACH) \
   EACH(test::Var) EACH(test::Num) EACH(test::Add) EACH(test::Mul) EACH(test::Sub) EACH(test::Let) EACH(test::Fn) \
-  EACH(test::Seq) EACH(test::Bag) EACH(test::Call) EACH(test::Token) EACH(test::Hole)
+  EACH(test::Seq) EACH(test::Bag) EACH(test::Call) EACH(test::Token) EACH(test::Hole) \
+  EACH(test::Block) EACH(test::Def) EACH(test::Noted)
 // clang-format on
 TEST_LANGUAGE_NODES(CONGRU_EXTERN_NODE)

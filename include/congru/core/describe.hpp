@@ -61,27 +61,23 @@ const T& view_as(const void* value) {
   return *static_cast<const T*>(value);
 }
 
-struct MemberType {
-  FieldType (*describe)();
-  Role role;
-  std::uint32_t scope;
-};
+using Describe = FieldType (*)();
 
 /// What a declaration line says, as constant data.
 struct Line {
   std::string_view text;
   std::size_t struct_size;
-  const MemberType* members;  ///< Ends with one whose `describe` is null.
+  const Describe* members;  ///< Ends with a null.
   void (*locate)(const void* object, const void** addresses);
 };
 
-FieldType describe_record(const Line& line, const void* sample);
+/// The fields of `sample` have their defaults.
+FieldType describe_record(const Line& line, const std::shared_ptr<const void>& sample);
 
 template <int depth, class List>
-inline constexpr MemberType member_types[1] = {};
-template <int depth, class... M>
-inline constexpr MemberType member_types<depth, Members<M...>>[sizeof...(M) + 1] = {
-    {&describe<typename M::Type, depth>, M::role, M::scope}...};
+inline constexpr Describe member_types[1] = {};
+template <int depth, class... T>
+inline constexpr Describe member_types<depth, Members<T...>>[sizeof...(T) + 1] = {&describe<T, depth>...};
 
 template <class T, int depth>
 constexpr Line line_of() {
@@ -195,9 +191,32 @@ FieldType describe_container() {
   return type;
 }
 
+/// The numbers that are asked for their names: every one of a byte, and else -128 to 1151 and the powers of two.
+constexpr std::uint64_t probed_number(std::size_t index) {
+  return index < 1152 ? index : index < 1280 ? 1151 - index : std::uint64_t{1} << (index - 1280 + 11);
+}
+inline constexpr std::size_t probed_numbers = 1280 + 53;
+
+/// The compiler's own text for some values, which has the names of those that are enumerators.
+template <auto... values>
+const char* spelled_out() {
+  return __PRETTY_FUNCTION__;
+}
+
+template <class T, std::size_t... i>
+const char* probe_enum(std::index_sequence<i...> /*indices*/) {
+  return spelled_out<__builtin_bit_cast(T, static_cast<std::underlying_type_t<T>>(probed_number(i)))...>();
+}
+
+void add_enumerators(FieldType& type, std::string_view spelled);
+
 template <class T>
 FieldType describe_enum() {
   FieldType type = describe<std::underlying_type_t<T>>();
+  constexpr std::size_t count = std::is_same_v<std::underlying_type_t<T>, bool> ? 2
+                                : sizeof(T) == 1                                ? 256
+                                                                                : probed_numbers;
+  add_enumerators(type, probe_enum<T>(std::make_index_sequence<count>()));
   if constexpr (requires(T value) { std::string(to_string(value)); }) {
     type.label = [](const void* value) { return std::string(to_string(view_as<T>(value))); };
   }
@@ -210,7 +229,7 @@ FieldType describe() {
     static_assert(never<T>, "congru: a plain struct contains itself; make it a node and hold it by Ref");
   } else if constexpr (is_ref<T>) {
     FieldType type(Kind::ref, sizeof(T));
-    type.accepts = &is_a<typename T::element_type>;
+    if constexpr (!std::is_same_v<T, Ref<>>) type.accepts = &is_a<typename T::element_type>;
     return type;
   } else if constexpr (std::is_same_v<T, bool>) {
     return {Kind::boolean, 1};
@@ -235,8 +254,7 @@ FieldType describe() {
   } else if constexpr (std::is_base_of_v<Node, T>) {
     static_assert(never<T>, "congru: a field holds a node by value; hold it by Ref");
   } else if constexpr (Declared<T>) {
-    const T sample = T();
-    return describe_record(line_of<T, depth>(), &sample);
+    return describe_record(line_of<T, depth>(), std::make_shared<T>());
   } else if constexpr (OptionalLike<T>) {
     return describe_optional<T, depth>();
   } else if constexpr (VariantLike<T>) {
@@ -251,9 +269,11 @@ FieldType describe() {
 }
 
 /// It outlives every static object.
+const FieldType* keep_decoded(FieldType type);
+
 template <class T>
 const FieldType* new_description() {
-  return new FieldType(describe<T>());
+  return keep_decoded(describe<T>());
 }
 
 }  // namespace congru::detail

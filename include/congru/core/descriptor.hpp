@@ -4,8 +4,10 @@
 
 #include <congru/core/function_ref.hpp>
 #include <congru/core/ref.hpp>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <typeinfo>
 #include <vector>
 
 namespace congru {
@@ -33,8 +35,31 @@ struct FieldType {
   using Reader = FunctionRef<void(const void*)>;
   using Writer = FunctionRef<void(void*)>;
 
+  /// What the roles of a record's fields come to. The algorithms read these, in order, and never the roles.
+  struct Group {
+    enum class Is : std::uint8_t {
+      field,
+      ignored,
+      pair,        ///< This field and the next, in either order.
+      multiset,    ///< A list whose order does not count.
+      definition,  ///< A variable or a list of them, each bound from here to the end of the nearest scope.
+      open_scope,
+      close_scope,
+    };
+    Is is;
+    std::uint32_t part;
+  };
+
+  struct Enumerator {
+    std::string name;
+    std::uint64_t bits;  ///< Zero-extended.
+    friend bool operator==(const Enumerator&, const Enumerator&) = default;
+  };
+
   FieldType(Kind kind, std::size_t size) noexcept;
+  FieldType(const FieldType&);
   FieldType(FieldType&&) noexcept;
+  FieldType& operator=(const FieldType&);
   FieldType& operator=(FieldType&&) noexcept;
   ~FieldType();
 
@@ -43,12 +68,20 @@ struct FieldType {
 
   Kind kind;
   bool holds_nodes = kind == Kind::ref;
-  bool is_map = false;  ///< `unordered`: each entry is a record of a key and a value.
+  bool has_scope = false;  ///< It, or a part at any depth short of a `ref`, opens a scope.
+  bool is_map = false;     ///< `unordered`: each entry is a record of a key and a value.
+  bool is_enum = false;
   std::size_t size;
   std::vector<Field> parts;
+  std::vector<Enumerator> enumerators;
+  std::vector<Group> groups;             ///< `record`: decoded when the type is registered.
+  std::vector<Field> derived;            ///< `record`: the fields that no algorithm reads.
+  std::shared_ptr<const void> defaults;  ///< A declared `record`: one whose fields have their defaults.
 
-  /// `ref`: whether a node of that type may stand here.
+  /// `ref`: whether a node of that type may stand here. Null if any may.
   bool (*accepts)(const NodeType&) = nullptr;
+  /// `ref`: a type that its node must be, or derive from. May be null.
+  const NodeType* target = nullptr;
   /// An enum that has a `to_string`: its text.
   std::string (*label)(const void*) = nullptr;
 
@@ -72,12 +105,13 @@ struct FieldType {
 
 enum class Role : std::uint8_t {
   counted,
-  contents,  ///< Counted, but a fingerprint can be asked to leave it out. It holds no nodes.
-  ignored,   ///< No part of structural equality, hash or fingerprint.
-  pair,      ///< May swap with the next field, which is `paired`.
-  paired,    ///< The second of a commutative pair.
-  multiset,  ///< A list whose order does not count.
-  binder,    ///< A variable, or a list of them, bound in the next `scope` fields.
+  contents,    ///< Counted, but a fingerprint can be asked to leave it out. It holds no nodes.
+  ignored,     ///< No part of structural equality, hash or fingerprint.
+  pair,        ///< May swap with the next field, which is `paired`.
+  paired,      ///< The second of a commutative pair.
+  multiset,    ///< A list whose order does not count.
+  binder,      ///< A variable, or a list of them, bound in the next `scope` fields.
+  definition,  ///< The same, but bound to the end of the nearest scope.
 };
 
 struct Field {
@@ -86,6 +120,8 @@ struct Field {
   std::uint32_t scope = 0;
   FieldType type;
   std::string name;
+  std::vector<std::uint32_t> scopes;  ///< For each `scope()` that starts at this field, how many fields it has.
+  bool is_added = false;              ///< A fingerprint leaves it out while it holds its default.
 };
 
 /// What makes two nodes of a type the same.
@@ -99,13 +135,11 @@ enum class Identity : std::uint8_t {
 
 namespace detail {
 
-/// Lets `dynamic_cast` answer whether a node type derives from a base that was never declared to congru.
-struct Probe {
-  virtual void anchor() {}
+/// Gives a record the fields and roles of a declaration line. `field_named` is called in the line's order.
+void apply_line(FieldType& record, std::string_view line, FunctionRef<Field(std::string_view)> field_named);
 
- protected:
-  ~Probe() = default;
-};
+/// Checks a description, at every depth, and decodes its roles into groups.
+void decode(FieldType& type);
 
 }  // namespace detail
 
@@ -131,13 +165,25 @@ struct NodeType {
   std::string name;
   Identity identity = Identity::structural;
   NodeHooks hooks;
-  const detail::Probe* probe = nullptr;
+  /// A node of this type is one of that too. An abstract base has no hooks, and is not in the registry.
+  const NodeType* base = nullptr;
+  std::shared_ptr<const void> data;  ///< For its hooks, which reach it through `type_of`.
+  const std::type_info* cpp_type = nullptr;
+  std::string cpp_name;  ///< For messages and debuggers.
 
-  std::uint64_t name_hash = 0;  ///< Set by `register_type`.
+  // Set by `register_type`.
+  std::uint64_t name_hash = 0;
+  std::vector<const NodeType*> lineage;  ///< Its bases from the top down, and then itself.
 };
 
-/// Enters a type in the process's registry, and returns the entry for its name. Throws if the name
-/// already stands for a different declaration. Thread-safe. The type's code must stay loaded.
+/// Whether nodes of `type` are, or derive from, `base`. O(1).
+[[nodiscard]] inline bool is_a(const NodeType& type, const NodeType& base) {
+  const std::size_t depth = base.lineage.size() - 1;
+  return depth < type.lineage.size() && type.lineage[depth] == &base;
+}
+
+/// Enters a type in the process's registry, and returns the entry for its name. Throws if it is malformed, or
+/// if the name already stands for a different declaration. Thread-safe. The type's code must stay loaded.
 const NodeType& register_type(NodeType type);
 
 /// The type declared under that name, or null.

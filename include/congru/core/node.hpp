@@ -2,7 +2,6 @@
 #pragma once
 
 #include <congru/core/describe.hpp>
-#include <typeinfo>
 
 /// Declares a plain struct that nodes may use as a field. List every field, bare or in a role.
 #define CONGRU_FIELDS(...)                         \
@@ -46,7 +45,29 @@ namespace congru {
 namespace detail {
 
 template <class T>
-struct ProbeOf final : Probe, T {};
+const NodeType& class_of();
+
+/// Converts to the first base of the struct that it initialises, and notes which that is.
+struct BaseFinder {
+  template <class Base>
+  operator Base() const {
+    static_assert(std::is_base_of_v<Node, Base>, "congru: a node's first base must be congru::Node, or derive from it");
+    if constexpr (!std::is_same_v<Base, Node>) *found = &class_of<Base>();
+    return Base();
+  }
+  const NodeType** found;
+};
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+template <class T>
+const NodeType* base_of() {
+  static_assert(std::is_aggregate_v<T>, "congru: declare a plain struct, with no constructors or private fields");
+  const NodeType* base = nullptr;
+  (void)T{BaseFinder{&base}};
+  return base;
+}
+#pragma GCC diagnostic pop
 
 template <class T>
 concept Canonicalized = requires(T& node) { node.canonicalize(); };
@@ -64,7 +85,8 @@ struct NodeLine {
   Identity identity;
   Line line;
   NodeHooks hooks;
-  const Probe* (*probe)();
+  const NodeType* (*base)();
+  const std::type_info* cpp_type;
 };
 
 const NodeType& declare(const NodeLine& declaration);
@@ -72,7 +94,6 @@ const NodeType& declare(const NodeLine& declaration);
 template <class T>
 constexpr NodeLine node_line() {
   static_assert(std::is_base_of_v<Node, T>, "congru: a node must derive from congru::Node");
-  static_assert(!std::is_final_v<T>, "congru: a node cannot be final");
   NodeHooks hooks;
   hooks.create = [](const NodeType& /*type*/, const Node* original) -> Node* {
     return original ? new T(*static_cast<const T*>(original)) : new T();
@@ -98,20 +119,21 @@ constexpr NodeLine node_line() {
       return static_cast<const T&>(a).items == static_cast<const T&>(b).items;
     };
   }
-  return {T::congru_name, T::congru_identity, line_of<T, 0>(), hooks, []() -> const Probe* {
-            alignas(ProbeOf<T>) static std::byte storage[sizeof(ProbeOf<T>)];  // Never destroyed.
-            return new (storage) ProbeOf<T>();
-          }};
-}
-
-template <class T>
-const NodeType* declare_node() {
-  static constexpr NodeLine line = node_line<T>();
-  return &declare(line);
+  return {T::congru_name, T::congru_identity, line_of<T, 0>(), hooks, &base_of<T>, &typeid(T)};
 }
 
 /// Tells the registry of a type that `load` may need before anything has made one.
 bool announce(std::string_view name, const NodeType& (*declare)());
+
+template <class T>
+const NodeType* declare_node();
+
+const NodeType& abstract_class(const std::type_info& cpp_type, const NodeType* base, std::size_t size);
+
+template <class T>
+const NodeType* declare_abstract() {
+  return &abstract_class(typeid(T), base_of<T>(), sizeof(T));
+}
 
 }  // namespace detail
 
@@ -127,23 +149,33 @@ namespace detail {
 template <class T>
 inline const bool announced = announce(T::congru_name, &node_type<T>);
 
+template <class T>
+const NodeType* declare_node() {
+  static constexpr NodeLine line = node_line<T>();
+  (void)announced<T>;  // A template's members, which do this for other nodes, are only compiled if they are called.
+  return &declare(line);
+}
+
+template <class T>
+concept DeclaredNode = Declared<T> && requires { T::congru_name; };
+
+template <class T>
+const NodeType& class_of() {
+  if constexpr (DeclaredNode<T>) {
+    return node_type<T>();
+  } else {
+    return once<&declare_abstract<T>>();
+  }
+}
+
 }  // namespace detail
 
 template <class T>
 bool is_a(const NodeType& type) {
-  if constexpr (std::is_same_v<T, Node>) {
+  if constexpr (std::is_same_v<std::remove_cv_t<T>, Node>) {
     return true;
   } else {
-    // Remembers recent answers: a type's address, with the answer in the low bit.
-    static std::uintptr_t answers[64];
-    const auto key = reinterpret_cast<std::uintptr_t>(&type);
-    std::uintptr_t& slot = answers[type.name_hash % 64];
-    std::uintptr_t answer = __atomic_load_n(&slot, __ATOMIC_RELAXED);
-    if ((answer ^ key) > 1) {
-      answer = key + (dynamic_cast<const T*>(type.probe) ? 1 : 0);
-      __atomic_store_n(&slot, answer, __ATOMIC_RELAXED);
-    }
-    return answer != key;
+    return is_a(type, detail::class_of<std::remove_cv_t<T>>());
   }
 }
 

@@ -14,19 +14,35 @@ namespace detail {
 
 /// What a node knows about the whole term below it.
 struct Summary {
-  std::uint64_t hash = 0;
-  std::uint64_t blind_hash = 0;  ///< Does not tell which variable is which.
+  static constexpr unsigned tall = 16;
+  // Two bits of `hash`, from the middle, where tables do not look.
+  static constexpr std::uint64_t known_bit = std::uint64_t{1} << 32U;
+  static constexpr std::uint64_t unattached_bit = std::uint64_t{1} << 31U;
+
+  /// Zero if it has not been needed yet, which can only be if there is a scope below.
+  [[nodiscard]] std::uint64_t known_hash() const noexcept {
+    const std::uint64_t word = __atomic_load_n(&hash, __ATOMIC_RELAXED);
+    return word == 0 ? 0 : word | unattached_bit;
+  }
+
+  mutable std::uint64_t hash = 0;  ///< Atomic.
+  std::uint64_t blind_hash = 0;    ///< Does not tell which variable is which.
   /// The highest serial number of a variable in the term, or zero. Nodes are immutable, so no later
   /// variable can occur in it.
-  std::uint64_t newest_variable : 62 = 0;
+  std::uint64_t newest_variable : 53 = 0;
+  std::uint64_t height : 5 = 0;   ///< How many nodes with a scope nest in it, up to `tall`.
+  bool has_variable : 1 = false;  ///< In fields that count.
   bool has_distinct : 1 = false;
   bool has_wildcard : 1 = false;
+  bool is_open : 1 = false;                   ///< It has a definition that no scope of its own ends.
+  bool has_unordered_definition : 1 = false;  ///< One of those is in a commutative operand, a map or a set.
+  bool is_sealed : 1 = false;
 };
 
 struct Header {
   Count count;
   mutable std::uint32_t context = 0;  ///< The Context whose table holds the node, or zero. Atomic.
-  const NodeType* type = nullptr;     ///< Null until the node is sealed.
+  const NodeType* type = nullptr;
   Summary summary;
 };
 
@@ -72,7 +88,7 @@ class Ref {
   Ref(std::nullptr_t) noexcept {}
   /// Another handle to a node that `make` created.
   explicit Ref(const T* node) : node_(node) {
-    if (node_ && !detail::header(*node_).type) detail::fail("a Ref needs a node that make() created");
+    if (node_ && !detail::header(*node_).summary.is_sealed) detail::fail("a Ref needs a node that make() created");
     retain();
   }
   Ref(detail::Adopt /*tag*/, const Node* node) noexcept : node_(node) {}

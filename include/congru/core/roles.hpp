@@ -1,21 +1,15 @@
-// The words of a declaration line, and the compile-time checks on it.
+// The words of a declaration line. They only gather the fields' types and addresses, and catch misuse as the line is
+// compiled. The roles themselves are read from its text, by `apply_line`.
 #pragma once
 
 #include <congru/core/descriptor.hpp>
 
 namespace congru::detail {
 
-template <class T, Role its_role = Role::counted, std::uint32_t its_scope = 0>
-struct Member {
-  using Type = T;
-  static constexpr Role role = its_role;
-  static constexpr std::uint32_t scope = its_scope;
-};
-
 /// Some fields of one object. Every file that sees a node compiles its line, so this stays clear of tuples.
-template <class... M>
+template <class... T>
 struct Members {
-  static constexpr std::uint32_t size = sizeof...(M);
+  static constexpr std::uint32_t size = sizeof...(T);
   const void* addresses[size + 1];
 };
 
@@ -29,8 +23,8 @@ Members<A..., B...> operator+(const Members<A...>& first, const Members<B...>& s
 
 template <class T>
 inline constexpr bool is_members = false;
-template <class... M>
-inline constexpr bool is_members<Members<M...>> = true;
+template <class... T>
+inline constexpr bool is_members<Members<T...>> = true;
 
 template <class T>
 concept ListLike = !TextLike<T> && requires(T list, typename T::value_type element) {
@@ -39,11 +33,14 @@ concept ListLike = !TextLike<T> && requires(T list, typename T::value_type eleme
 };
 
 template <class T>
-Members<Member<T>> as_members(const T& field) {
+concept Variables = is_ref<T> || (ListLike<T> && is_ref<typename T::value_type>);
+
+template <class T>
+Members<T> as_members(const T& field) {
   return {{&field}};
 }
-template <class... M>
-Members<M...> as_members(const Members<M...>& group) {
+template <class... T>
+Members<T...> as_members(const Members<T...>& group) {
   return group;
 }
 
@@ -82,42 +79,67 @@ namespace congru::roles {
 
 /// These fields do not count for structural equality, hash or fingerprint.
 template <class... T>
-auto ignored(const T&... fields) {
+detail::Members<T...> ignored(const T&... fields) {
   static_assert(!(detail::is_members<T> || ...), "congru: ignored() takes fields, not other roles");
-  return detail::Members<detail::Member<T, Role::ignored>...>{{&fields...}};
+  return {{&fields...}};
+}
+
+/// `canonicalize` sets these fields from the others. They are not compared, walked, printed or saved.
+template <class... T>
+detail::Members<T...> derived(const T&... fields) {
+  static_assert(!(detail::is_members<T> || ...), "congru: derived() takes fields, not other roles");
+  return {{&fields...}};
 }
 
 /// These fields are a tensor's contents: they count, but a fingerprint can be asked to leave them out.
 template <class... T>
-auto contents(const T&... fields) {
+detail::Members<T...> contents(const T&... fields) {
   static_assert(!(detail::is_members<T> || ...), "congru: contents() takes fields, not other roles");
-  return detail::Members<detail::Member<T, Role::contents>...>{{&fields...}};
+  return {{&fields...}};
+}
+
+/// These fields, which may have roles, are newer than stored fingerprints. While they hold their defaults, those stay.
+template <class... T>
+auto added(const T&... fields) {
+  return detail::members(fields...);
 }
 
 /// These two fields may swap.
 template <class A, class B>
-auto commutative(const A& first, const B& second) {
+detail::Members<A, B> commutative(const A& first, const B& second) {
   static_assert(std::is_same_v<A, B> && !detail::is_members<A>,
                 "congru: commutative(a, b) needs two fields of one type");
-  return detail::Members<detail::Member<A, Role::pair>, detail::Member<B, Role::paired>>{{&first, &second}};
+  return {{&first, &second}};
 }
 
 /// The order of this array's elements does not count.
 template <class T>
-auto commutative(const T& list) {
+detail::Members<T> commutative(const T& list) {
   static_assert(detail::ListLike<T>, "congru: commutative(a) needs an array; a pair is commutative(a, b)");
-  return detail::Members<detail::Member<T, Role::multiset>>{{&list}};
+  return {{&list}};
 }
 
-/// `variables`, a Ref or an array of Refs, are bound in the fields that follow, which may have roles.
+/// `variables`, a Ref or an array of Refs, are bound from here to the end of the nearest scope around them.
+template <class T>
+detail::Members<T> defines(const T& variables) {
+  static_assert(detail::Variables<T>, "congru: defines() takes a Ref to a variable, or an array of them");
+  return {{&variables}};
+}
+
+/// What is defined in these fields, at any depth, is bound until the last of them ends. They may have roles.
+template <class... T>
+auto scope(const T&... fields) {
+  static_assert(sizeof...(T) != 0, "congru: scope() needs fields");
+  return detail::members(fields...);
+}
+
+/// Short for `scope(defines(variables), fields...)`.
 template <class T, class... Scope>
-auto binds(const T& variables, const Scope&... scope) {
-  static_assert(
-      detail::is_ref<T> || requires { requires detail::ListLike<T> && detail::is_ref<typename T::value_type>; },
-      "congru: binds() first takes a Ref to a variable, or an array of them");
-  const auto fields = detail::members(scope...);
-  using Binder = detail::Member<T, Role::binder, decltype(fields)::size>;
-  return detail::Members<Binder>{{&variables}} + fields;
+auto binds(const T& variables, const Scope&... fields) {
+  static_assert(detail::Variables<T>, "congru: binds() first takes a Ref to a variable, or an array of them");
+  static_assert(sizeof...(Scope) != 0,
+                "congru: binds(x) binds x in nothing; for a sequence write defines(x), and scope() around the list");
+  return detail::members(variables, fields...);
 }
 
 }  // namespace congru::roles

@@ -20,13 +20,16 @@ struct Box : AnyBox {
   CONGRU_DECLARE_NODE(box, "", items);
 };
 
+/// Copies the items of a box of another C++ type. Returns false if its layout differs, or an element does not fit.
+bool read_box(const Node& box, const NodeType& wanted, void* items);
+
 [[noreturn]] void fail_integer_range(const std::string& value);
 
 }  // namespace detail
 
 /// One of: nothing, a bool, a 64-bit integer, a double, a `String`, a node, or an `Array`, `Map` or `Set`.
 /// It takes 16 bytes. Nodes compare by identity, floats by bits, and everything else by content.
-/// Values of different kinds are never equal, and a container keeps its C++ type.
+/// Values of different kinds are never equal, and a container is known by its layout, as `signature` writes it.
 class Value {
  public:
   enum class Kind : std::uint8_t { none, boolean, integer, floating, string, object, container };
@@ -50,7 +53,7 @@ class Value {
   [[nodiscard]] Kind kind() const noexcept;
   [[nodiscard]] bool is_none() const noexcept { return kind() == Kind::none; }
 
-  /// The value as a `T`, if it is of that kind and fits exactly.
+  /// The value as a `T`, if it is of that kind and fits exactly. O(1), but O(n) for a container of another C++ type.
   template <class T>
   [[nodiscard]] std::optional<T> get() const {
     if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, double>) {
@@ -73,6 +76,7 @@ class Value {
       static_assert(detail::Boxable<T>, "congru: a Value cannot hold this type");
       const auto* held = std::get_if<Ref<>>(&held_);
       if (const auto* box = held ? held->as<detail::Box<T>>() : nullptr) return box->items;
+      if (T items; held && *held && detail::read_box(**held, node_type<detail::Box<T>>(), &items)) return items;
     }
     return std::nullopt;
   }

@@ -12,7 +12,7 @@ concept Lendable = is_ref<T> || std::is_arithmetic_v<T> || std::is_enum_v<T> || 
 /// Whether a key made of these arguments can own nothing at all.
 template <class... Args, class... M>
 constexpr bool lends_every_field(std::type_identity<Members<M...>> /*fields*/) {
-  return sizeof...(Args) == sizeof...(M) && (Lendable<typename M::Type> && ...) &&
+  return sizeof...(Args) == sizeof...(M) && (Lendable<M> && ...) &&
          (((Lendable<Args> && !std::is_same_v<Args, String>) || std::is_same_v<Args, BorrowedString>) && ...);
 }
 

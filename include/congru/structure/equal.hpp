@@ -13,7 +13,9 @@ using VariablePair = std::pair<Ref<>, Ref<>>;
 namespace detail {
 
 std::uint64_t structural_hash(AnyView value);
+std::uint64_t first_hash(const Node& node);
 bool structural_equal(AnyView a, AnyView b, const Array<VariablePair>& free_variables);
+std::optional<Array<VariablePair>> find_renaming(AnyView a, AnyView b);
 
 template <class A, class B>
 concept Comparable = std::is_same_v<A, B> || (is_ref<A> && is_ref<B>);
@@ -23,18 +25,26 @@ concept Comparable = std::is_same_v<A, B> || (is_ref<A> && is_ref<B>);
 /// Whether two nodes, or any two values of one field type, are the same but for ignored fields, the
 /// names of bound variables, and the order of commutative operands and map entries.
 /// A free variable equals only itself, unless `free_variables` pairs it with another.
-/// O(1) for nodes whose hashes differ, and otherwise linear in the distinct nodes.
+/// O(1) for nodes that differ in more than their variables, and otherwise linear in the distinct nodes.
 template <class A, detail::Comparable<A> B>
 [[nodiscard]] bool structural_equal(const A& a, const B& b, const Array<VariablePair>& free_variables = {}) {
   return detail::structural_equal(a, b, free_variables);
 }
 
-/// A hash that agrees with `structural_equal`. O(1) for a node. It differs between processes: to store a
-/// key, use `fingerprint`.
+/// A one-to-one pairing of the free variables under which two terms are structurally equal, or null if there is none.
+/// It is in the order of `free_variables(a)`. Near linear, but a search where commutative operands are highly regular.
+template <class A, detail::Comparable<A> B>
+[[nodiscard]] std::optional<Array<VariablePair>> find_renaming(const A& a, const B& b) {
+  return detail::find_renaming(a, b);
+}
+
+/// A hash that agrees with `structural_equal`, and sees which variable is used where. It differs between processes: to
+/// store a key, use `fingerprint`. O(1) for a node, except that one with a scope in it is hashed when first asked.
 template <class T>
 [[nodiscard]] std::uint64_t structural_hash(const T& value) {
   if constexpr (detail::is_ref<T>) {
-    return value ? detail::header(*value).summary.hash : 0;
+    const std::uint64_t known = value ? detail::header(*value).summary.known_hash() : 1;
+    return known != 0 ? known : detail::first_hash(*value);
   } else {
     return detail::structural_hash(value);
   }

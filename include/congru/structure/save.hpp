@@ -15,7 +15,8 @@ void load(const FieldType& type, void* value, const Bytes& saved);
 
 /// What `save` was given: a `Ref<T>` if `T` is a node, and otherwise a `T`. Variables and distinct nodes are
 /// new objects. Payloads stay in `saved`, so `Bytes::map_file` gives tensors that are mapped and aligned.
-/// Input that is cut, corrupt or newer, or has a type that this program does not declare alike, is an error.
+/// Fields and enumerators go by name, and a field that was not saved has its default. Input that is cut, corrupt or
+/// newer is an error. So is a type, a field that counts, or an enumerator that this program lacks.
 template <class T = Node>
 [[nodiscard]] auto load(const Bytes& saved) {
   std::conditional_t<std::is_base_of_v<Node, T>, Ref<>, T> value{};

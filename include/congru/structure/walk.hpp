@@ -15,6 +15,7 @@ bool walk_before(AnyView root, FunctionRef<Walk(const Node&)> visit);
 bool walk_after(AnyView root, FunctionRef<Walk(const Node&)> visit);
 /// Appends the children in reverse, for a stack.
 void push_children(const Node& node, std::vector<const Node*>& stack);
+Array<Ref<>> introduced_variables(AnyView parameters, const Array<Ref<>>& outer);
 
 }  // namespace detail
 
@@ -67,5 +68,14 @@ Result fold_tree(const Node& root, Enter&& enter, Leave&& leave) {
 
 /// The variables that no binder in the term binds, in order of first appearance.
 [[nodiscard]] Array<Ref<>> free_variables(AnyView root);
+
+/// The variables that the parameters' own fields mention, as `n` in `x: Tensor[n]`, in order of first appearance. It
+/// leaves out the parameters themselves, and `outer`. A function lists them before its parameters, to bind them too.
+template <class T = Node>
+[[nodiscard]] Array<Ref<T>> introduced_variables(AnyView parameters, const Array<Ref<>>& outer = {}) {
+  Array<Ref<T>> introduced;
+  for (const Ref<>& variable : detail::introduced_variables(parameters, outer)) introduced.push_back(cast<T>(variable));
+  return introduced;
+}
 
 }  // namespace congru

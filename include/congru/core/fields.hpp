@@ -7,7 +7,7 @@
 
 namespace congru::detail {
 
-using Fields = std::span<const Field>;
+using FieldGroup = FieldType::Group;
 
 inline const void* at(const void* record, const Field& field) {
   return static_cast<const std::byte*>(record) + field.offset;
@@ -23,6 +23,15 @@ inline const Node* node_at(const void* ref) {
 
 /// Stores a node in a `ref` field, and throws if the field cannot hold its type.
 void store_node(const FieldType& type, void* ref, Ref<> node);
+
+/// Begins a node of a run-time type in raw memory.
+Node* start_node(void* memory, const NodeType& type) noexcept;
+
+enum class Enums : std::uint8_t { by_name, by_number };
+
+/// Copies a value into one of the same shape. Numbers may differ in type, if they fit exactly. Anything else is an
+/// error.
+void assign(const FieldType& type, void* value, AnyView source, Enums enums);
 
 /// A boolean, integer or float, zero-extended.
 inline std::uint64_t scalar_bits(const FieldType& type, const void* value) {
@@ -40,8 +49,13 @@ inline std::int64_t signed_value(const FieldType& type, const void* value) {
   return static_cast<std::int64_t>(scalar_bits(type, value) << unused) >> unused;
 }
 
-inline bool is_scalar(Kind kind) { return kind >= Kind::boolean && kind <= Kind::floating; }
-inline bool is_leaf(Kind kind) { return kind >= Kind::boolean && kind <= Kind::bytes; }
+inline bool is_scalar(Kind kind) {
+  return kind == Kind::boolean || kind == Kind::signed_integer || kind == Kind::unsigned_integer ||
+         kind == Kind::floating;
+}
+inline bool is_text(Kind kind) { return kind == Kind::string || kind == Kind::std_string; }
+inline bool is_leaf(Kind kind) { return is_scalar(kind) || is_text(kind) || kind == Kind::bytes; }
+inline bool is_container(Kind kind) { return kind == Kind::list || kind == Kind::unordered; }
 
 inline std::string_view text_of(const FieldType& type, const void* value) {
   return type.kind == Kind::string ? view_as<String>(value).view() : view_as<std::string>(value);
@@ -142,7 +156,7 @@ inline bool has_identity(const NodeType& type) {
   return type.identity == Identity::variable || type.identity == Identity::distinct;
 }
 
-/// The structural hashes of any value, from the cached ones of the nodes in it.
+/// What a node would know of itself, if this were its one field. O(the value, short of its nodes).
 Summary summarize(const FieldType& type, const void* value);
 
 }  // namespace congru::detail

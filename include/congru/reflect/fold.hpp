@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <congru/containers/map.hpp>
-
-#include "core/fields.hpp"
+#include <congru/core/fields.hpp>
 
 namespace congru::detail {
 
@@ -27,7 +26,7 @@ Result fold(Child root, Map<const Node*, Result>& memo, const Shortcut& shortcut
     const Task task = tasks.back();
     if (task.first_result != unvisited) {
       Result result = combine(*task.node, std::span(results).subspan(task.first_result));
-      results.resize(task.first_result);
+      results.erase(results.begin() + static_cast<std::ptrdiff_t>(task.first_result), results.end());
       if (task.remember) memo.set(task.node, result);
       results.push_back(std::move(result));
     } else if (const Result* known = task.remember ? memo.lookup(task.node) : nullptr) {
@@ -48,3 +47,21 @@ Result fold(Child root, Map<const Node*, Result>& memo, const Shortcut& shortcut
 }
 
 }  // namespace congru::detail
+
+namespace congru::reflect {
+
+/// Computes a result for a term from the leaves up, once for each distinct node, and without recursion.
+/// `combine(node, results)` receives a `std::span<Result>` in the order of `children(node)`, and may move from it.
+/// If `known(node)` returns a result, and not `std::nullopt`, the node's children are not visited.
+template <class Result, class Known, class Combine>
+Result fold(const Node& root, const Known& known, const Combine& combine) {
+  Map<const Node*, Result> memo;
+  return detail::fold(detail::Child{&root, false}, memo, known, combine);
+}
+
+template <class Result, class Combine>
+Result fold(const Node& root, const Combine& combine) {
+  return fold<Result>(root, [](const Node& /*node*/) { return std::optional<Result>(); }, combine);
+}
+
+}  // namespace congru::reflect

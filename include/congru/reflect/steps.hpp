@@ -1,0 +1,125 @@
+// A node's children, together with the scopes and the commutative operands that they stand in.
+#pragma once
+
+#include <congru/core/fields.hpp>
+
+namespace congru::reflect {
+
+/// One event in reading a value from left to right. The first three come in the order of `children`.
+struct Step {
+  enum class Is : std::uint8_t {
+    child,
+    ignored_child,
+    /// Of a variable. Its own fields are read first, and it is bound from then on, until the nearest scope closes.
+    /// That may be a scope of a node further up. Outside any scope, it counts as a `child`.
+    definition,
+    open_scope,
+    close_scope,
+    open_operands,  ///< Of a commutative pair or list, a map or a set.
+    operand,        ///< The steps up to the next of these are inside `value`.
+    close_operands,
+  };
+
+  [[nodiscard]] const Node& node() const { return *child.node; }
+
+  Is is;
+  detail::Child child{};            ///< Null, but for the first three.
+  const FieldType* type = nullptr;  ///< Of an `operand`.
+  const void* value = nullptr;
+};
+
+}  // namespace congru::reflect
+
+namespace congru::detail {
+
+using reflect::Step;
+
+template <class F>
+void steps_of(const FieldType& type, const void* value, const F& f, bool shared);
+
+/// `each(g)` calls `g` with each operand.
+template <class Each, class F>
+void steps_of_operands(const FieldType& type, const Each& each, const F& f, bool shared) {
+  f(Step{Step::Is::open_operands});
+  each([&](const void* operand) {
+    f(Step{Step::Is::operand, {}, &type, operand});
+    steps_of(type, operand, f, shared);
+  });
+  f(Step{Step::Is::close_operands});
+}
+
+template <class F>
+void steps_of_unordered(const FieldType& type, const void* value, const F& f, bool shared) {
+  if (!type.holds_nodes) return;
+  const auto each = [&](const auto& g) { each_element(type, value, g); };
+  steps_of_operands(element_type(type), each, f, shared || shares_storage(type, value));
+}
+
+template <class F>
+void steps_of_record(const FieldType& record, const void* value, const F& f, bool shared) {
+  for (const FieldGroup group : record.groups) {
+    const Field& field = record.parts[group.part];
+    const void* part = at(value, field);
+    const auto both = [&](const auto& g) { g(part), g(at(value, (&field)[1])); };
+    const Step::Is is = group.is == FieldGroup::Is::ignored ? Step::Is::ignored_child : Step::Is::definition;
+    switch (group.is) {
+      case FieldGroup::Is::field:
+        steps_of(field.type, part, f, shared);
+        break;
+      case FieldGroup::Is::ignored:
+      case FieldGroup::Is::definition:
+        each_child(field.type, part, [&](Child child) { f(Step{is, child}); }, shared);
+        break;
+      case FieldGroup::Is::pair:
+        if (field.type.holds_nodes) steps_of_operands(field.type, both, f, shared);
+        break;
+      case FieldGroup::Is::multiset:
+        steps_of_unordered(field.type, part, f, shared);
+        break;
+      case FieldGroup::Is::open_scope:
+      case FieldGroup::Is::close_scope:
+        f(Step{group.is == FieldGroup::Is::open_scope ? Step::Is::open_scope : Step::Is::close_scope});
+    }
+  }
+}
+
+template <class F>
+void steps_of(const FieldType& type, const void* value, const F& f, bool shared) {
+  if (!type.holds_nodes) return;
+  if (type.kind == Kind::ref) {
+    if (const Node* node = node_at(value)) f(Step{Step::Is::child, {node, shared}});
+  } else if (type.kind == Kind::record) {
+    steps_of_record(type, value, f, shared);
+  } else if (type.kind == Kind::unordered) {
+    steps_of_unordered(type, value, f, shared);
+  } else {
+    shared = shared || shares_storage(type, value);
+    each_part(type, value, [&](const FieldType& part, const void* address) { steps_of(part, address, f, shared); });
+  }
+}
+
+}  // namespace congru::detail
+
+namespace congru::reflect {
+
+/// A node's own fields, as a record.
+inline AnyView fields_of(const Node& node) { return {type_of(node).fields, &node}; }
+
+/// Calls `f(const Step&)` for each step of a value. It does not enter the nodes that it meets.
+template <class F>
+void each_step(AnyView value, const F& f) {
+  detail::steps_of(*value.type, value.data, f, false);
+}
+
+/// Whether a node has a definition that is still in force after it, if it stands in a scope. O(1).
+inline bool is_open(const Node& node) { return detail::summary_of(node).is_open; }
+
+}  // namespace congru::reflect
+
+namespace congru::detail {
+
+using reflect::each_step;
+using reflect::fields_of;
+using reflect::is_open;
+
+}  // namespace congru::detail

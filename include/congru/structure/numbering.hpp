@@ -1,0 +1,36 @@
+#pragma once
+
+#include <congru/core/node.hpp>
+
+namespace congru {
+
+/// Numbers terms from 0, so that two get one number exactly when they are structurally equal. Numbering a term numbers
+/// its subterms too, and each is compared by its children's numbers. So asking about every subterm of two equal terms
+/// takes near-linear time in all, where a `StructuralSet` would compare each pair to the bottom.
+///
+/// It holds every node that it has numbered. Use one from one thread at a time.
+class TermNumbering {
+ public:
+  TermNumbering();
+  TermNumbering(TermNumbering&&) noexcept;
+  TermNumbering& operator=(TermNumbering&&) noexcept;
+  ~TermNumbering();
+
+  /// O(1) for a node that has a number already.
+  std::size_t number(const Node& term);
+  template <class T>
+  std::size_t number(const Ref<T>& term) {
+    return number(*term);
+  }
+
+  /// The first term that got that number.
+  [[nodiscard]] const Ref<>& term(std::size_t number) const;
+  /// How many numbers have been given.
+  [[nodiscard]] std::size_t size() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace congru
