@@ -161,46 +161,46 @@ struct Operator : Base {
 };
 
 // clang-format off
-struct Add : Operator<Binary, BinaryOp::add> { CONGRU_NODE("loops.Add", commutative(lhs, rhs), ignored(op, facts)); };
-struct Mul : Operator<Binary, BinaryOp::mul> { CONGRU_NODE("loops.Mul", commutative(lhs, rhs), ignored(op, facts)); };
+struct Add : Operator<Binary, BinaryOp::add> { CONGRU_NODE("loops.Add", commutative(lhs, rhs), derived(op, facts)); };
+struct Mul : Operator<Binary, BinaryOp::mul> { CONGRU_NODE("loops.Mul", commutative(lhs, rhs), derived(op, facts)); };
 /// IEEE minimum and maximum: a NaN wins, and -0 is below 0. So swapping the operands is exact.
-struct Min : Operator<Binary, BinaryOp::min> { CONGRU_NODE("loops.Min", commutative(lhs, rhs), ignored(op, facts)); };
-struct Max : Operator<Binary, BinaryOp::max> { CONGRU_NODE("loops.Max", commutative(lhs, rhs), ignored(op, facts)); };
-struct EQ : Operator<Binary, BinaryOp::eq> { CONGRU_NODE("loops.EQ", commutative(lhs, rhs), ignored(op, facts)); };
-struct NE : Operator<Binary, BinaryOp::ne> { CONGRU_NODE("loops.NE", commutative(lhs, rhs), ignored(op, facts)); };
+struct Min : Operator<Binary, BinaryOp::min> { CONGRU_NODE("loops.Min", commutative(lhs, rhs), derived(op, facts)); };
+struct Max : Operator<Binary, BinaryOp::max> { CONGRU_NODE("loops.Max", commutative(lhs, rhs), derived(op, facts)); };
+struct EQ : Operator<Binary, BinaryOp::eq> { CONGRU_NODE("loops.EQ", commutative(lhs, rhs), derived(op, facts)); };
+struct NE : Operator<Binary, BinaryOp::ne> { CONGRU_NODE("loops.NE", commutative(lhs, rhs), derived(op, facts)); };
 /// Both operands are always evaluated. `IfExpr` is the guard.
-struct LAnd : Operator<Binary, BinaryOp::logical_and> { CONGRU_NODE("loops.LAnd", commutative(lhs, rhs), ignored(op, facts)); };
-struct LOr : Operator<Binary, BinaryOp::logical_or> { CONGRU_NODE("loops.LOr", commutative(lhs, rhs), ignored(op, facts)); };
+struct LAnd : Operator<Binary, BinaryOp::logical_and> { CONGRU_NODE("loops.LAnd", commutative(lhs, rhs), derived(op, facts)); };
+struct LOr : Operator<Binary, BinaryOp::logical_or> { CONGRU_NODE("loops.LOr", commutative(lhs, rhs), derived(op, facts)); };
 
-struct Sub : Operator<Binary, BinaryOp::sub> { CONGRU_NODE("loops.Sub", lhs, rhs, ignored(op, facts)); };
-struct RealDiv : Operator<Binary, BinaryOp::real_div> { CONGRU_NODE("loops.RealDiv", lhs, rhs, ignored(op, facts)); };
-struct FloorDiv : Operator<Binary, BinaryOp::floor_div> { CONGRU_NODE("loops.FloorDiv", lhs, rhs, ignored(op, facts)); };
-struct CeilDiv : Operator<Binary, BinaryOp::ceil_div> { CONGRU_NODE("loops.CeilDiv", lhs, rhs, ignored(op, facts)); };
+struct Sub : Operator<Binary, BinaryOp::sub> { CONGRU_NODE("loops.Sub", lhs, rhs, derived(op, facts)); };
+struct RealDiv : Operator<Binary, BinaryOp::real_div> { CONGRU_NODE("loops.RealDiv", lhs, rhs, derived(op, facts)); };
+struct FloorDiv : Operator<Binary, BinaryOp::floor_div> { CONGRU_NODE("loops.FloorDiv", lhs, rhs, derived(op, facts)); };
+struct CeilDiv : Operator<Binary, BinaryOp::ceil_div> { CONGRU_NODE("loops.CeilDiv", lhs, rhs, derived(op, facts)); };
 struct RoundTowards0Div : Operator<Binary, BinaryOp::round_towards_0_div> {
-  CONGRU_NODE("loops.RoundTowards0Div", lhs, rhs, ignored(op, facts));
+  CONGRU_NODE("loops.RoundTowards0Div", lhs, rhs, derived(op, facts));
 };
 /// Takes the divisor's sign: -3 mod 5 is 2.
-struct Mod : Operator<Binary, BinaryOp::mod> { CONGRU_NODE("loops.Mod", lhs, rhs, ignored(op, facts)); };
+struct Mod : Operator<Binary, BinaryOp::mod> { CONGRU_NODE("loops.Mod", lhs, rhs, derived(op, facts)); };
 /// Takes the dividend's sign: the remainder of -3 by 5 is -3.
-struct Remainder : Operator<Binary, BinaryOp::remainder> { CONGRU_NODE("loops.Remainder", lhs, rhs, ignored(op, facts)); };
-struct LT : Operator<Binary, BinaryOp::lt> { CONGRU_NODE("loops.LT", lhs, rhs, ignored(op, facts)); };
-struct LE : Operator<Binary, BinaryOp::le> { CONGRU_NODE("loops.LE", lhs, rhs, ignored(op, facts)); };
-struct GT : Operator<Binary, BinaryOp::gt> { CONGRU_NODE("loops.GT", lhs, rhs, ignored(op, facts)); };
-struct GE : Operator<Binary, BinaryOp::ge> { CONGRU_NODE("loops.GE", lhs, rhs, ignored(op, facts)); };
+struct Remainder : Operator<Binary, BinaryOp::remainder> { CONGRU_NODE("loops.Remainder", lhs, rhs, derived(op, facts)); };
+struct LT : Operator<Binary, BinaryOp::lt> { CONGRU_NODE("loops.LT", lhs, rhs, derived(op, facts)); };
+struct LE : Operator<Binary, BinaryOp::le> { CONGRU_NODE("loops.LE", lhs, rhs, derived(op, facts)); };
+struct GT : Operator<Binary, BinaryOp::gt> { CONGRU_NODE("loops.GT", lhs, rhs, derived(op, facts)); };
+struct GE : Operator<Binary, BinaryOp::ge> { CONGRU_NODE("loops.GE", lhs, rhs, derived(op, facts)); };
 
-struct LNot : Operator<Unary, UnaryOp::logical_not> { CONGRU_NODE("loops.LNot", operand, ignored(op, facts)); };
-struct Sqrt : Operator<Unary, UnaryOp::sqrt> { CONGRU_NODE("loops.Sqrt", operand, ignored(op, facts)); };
-struct Exp : Operator<Unary, UnaryOp::exp> { CONGRU_NODE("loops.Exp", operand, ignored(op, facts)); };
-struct Ln : Operator<Unary, UnaryOp::ln> { CONGRU_NODE("loops.Ln", operand, ignored(op, facts)); };
-struct Sigmoid : Operator<Unary, UnaryOp::sigmoid> { CONGRU_NODE("loops.Sigmoid", operand, ignored(op, facts)); };
-struct Sin : Operator<Unary, UnaryOp::sin> { CONGRU_NODE("loops.Sin", operand, ignored(op, facts)); };
-struct Cos : Operator<Unary, UnaryOp::cos> { CONGRU_NODE("loops.Cos", operand, ignored(op, facts)); };
-struct Tan : Operator<Unary, UnaryOp::tan> { CONGRU_NODE("loops.Tan", operand, ignored(op, facts)); };
-struct Tanh : Operator<Unary, UnaryOp::tanh> { CONGRU_NODE("loops.Tanh", operand, ignored(op, facts)); };
-struct Square : Operator<Unary, UnaryOp::square> { CONGRU_NODE("loops.Square", operand, ignored(op, facts)); };
-struct Abs : Operator<Unary, UnaryOp::abs> { CONGRU_NODE("loops.Abs", operand, ignored(op, facts)); };
-struct Floor : Operator<Unary, UnaryOp::floor> { CONGRU_NODE("loops.Floor", operand, ignored(op, facts)); };
-struct Ceil : Operator<Unary, UnaryOp::ceil> { CONGRU_NODE("loops.Ceil", operand, ignored(op, facts)); };
+struct LNot : Operator<Unary, UnaryOp::logical_not> { CONGRU_NODE("loops.LNot", operand, derived(op, facts)); };
+struct Sqrt : Operator<Unary, UnaryOp::sqrt> { CONGRU_NODE("loops.Sqrt", operand, derived(op, facts)); };
+struct Exp : Operator<Unary, UnaryOp::exp> { CONGRU_NODE("loops.Exp", operand, derived(op, facts)); };
+struct Ln : Operator<Unary, UnaryOp::ln> { CONGRU_NODE("loops.Ln", operand, derived(op, facts)); };
+struct Sigmoid : Operator<Unary, UnaryOp::sigmoid> { CONGRU_NODE("loops.Sigmoid", operand, derived(op, facts)); };
+struct Sin : Operator<Unary, UnaryOp::sin> { CONGRU_NODE("loops.Sin", operand, derived(op, facts)); };
+struct Cos : Operator<Unary, UnaryOp::cos> { CONGRU_NODE("loops.Cos", operand, derived(op, facts)); };
+struct Tan : Operator<Unary, UnaryOp::tan> { CONGRU_NODE("loops.Tan", operand, derived(op, facts)); };
+struct Tanh : Operator<Unary, UnaryOp::tanh> { CONGRU_NODE("loops.Tanh", operand, derived(op, facts)); };
+struct Square : Operator<Unary, UnaryOp::square> { CONGRU_NODE("loops.Square", operand, derived(op, facts)); };
+struct Abs : Operator<Unary, UnaryOp::abs> { CONGRU_NODE("loops.Abs", operand, derived(op, facts)); };
+struct Floor : Operator<Unary, UnaryOp::floor> { CONGRU_NODE("loops.Floor", operand, derived(op, facts)); };
+struct Ceil : Operator<Unary, UnaryOp::ceil> { CONGRU_NODE("loops.Ceil", operand, derived(op, facts)); };
 // clang-format on
 
 /// The node for an operator that is chosen at run time.
@@ -212,7 +212,7 @@ struct Load : Expr {
   Array<Ref<Expr>> indices;
   std::optional<DType> type;  ///< What the element is converted to. It becomes the buffer's if left out.
   Facts facts;
-  CONGRU_NODE("loops.Load", buffer, indices, type, ignored(facts));
+  CONGRU_NODE("loops.Load", buffer, indices, type, derived(facts));
 
   void canonicalize();
 };
@@ -223,7 +223,7 @@ struct LoadAtVersion : Expr {
   Array<Ref<Expr>> indices;
   DType type = DType::f32;
   Facts facts;
-  CONGRU_NODE("loops.LoadAtVersion", tape, indices, type, ignored(facts));
+  CONGRU_NODE("loops.LoadAtVersion", tape, indices, type, derived(facts));
 
   void canonicalize();
 };
@@ -232,7 +232,7 @@ struct LoadAtVersion : Expr {
 struct IfExpr : Expr {
   Ref<Expr> condition, then, otherwise;
   Facts facts;
-  CONGRU_NODE("loops.IfExpr", condition, then, otherwise, ignored(facts));
+  CONGRU_NODE("loops.IfExpr", condition, then, otherwise, derived(facts));
 
   void rebuilt_from(const IfExpr& original);
   void canonicalize();
@@ -242,7 +242,7 @@ struct Cast : Expr {
   Ref<Expr> operand;
   DType type = DType::f32;
   Facts facts;
-  CONGRU_NODE("loops.Cast", operand, type, ignored(facts));
+  CONGRU_NODE("loops.Cast", operand, type, derived(facts));
 
   void canonicalize();
 };
@@ -255,7 +255,7 @@ struct Intrinsic : Expr {
   DType type = DType::f32;
   bool has_side_effects = false;
   Facts facts;
-  CONGRU_NODE("loops.Intrinsic", format, arguments, type, has_side_effects, ignored(facts));
+  CONGRU_NODE("loops.Intrinsic", format, arguments, type, has_side_effects, derived(facts));
 
   void canonicalize();
 };
