@@ -50,6 +50,12 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "interning": partial(program, "interning"),
     "loops": commands.bench_loops,
 }
+NAMES = [*GROUPS, "growth"]
+
+
+def growth() -> str:
+    rows = subprocess.check_output([BUILD / "bin/bench_growth"], text=True)
+    return f"| shape | time | memory |\n|---|---|---|\n{rows.rstrip()}"
 
 
 def figure(value: float) -> str:
@@ -101,11 +107,11 @@ def draw_chart(page: str) -> None:
 
 
 def main(arguments: list[str]) -> None:
-    names = [name for name in arguments if name != "--publish"] or list(GROUPS)
-    if not set(names) <= set(GROUPS):
-        sys.exit(f"{__doc__}\nThe groups are {', '.join(GROUPS)}.")
+    names = [name for name in arguments if name != "--publish"] or NAMES
+    if not set(names) <= set(NAMES):
+        sys.exit(f"{__doc__}\nThe groups are {', '.join(NAMES)}.")
     for name in names:
-        text = table(GROUPS[name]())
+        text = growth() if name == "growth" else table(GROUPS[name]())
         print(f"\n{name}\n{text}", flush=True)
         if "--publish" in arguments:
             before, marker, rest = PAGE.read_text().partition(f"<!-- {name} -->\n")
