@@ -55,12 +55,13 @@ class Summarizer {
     return {given_ ? *given_++ : summary.known_hash(), summary.blind_hash};
   }
 
-  [[nodiscard]] Summary finish(Hashes hashes, const FieldType& type) const {
-    const unsigned height = std::min(Summary::tall, height_ + (type.has_scope ? 1U : 0U));
+  [[nodiscard]] Summary finish(Hashes hashes) const {
+    const unsigned height = std::min(Summary::tall, height_ + (binds_ ? 1U : 0U));
     return {.hash = height == 0 ? as_known(hashes.full) : 0,
             .blind_hash = final_hash(hashes.blind),
-            .newest_variable = newest_variable & ((std::uint64_t{1} << 53U) - 1),
+            .newest_variable = newest_variable & ((std::uint64_t{1} << 52U) - 1),
             .height = height & 31U,
+            .binds = binds_,
             .has_variable = has_variable,
             .has_distinct = has_distinct,
             .has_wildcard = has_wildcard,
@@ -118,6 +119,7 @@ class Summarizer {
                       "where nothing comes after it; bind those variables before them, with binds()",
                       record.parts[record.groups[start].part].name));
     }
+    binds_ |= is_open;
     std::tie(is_open, has_unordered_definition_) = outside;
     return end;
   }
@@ -190,6 +192,7 @@ class Summarizer {
 
   const std::uint64_t* given_ = nullptr;
   unsigned height_ = 0;
+  bool binds_ = false;
   bool has_unordered_definition_ = false;
 };
 
@@ -217,7 +220,7 @@ std::atomic_ref<std::uint64_t> hash_word(const Node& node) { return std::atomic_
 Summary summarize(const FieldType& type, const void* value) {
   Summarizer summarizer;
   const Summarizer::Hashes hashes = summarizer.of(type, value);
-  return summarizer.finish(hashes, type);
+  return summarizer.finish(hashes);
 }
 
 std::uint64_t hash_with(const Node& node, std::span<const std::uint64_t> children) {
@@ -266,7 +269,7 @@ Ref<> seal(const NodeType& type, Node* node) {
     summarizer.newest_variable = ++variables;
     summarizer.has_variable = true;
   }
-  header.summary = summarizer.finish(hashes, type.fields);
+  header.summary = summarizer.finish(hashes);
   if (type.identity == Identity::variable)
     header.summary.hash = detail::as_known(hash_value(std::pair(type.name_hash, summarizer.newest_variable)));
   return result;

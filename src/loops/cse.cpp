@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <congru/loops/build.hpp>
 #include <congru/loops/cse.hpp>
-#include <congru/structure/equal.hpp>
+#include <congru/structure/numbering.hpp>
 #include <congru/structure/rewrite.hpp>
 #include <congru/structure/walk.hpp>
 
@@ -161,7 +161,7 @@ class Analysis {
     } else if (as<Var>(node)) {
       key = make<Computation>(std::move(key), versions_.binding(node));
     }
-    const Index value = values_.get_or_set(std::move(key), static_cast<Index>(known_.size()));
+    const auto value = static_cast<Index>(values_.number_alone(*key));
     if (value == known_.size()) known_.push_back({make<Numbered>(value)});
     return value;
   }
@@ -202,7 +202,7 @@ class Analysis {
   Versions versions_;
   Position position_ = 0;
   Position scope_end_ = 0;
-  StructuralMap<Ref<>, Index> values_;
+  TermNumbering values_;
   std::vector<Known> known_;
   Map<const Node*, Index> visited_;
   std::vector<Ref<>> stand_ins_;

@@ -52,8 +52,10 @@ bool Comparer::equal(const FieldType& type, const void* a, const void* b) {
 }
 
 bool Comparer::equal(const Node& a, const Node& b) {
-  const std::array handles{&a, &b};
-  return equal(field_type<Ref<>>(), static_cast<const void*>(handles.data()), static_cast<const void*>(&handles[1]));
+  const Mark before = mark();
+  const bool same = run(expand_nodes(a, b, remember_ == Remember::all));
+  return_to(before);
+  return same;
 }
 
 bool Comparer::advance(const FieldType& type, const void* a, const void* b) {

@@ -57,6 +57,9 @@ class Comparer {
   using Key = std::tuple<const Node*, const Node*, std::uint64_t, std::uint64_t>;
   Key key(const Node& a, const Node& b) { return {&a, &b, left_.view(a), right_.view(b)}; }
 
+  /// How many pairs it has a result for.
+  [[nodiscard]] std::size_t remembered() const { return known_.size(); }
+
   /// Equal values have the same sort key in the current scopes. O(1) for a handle.
   [[nodiscard]] std::uint64_t sort_key(Side side, const FieldType& type, const void* value) const;
 

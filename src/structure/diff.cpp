@@ -146,9 +146,10 @@ class Differ {
   void align_nests(const Node& a, const Node& b) {
     const Nest nests[]{Nest(a), Nest(b)};
     // Against a plain term, a nest is only taken for that term with more around it if the inside fits.
-    const auto wraps = [](const Nest& nest, const Node& term) {
+    const auto wraps = [&](const Nest& nest, const Node& term) {
       const Node& inside = *node_at(tails_of(*nest.levels.back(), &type_of(term)).back().handle);
-      return summary_of(inside).blind_hash == summary_of(term).blind_hash;
+      return summary_of(inside).blind_hash == summary_of(term).blind_hash &&
+             (summary_of(term).has_variable || comparer_.equal(inside, term));
     };
     const bool is_aligned =
         nests[0].levels.empty() ? wraps(nests[1], a) : !nests[1].levels.empty() || wraps(nests[0], b);

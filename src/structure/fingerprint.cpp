@@ -47,22 +47,15 @@ class Survey {
   Map<const void*, std::uint32_t> heights;
 
  private:
-  std::uint32_t measure(const FieldType& type, const void* node, std::span<std::uint32_t> children) {
+  std::uint32_t measure(const FieldType& type, const Node* node, std::span<std::uint32_t> children) {
     add_payloads(type, node);
     std::uint32_t height = 0;
-    bool binds = false;
-    std::size_t scopes = 0;
     auto child = children.begin();
     each_step({type, node}, [&](const Step& step) {
-      if (step.is == Step::Is::open_scope) ++scopes;
-      if (step.is == Step::Is::close_scope) --scopes;
-      if (!step.child.node) return;
-      const std::uint32_t inner = *child++;
-      if (step.is == Step::Is::ignored_child) return;
-      binds |= scopes != 0 && (step.is == Step::Is::definition || is_open(step.node()));
-      height = std::max(height, inner);
+      if (step.is == Step::Is::child || step.is == Step::Is::definition) height = std::max(height, *child);
+      if (step.child.node) ++child;
     });
-    if (binds) heights.set(node, ++height);
+    if (summary_of(*node).binds) heights.set(node, ++height);
     return height;
   }
 

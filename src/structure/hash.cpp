@@ -1,5 +1,5 @@
-// The hash of a term with scopes, which `make` leaves until it is needed. A node without a scope of its own has the
-// usual hash of its children's. One with a scope is folded, with a label in place of each bound variable. That takes
+// The hash of a term with scopes, which `make` leaves until it is needed. A node that binds nothing itself has the
+// usual hash of its children's. One that does is folded, with a label in place of each bound variable. That takes
 // time in the size of the node, so a set of all the nodes of a deep nest would be quadratic; those go to spine.cpp.
 //
 // Which way a node goes must be the same for all that equal it, so it never depends on sharing or on what is cached.
@@ -22,7 +22,7 @@ struct Composer {
 
   static std::optional<Result> shortcut(const Node& node, const Scopes& /*scopes*/) {
     if (const std::uint64_t known = summary_of(node).known_hash()) return known;
-    if (!type_of(node).fields.has_scope) return std::nullopt;
+    if (!summary_of(node).binds) return std::nullopt;
     if (const std::optional<Result> hash = is_tall(node) ? hash_along_spine(node) : std::nullopt) return hash;
     Scopes scopes;
     return remember_hash(node, ScopedHasher(scopes).of(node));
@@ -67,8 +67,9 @@ Bound<std::uint64_t> ScopedHasher::declare(const Declaration& declaration, std::
 }
 
 std::uint64_t structural_hash(AnyView value) {
-  if (Scopes scopes; value.type->has_scope) return hash_combine(ScopedHasher(scopes).of(value), hash_start);
-  if (const std::uint64_t known = summarize(*value.type, value.data).hash) return hash_combine(known, hash_start);
+  const Summary summary = summarize(*value.type, value.data);
+  if (summary.hash != 0) return hash_combine(summary.hash, hash_start);
+  if (Scopes scopes; summary.binds) return hash_combine(ScopedHasher(scopes).of(value), hash_start);
   Composer composer;
   return hash_combine(hash_with(value, fold_in_scopes(composer, value)), hash_start);
 }

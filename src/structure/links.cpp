@@ -110,7 +110,7 @@ class Aligner {
   static constexpr std::size_t trial_length = 6;
   using Positions = std::vector<std::pair<std::uint64_t, std::size_t>>;
 
-  /// Pairs their definitions. Returns 1 if they are equal, a half if only their variables differ, and otherwise 0.
+  /// Pairs their definitions. Returns 1 if they are equal, a quarter if only their variables differ, and otherwise 0.
   double pair(const Link& a, const Link& b) {
     const bool is_alike = a.shape == b.shape && std::ranges::equal(a.items, b.items, {}, &Link::Item::is_definition,
                                                                    &Link::Item::is_definition);
@@ -126,7 +126,7 @@ class Aligner {
         is_equal = is_equal && comparer_.equal(*a.items[i].node, *b.items[i].node);
       }
     }
-    return is_equal ? 1 : 0.5;
+    return is_equal ? 1 : 0.25;
   }
 
   /// Nearer links weigh more, so that a change is not mistaken for an insertion that comes soon after it.

@@ -26,6 +26,13 @@ std::size_t TermNumbering::number(const Node& term) {
   return reflect::fold<std::uint32_t>(term, known, add);
 }
 
+std::size_t TermNumbering::number_alone(const Node& term) {
+  const std::uint32_t number = state_->add(term);
+  // Children that are one object end a comparison, unless a scope renames variables around them.
+  if (detail::summary_of(term).height != 0) state_->remember(term, number);
+  return number;
+}
+
 const Ref<>& TermNumbering::term(std::size_t number) const {
   if (number >= size()) detail::fail_index(number, size());
   return state_->terms()[number];

@@ -1,7 +1,6 @@
 #include <congru/reflect/fold.hpp>
+#include <congru/structure/numbering.hpp>
 #include <congru/structure/rewrite.hpp>
-
-#include "structure/term_table.hpp"
 
 namespace congru::detail {
 
@@ -19,18 +18,14 @@ void rewrite(const FieldType& type, void* value, FunctionRef<Ref<>(const Node&)>
 }
 
 void merge_equal(const FieldType& type, void* value) {
-  TermTable table;
+  TermNumbering numbering;
   const auto keep_identity = [](const Node& node) {
     return has_identity(type_of(node)) ? std::optional(ref_to(node)) : std::nullopt;
   };
   const auto combine = [&](const Node& node, std::span<Ref<>> children) {
     Ref<> rebuilt = rebuilt_with(node, children);
     // Equality does not see which wildcard stands where, and a pattern does.
-    if (summary_of(node).has_wildcard) return rebuilt;
-    const std::uint32_t number = table.add(*rebuilt);
-    // Equal children are one object by now, which ends a comparison unless a scope renames variables around them.
-    if (summary_of(node).height != 0) table.remember(*rebuilt, number);
-    return table.terms()[number];
+    return summary_of(node).has_wildcard ? rebuilt : numbering.term(numbering.number_alone(*rebuilt));
   };
   Map<const Node*, Ref<>> memo;
   std::vector<Ref<>> results;

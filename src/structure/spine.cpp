@@ -202,7 +202,7 @@ class Spine {
       extend(*wiring, *link);
       wiring->extent = wiring->extent + link->extent;
       const Node& node = *link->node;
-      if (type_of(node).fields.has_scope && wiring->extent.fits())
+      if (summary_of(node).binds && wiring->extent.fits())
         remember_hash(node, mixed(summary_of(node).blind_hash, wiring->total()));
     }
     wiring->trim();

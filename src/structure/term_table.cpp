@@ -33,12 +33,19 @@ std::uint32_t TermTable::enter(std::uint32_t number, Sight sight, bool may_repea
 
 std::uint32_t TermTable::add(const Node& node) {
   const auto fresh = static_cast<std::uint32_t>(terms_.size());
+  const std::size_t remembered = comparer_.remembered();
   terms_.push_back(ref_to(node));
   const std::uint32_t number = enter(fresh, summary_of(node).height == 0 ? Sight::all : Sight::shape, true);
   if (number == fresh) return number;
-  repeats_.push_back(terms_.back());  // What is known of it is kept by its address.
+  // What is known of a node is kept by its address.
+  if (summary_of(node).height != 0 || comparer_.remembered() != remembered) repeats_.push_back(terms_.back());
   terms_.pop_back();
   return number;
+}
+
+void TermTable::remember(const Node& node, std::uint32_t number) {
+  if (terms_[number].get() != &node) repeats_.push_back(ref_to(node));
+  numbers_.set(&node, number);
 }
 
 }  // namespace congru::detail

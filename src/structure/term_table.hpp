@@ -13,7 +13,7 @@ class TermTable {
   [[nodiscard]] const std::vector<Ref<>>& terms() const { return terms_; }
 
   /// Records what `add` returned. Comparisons then stop at that node.
-  void remember(const Node& node, std::uint32_t number) { numbers_.set(&node, number); }
+  void remember(const Node& node, std::uint32_t number);
   [[nodiscard]] std::optional<std::uint32_t> number_of(const Node& node) const { return numbers_.get(&node); }
 
  private:

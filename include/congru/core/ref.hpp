@@ -19,7 +19,7 @@ struct Summary {
   static constexpr std::uint64_t known_bit = std::uint64_t{1} << 32U;
   static constexpr std::uint64_t unattached_bit = std::uint64_t{1} << 31U;
 
-  /// Zero if it has not been needed yet, which can only be if there is a scope below.
+  /// Zero if it has not been needed yet, which can only be if a variable is bound below.
   [[nodiscard]] std::uint64_t known_hash() const noexcept {
     const std::uint64_t word = __atomic_load_n(&hash, __ATOMIC_RELAXED);
     return word == 0 ? 0 : word | unattached_bit;
@@ -29,8 +29,9 @@ struct Summary {
   std::uint64_t blind_hash = 0;    ///< Does not tell which variable is which.
   /// The highest serial number of a variable in the term, or zero. Nodes are immutable, so no later
   /// variable can occur in it.
-  std::uint64_t newest_variable : 53 = 0;
-  std::uint64_t height : 5 = 0;   ///< How many nodes with a scope nest in it, up to `tall`.
+  std::uint64_t newest_variable : 52 = 0;
+  std::uint64_t height : 5 = 0;   ///< How many nodes that bind a variable nest in it, up to `tall`.
+  bool binds : 1 = false;         ///< It is such a node itself.
   bool has_variable : 1 = false;  ///< In fields that count.
   bool has_distinct : 1 = false;
   bool has_wildcard : 1 = false;

@@ -23,6 +23,10 @@ class TermNumbering {
     return number(*term);
   }
 
+  /// The same number, but the subterms get none, and it may have to be worked out again. That is faster for a caller
+  /// that builds each node from the `term`s of earlier ones.
+  std::size_t number_alone(const Node& term);
+
   /// The first term that got that number.
   [[nodiscard]] const Ref<>& term(std::size_t number) const;
   /// How many numbers have been given.

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <congru/attr/dense.hpp>
-#include <congru/structure/equal.hpp>
+#include <congru/structure/numbering.hpp>
 #include <congru/structure/walk.hpp>
 #include <deque>
 
@@ -74,7 +74,6 @@ class Lifter {
   Lifted lift() && {
     result_.definitions.resize(source_.definitions.size());
     result_.values.resize(source_.declarations.size());
-    terms_.reserve(source_.definitions.size());
     for (const Scope& scope : source_.scopes) {
       for (const Port& input : scope.inputs) result_.values[input.index] = make<Input>(type_of_port(input));
     }
@@ -86,7 +85,7 @@ class Lifter {
  private:
   template <class T, class... Args>
   Ref<Term> merged(Args&&... fields) {
-    return terms_.representative(make<T>(std::forward<Args>(fields)...));
+    return cast<Term>(terms_.term(terms_.number_alone(*make<T>(std::forward<Args>(fields)...))));
   }
 
   [[nodiscard]] bool is_current() const { return source_.edition == Edition::current; }
@@ -304,7 +303,7 @@ class Lifter {
   std::deque<Schema> schemas_;
   Map<std::pair<Index, Index>, const Schema*> schema_index_;  // By function and operator.
   const Array<bool> one_output_{true};
-  StructuralSet<Ref<Term>> terms_;
+  TermNumbering terms_;
   Lifted result_;
   RootFinder roots_{source_, result_};
 };
