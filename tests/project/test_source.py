@@ -55,6 +55,8 @@ MISUSE = {
     "commutative(a, b) needs two fields of one type": 'struct A : Node { int x; long y; CONGRU_NODE("A", commutative(x, y)); };',
     "commutative(a) needs an array": 'struct A : Node { int x; CONGRU_NODE("A", commutative(x)); };',
     "binds() first takes a Ref": 'struct A : Node { int x; Ref<> y; CONGRU_NODE("A", binds(x, y)); };',
+    "binds(x) binds x in nothing": 'struct A : Node { Ref<> x, y; CONGRU_NODE("A", y, binds(x)); };',
+    "defines() takes a Ref": 'struct A : Node { int x; CONGRU_NODE("A", defines(x)); };',
     "a node must derive from": 'struct A { int x; CONGRU_NODE("A", x); };',
     "this struct has no CONGRU_NODE line": 'struct B : Node { CONGRU_NODE("B"); }; struct A : B {}; auto a = make<A>();',
     "these arguments do not fit": 'struct A : Node { int x; CONGRU_NODE("A", x); }; auto a = make<A>("text");',
