@@ -38,6 +38,8 @@ const Ref<>& TermNumbering::term(std::size_t number) const {
   return state_->terms()[number];
 }
 
+void TermNumbering::reserve(std::size_t count) { state_->reserve(count); }
+
 std::size_t TermNumbering::size() const { return state_->terms().size(); }
 
 }  // namespace congru

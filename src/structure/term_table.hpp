@@ -10,6 +10,7 @@ class TermTable {
   /// The number of the equal term, which is this one if there was none.
   std::uint32_t add(const Node& node);
 
+  void reserve(std::size_t count) { by_key_[static_cast<std::size_t>(Sight::all)].reserve(count); }
   [[nodiscard]] const std::vector<Ref<>>& terms() const { return terms_; }
 
   /// Records what `add` returned. Comparisons then stop at that node.

@@ -29,6 +29,8 @@ class TermNumbering {
 
   /// The first term that got that number.
   [[nodiscard]] const Ref<>& term(std::size_t number) const;
+  /// Makes room for that many numbers.
+  void reserve(std::size_t count);
   /// How many numbers have been given.
   [[nodiscard]] std::size_t size() const;
 

@@ -74,6 +74,7 @@ class Lifter {
   Lifted lift() && {
     result_.definitions.resize(source_.definitions.size());
     result_.values.resize(source_.declarations.size());
+    terms_.reserve(source_.definitions.size());
     for (const Scope& scope : source_.scopes) {
       for (const Port& input : scope.inputs) result_.values[input.index] = make<Input>(type_of_port(input));
     }
