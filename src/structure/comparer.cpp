@@ -13,7 +13,6 @@
 #include <set>
 
 #include "core/boxes.hpp"
-#include "core/seed.hpp"
 
 namespace congru::detail {
 namespace {
@@ -86,67 +85,12 @@ void Comparer::cancel_equal(const FieldType& type, std::vector<const void*>& lef
   std::erase(right, nullptr);
 }
 
-void Comparer::define(const Node& a, const Node& b) {
-  if (&a != &b || left_.binding(a) != 0 || right_.binding(b) != 0) bind(a, b);
-}
-
-void Comparer::bind(const Node& a, const Node& b) {
-  const std::uint64_t level = depth() + 1;
-  left_.bind(a, level);
-  right_.bind(b, level);
-}
-
 bool Comparer::pair(const VariablePair& variables) {
   const auto& [a, b] = variables;
   if (!a || !b || !is_variable(*a) || !is_variable(*b)) fail("only variables can be paired");
   const bool same = &type_of(*a) == &type_of(*b) && equal(type_of(*a).fields, a.get(), b.get());
   bind(*a, *b);
   return same;
-}
-
-void Comparer::bind_one(Side side, const Node& variable, const void* token) {
-  // The other side repeats its binding, so that both keep one depth.
-  Scopes& other = side == Side::left ? right_ : left_;
-  other.bind(variable, other.binding(variable));
-  (side == Side::left ? left_ : right_).bind(variable, ~reinterpret_cast<std::uintptr_t>(token));
-}
-
-void Comparer::restore(std::size_t depth) {
-  left_.restore(depth);
-  right_.restore(depth);
-}
-
-void Comparer::bind_alone(Side side, const Node& variable) {
-  bind_one(side, variable, reinterpret_cast<const char*>(&variable) + (side == Side::left ? 1 : 2));
-}
-
-void Comparer::close_scope() {
-  restore(open_.back());
-  open_.pop_back();
-}
-
-void Comparer::return_to(Mark mark) {
-  restore(mark.depth);
-  open_.resize(mark.open_scopes);
-}
-
-std::uint64_t Comparer::sort_key(Side side, const FieldType& type, const void* value) const {
-  const Node* node = type.kind == Kind::ref ? node_at(value) : nullptr;
-  if (node && is_variable(*node)) {
-    const std::uint64_t binding = (side == Side::left ? left_ : right_).binding(*node);
-    return binding != 0 ? final_hash(hash_value(binding)) : summary_of(*node).known_hash();
-  }
-  const auto key_of = [&](const Summary& summary) {
-    return depth() == 0 && summary.height == 0 ? summary.known_hash() : summary.blind_hash;
-  };
-  return node ? key_of(summary_of(*node)) : key_of(summarize(type, value));
-}
-
-std::uint64_t Comparer::exact_key(Side side, const FieldType& type, const void* value) {
-  if (depth() == 0) return structural_hash(AnyView(type, value));
-  std::unique_ptr<ScopedHasher>& hasher = hashers_[side == Side::left ? 0 : 1];
-  if (!hasher) hasher = std::make_unique<ScopedHasher>(side == Side::left ? left_ : right_);
-  return hasher->of({type, value});
 }
 
 std::pair<const Node*, const Node*> Comparer::of_one_type(const Node& a, const Node& b) {
@@ -164,7 +108,7 @@ std::optional<bool> Comparer::by_numbers(const Node& a, const Node& b, bool rena
   const std::uint32_t* first = numbers_->lookup(&a);
   const std::uint32_t* second = first ? numbers_->lookup(&b) : nullptr;
   // Finding the free variables only pays for what has scopes of its own, and so may be compared again further out.
-  if (!second || (renamed && (summary_of(a).height == 0 || left_.reaches(a) || right_.reaches(b)))) return std::nullopt;
+  if (!second || (renamed && (summary_of(a).height == 0 || reaches(a, b)))) return std::nullopt;
   return *first == *second;
 }
 
@@ -317,7 +261,7 @@ bool Comparer::expand_groups(const FieldType& record, const void* a, const void*
 
 bool Comparer::expand_nodes(const Node& a, const Node& b, bool remember) {
   // Under a renaming, one pointer may mean two things: fn(x, y) S and fn(y, x) S can share S.
-  const bool renamed = left_.may_reach(a) || right_.may_reach(b);
+  const bool renamed = may_reach(a, b);
   if (&a == &b && !renamed) return true;
   if (summary_of(a).blind_hash != summary_of(b).blind_hash) return false;
   const NodeType& type = type_of(a);

@@ -2,7 +2,7 @@
 
 #include <congru/structure/equal.hpp>
 
-#include "structure/hash.hpp"
+#include "structure/pairing.hpp"
 
 namespace congru::detail {
 
@@ -11,9 +11,8 @@ std::vector<const void*> handles_of(const FieldType& definition, const void* val
 
 /// Decides structural equality under a pairing of bound variables. Results for shared nodes are
 /// remembered from one call to the next.
-class Comparer {
+class Comparer : public Pairing {
  public:
-  enum class Side : std::uint8_t { left, right };
   /// `all` suits a caller that will ask about the subterms of what it has just compared.
   enum class Remember : std::uint8_t { shared, all };
   /// The same for two nodes exactly if they are equal on their own.
@@ -31,37 +30,11 @@ class Comparer {
   /// Takes each pair of equal elements out of two lists. The rest keep their order.
   void cancel_equal(const FieldType& type, std::vector<const void*>& left, std::vector<const void*>& right);
 
-  /// Makes two variables correspond.
-  void bind(const Node& a, const Node& b);
-  /// The same, but it costs nothing if they are one variable, and that is free.
-  void define(const Node& a, const Node& b);
   /// As `bind`, after checking that they are variables. Returns whether their own fields are equal.
   bool pair(const VariablePair& variables);
-  /// Binds a variable of one side. It corresponds to those of the other that are bound to the same `token`.
-  void bind_one(Side side, const Node& variable, const void* token);
-  /// Binds a variable of one side, so that it corresponds to none.
-  void bind_alone(Side side, const Node& variable);
-  /// Whether a variable of the left side stands for that node of the right, whatever their own fields are.
-  [[nodiscard]] bool corresponds(const Node& a, const Node& b) const {
-    const std::uint64_t binding = left_.binding(a);
-    return binding == right_.binding(b) && (binding != 0 || &a == &b);
-  }
-  void restore(std::size_t depth);
-  [[nodiscard]] std::size_t depth() const { return left_.depth(); }
-
-  void open_scope() { open_.push_back(depth()); }
-  void close_scope();
-  [[nodiscard]] bool is_in_scope() const { return !open_.empty(); }
-
-  /// Names a pair of nodes in the current scopes.
-  using Key = std::tuple<const Node*, const Node*, std::uint64_t, std::uint64_t>;
-  Key key(const Node& a, const Node& b) { return {&a, &b, left_.view(a), right_.view(b)}; }
 
   /// How many pairs it has a result for.
   [[nodiscard]] std::size_t remembered() const { return known_.size(); }
-
-  /// Equal values have the same sort key in the current scopes. O(1) for a handle.
-  [[nodiscard]] std::uint64_t sort_key(Side side, const FieldType& type, const void* value) const;
 
   /// Two nodes of one type that stand for these, or nulls if their types differ. Boxes of one layout do not differ.
   std::pair<const Node*, const Node*> of_one_type(const Node& a, const Node& b);
@@ -90,10 +63,6 @@ class Comparer {
     const void* a = nullptr;
     const void* b = nullptr;
   };
-  struct Mark {
-    std::size_t depth;
-    std::size_t open_scopes;
-  };
   /// Elements whose sort keys tie. The last on the left is being tried against `candidate` on the right.
   /// Equality is transitive, so a pairing that works is never undone.
   struct Choice {
@@ -108,10 +77,6 @@ class Comparer {
   [[nodiscard]] bool is_remembered(const Node& a, const Node& b, bool shared) const {
     return remember_ == Remember::all || Child{&a, shared}.may_recur() || Child{&b, shared}.may_recur();
   }
-  [[nodiscard]] Mark mark() const { return {depth(), open_.size()}; }
-  void return_to(Mark mark);
-  /// As `sort_key`, but it sees every variable, and takes time in the value's size.
-  std::uint64_t exact_key(Side side, const FieldType& type, const void* value);
   std::optional<bool> by_numbers(const Node& a, const Node& b, bool renamed);
 
   bool run(bool expanded);
@@ -136,14 +101,10 @@ class Comparer {
   const Numbers* numbers_;
   int at_once_ = 24;  // How many more levels of nodes may be compared by a call, which is faster than a task.
   bool is_in_order_ = false;
-  Scopes left_;
-  Scopes right_;
-  std::vector<std::size_t> open_;  // The depth at which each open scope began.
   std::vector<Task> tasks_;
   std::vector<Choice> choices_;
   std::vector<Key> pending_;
   Map<Key, bool> known_;
-  std::unique_ptr<ScopedHasher> hashers_[2];
   Map<std::pair<const Node*, const NodeType*>, Ref<>> converted_boxes_;
 };
 
