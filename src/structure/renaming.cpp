@@ -18,7 +18,10 @@ class GraphMaker {
   using Result = Vertex;
   static constexpr bool visits_ignored = false;
 
-  explicit GraphMaker(AnyView root) { add_value(0, root, fold_in_scopes(*this, root)); }
+  GraphMaker(AnyView root, const Array<Ref<>>& variables) {
+    fold_in_scopes(*this, variables);  // First, since no binder of the term reaches into their own fields.
+    add_value(0, root, fold_in_scopes(*this, root));
+  }
 
   std::optional<Result> shortcut(const Node& node, const Scopes& scopes) {
     if (!summary_of(node).has_variable) return shared({summary_of(node).blind_hash | 1U});
@@ -109,9 +112,10 @@ bool settle(Partition& partition, const Map<const Node*, Vertex>& variables, std
   return true;
 }
 
-std::optional<Array<VariablePair>> search(AnyView a, AnyView b, const Array<Ref<>>& variables) {
-  GraphMaker left(a);
-  GraphMaker right(b);
+std::optional<Array<VariablePair>> search(AnyView a, AnyView b, const Array<Ref<>>& variables,
+                                          const Array<Ref<>>& others) {
+  GraphMaker left(a, variables);
+  GraphMaker right(b, others);
   const std::array graphs{std::move(left.graph), std::move(right.graph)};
   Map<Vertex, const Node*> right_variables;
   for (const auto& [variable, vertex] : right.free) right_variables.set(vertex, variable);
@@ -119,7 +123,7 @@ std::optional<Array<VariablePair>> search(AnyView a, AnyView b, const Array<Ref<
   if (!start.start()) return std::nullopt;
   for (std::vector<Guess> guesses;;) {
     if (Partition partition = start; settle(partition, left.free, guesses)) {
-      const Array<VariablePair> pairs = transform(variables, [&](const Ref<>& variable) {
+      Array<VariablePair> pairs = transform(variables, [&](const Ref<>& variable) {
         return VariablePair(variable,
                             ref_to(*right_variables.at(partition.candidate(left.free.at(variable.get()), 0))));
       });
@@ -134,12 +138,13 @@ std::optional<Array<VariablePair>> search(AnyView a, AnyView b, const Array<Ref<
 
 std::optional<Array<VariablePair>> find_renaming(AnyView a, AnyView b) {
   if (summarize(*a.type, a.data).blind_hash != summarize(*b.type, b.data).blind_hash) return std::nullopt;
-  const Array<Ref<>> left = free_variables(a);
-  const Array<Ref<>> right = free_variables(b);
+  // The second pass adds what a free variable's fields mention, even if the term binds that too.
+  const Array<Ref<>> left = free_variables(free_variables(a));
+  const Array<Ref<>> right = free_variables(free_variables(b));
   if (left.size() != right.size()) return std::nullopt;
   Array<VariablePair> in_order;
   for (std::size_t i = 0; i < left.size(); ++i) in_order.push_back({left[i], right[i]});
-  return structural_equal(a, b, in_order) ? in_order : search(a, b, left);
+  return structural_equal(a, b, in_order) ? in_order : search(a, b, left, right);
 }
 
 }  // namespace congru::detail

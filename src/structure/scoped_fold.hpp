@@ -84,8 +84,9 @@ class ScopedFold {
 
   bool take_shortcut(const Node& node) {
     std::optional<Result> result = policy_.shortcut(node, scopes_);
-    if (result) results_.push_back(*std::move(result));
-    return result.has_value();
+    if (!result) return false;
+    results_.push_back(*std::move(result));
+    return true;
   }
 
   /// Appends tasks, from the first step that needs one. Those after `first` are the value's own.

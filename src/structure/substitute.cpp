@@ -56,8 +56,7 @@ class Substituter {
   std::uint64_t oldest_ = ~std::uint64_t{0};
   VariableSets in_terms_;
   VariableSets::Id capturable_ = VariableSets::empty;
-  VariableSets replaced_{VariableSets::Ignored::included,
-                         [this](const Node& variable) { return terms_.contains(&variable); }};
+  VariableSets replaced_{VariableSets::Reach::all, [this](const Node& variable) { return terms_.contains(&variable); }};
   Map<std::vector<Ref<>>, Ref<>> fresh_;
 };
 

@@ -31,7 +31,7 @@ class TermTable {
   std::vector<Ref<>> repeats_;
   Comparer::Numbers numbers_;
   Map<std::uint64_t, std::uint32_t> by_key_[3];  // For each Sight. None, if several terms have moved on from there.
-  VariableSets variables_{VariableSets::Ignored::left_out};
+  VariableSets variables_{VariableSets::Reach::compared};
   Map<std::uint32_t, std::uint32_t> next_with_hash_;
   Comparer comparer_{Comparer::Remember::shared, &numbers_};
 };

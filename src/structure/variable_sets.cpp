@@ -91,7 +91,9 @@ VariableSets::Uses VariableSets::of_parent(const Node& node, std::span<const Use
     }
     if (!step.child.node) return;
     Uses inner = *child++;
-    if (step.is == Step::Is::ignored_child && ignored_ == Ignored::left_out) return;
+    if (step.is == Step::Is::ignored_child && reach_ == Reach::compared) return;
+    if (step.is == Step::Is::child && reach_ == Reach::compared && is_variable(step.node()))
+      inner = {only(step.node())};
     if (step.is == Step::Is::definition) inner = {subtract(inner.free, only(step.node())), only(step.node())};
     uses.free = unite(uses.free, subtract(inner.free, uses.defined));
     if (step.is != Step::Is::ignored_child) uses.defined = unite(uses.defined, inner.defined);

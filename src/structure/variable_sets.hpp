@@ -24,11 +24,14 @@ class VariableSets {
     std::uint64_t hash;  ///< Of the variables.
   };
 
-  enum class Ignored : std::uint8_t { included, left_out };
+  enum class Reach : std::uint8_t {
+    all,
+    compared,  ///< What equality reads: no ignored field, and a variable's own fields only where it is defined.
+  };
 
   /// With `is_of_interest`, it holds no variables but those.
-  explicit VariableSets(Ignored ignored = Ignored::included, std::function<bool(const Node&)> is_of_interest = {})
-      : ignored_(ignored), is_of_interest_(std::move(is_of_interest)) {}
+  explicit VariableSets(Reach reach = Reach::all, std::function<bool(const Node&)> is_of_interest = {})
+      : reach_(reach), is_of_interest_(std::move(is_of_interest)) {}
 
   /// Those of a node that stands outside any scope.
   Id of(const Node& node);
@@ -55,7 +58,7 @@ class VariableSets {
   Id branch(Id low, Id high, Id a = empty, Id b = empty);
   Id subtract(Id a, Id b);
 
-  Ignored ignored_;
+  Reach reach_;
   std::function<bool(const Node&)> is_of_interest_;
   std::vector<Trie> tries_;
   std::vector<const Node*> variables_;

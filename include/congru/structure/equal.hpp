@@ -32,7 +32,8 @@ template <class A, detail::Comparable<A> B>
 }
 
 /// A one-to-one pairing of the free variables under which two terms are structurally equal, or null if there is none.
-/// It is in the order of `free_variables(a)`. Near linear, but a search where commutative operands are highly regular.
+/// Each pair comes after those that its fields mention. Near linear, but a search where commutative operands are highly
+/// regular.
 template <class A, detail::Comparable<A> B>
 [[nodiscard]] std::optional<Array<VariablePair>> find_renaming(const A& a, const B& b) {
   return detail::find_renaming(a, b);
