@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <congru/containers/map.hpp>
 #include <congru/core/text.hpp>
 #include <congru/structure/save.hpp>
 #include <deque>
@@ -45,7 +46,11 @@ saved::Header read_header(const Bytes& file) {
 struct SavedType {
   const NodeType* type;
   Plan plan;
+  std::string refusal = {};  ///< Why the program cannot have such a node. That only matters if it needs one.
 };
+
+/// Ends the making of a node that holds one which the program cannot have.
+struct Refused {};
 
 /// The plan points into `layouts`.
 SavedType read_type(protozero::pbf_message<TypeTag> entry, std::deque<FieldType>& layouts, SavedText text) {
@@ -68,12 +73,19 @@ SavedType read_type(protozero::pbf_message<TypeTag> entry, std::deque<FieldType>
     }
   }
   const FieldType& fields = layouts.emplace_back(parse_layout(layout));
-  const NodeType* type =
-      identity == static_cast<std::uint64_t>(Identity::box) ? &box_for(fields, text) : find_type(name);
-  if (!type) throw Error(fmt::format("it has the node type {}, which this program does not declare", quote(name)));
-  if (identity != static_cast<std::uint64_t>(type->identity))
-    throw Error(fmt::format("{} was saved as another kind of node", quote(name)));
-  return {type, make_plan(fields, &type->fields, std::string(name), text)};
+  if (identity == static_cast<std::uint64_t>(Identity::box)) {
+    const NodeType& box = box_for(fields, text);
+    return {&box, make_plan(fields, &box.fields, box.name, text)};
+  }
+  try {
+    const NodeType* type = find_type(name);
+    if (!type) throw Error(fmt::format("it has the node type {}, which this program does not declare", quote(name)));
+    if (identity != static_cast<std::uint64_t>(type->identity))
+      throw Error(fmt::format("{} was saved as another kind of node", quote(name)));
+    return {type, make_plan(fields, &type->fields, type->name, text)};
+  } catch (const Error& error) {
+    return {nullptr, make_plan(fields, nullptr, {}, text), error.what()};
+  }
 }
 
 class Loader {
@@ -84,15 +96,37 @@ class Loader {
     const Plan root_plan = read_message(file, header, root);
     if (node_count_ > remaining()) fail_corrupt("it claims more nodes than it has");
     nodes_.reserve(node_count_);
-    while (nodes_.size() < node_count_) {
-      const SavedType& saved = entry(types_);
-      nodes_.push_back(make_node(*saved.type, nullptr, [&](Node& node) { read(saved.plan, &node); }));
+    try {
+      while (nodes_.size() < node_count_) nodes_.push_back(read_node(entry(types_)));
+      read(root_plan, value);
+      if (!refusal_ && remaining() != 0) fail_corrupt("more follows its root");
+    } catch (const std::exception&) {
+      // Version 1 does not say enough to pass over every type, and the keys of a map may all have become null.
+      if (refusals_.empty()) throw;
+      throw Error(*refusals_.begin()->second);
     }
-    read(root_plan, value);
-    if (remaining() != 0) fail_corrupt("more follows its root");
+    if (refusal_) throw Error(*refusal_);
   }
 
  private:
+  /// Null if the program cannot have it.
+  Ref<> read_node(const SavedType& saved) {
+    if (!saved.type) {
+      refusals_.set(nodes_.size(), &saved.refusal);
+      read(saved.plan, nullptr);
+      return nullptr;
+    }
+    try {
+      return make_node(*saved.type, nullptr, [&](Node& node) {
+        read(saved.plan, &node);
+        if (refusal_) throw Refused();
+      });
+    } catch (const Refused&) {
+      refusals_.set(nodes_.size(), std::exchange(refusal_, nullptr));
+      return nullptr;
+    }
+  }
+
   Plan read_message(const Bytes& file, const saved::Header& header, const FieldType& root) {
     protozero::pbf_message<Tag> message(reinterpret_cast<const char*>(file.data()) + sizeof header,
                                         header.message_size);
@@ -190,7 +224,8 @@ class Loader {
       if (value) *static_cast<Bytes*>(value) = payload;
     } else if (const std::uint64_t number = word(); kind == Kind::ref) {
       if (number > nodes_.size()) fail_corrupt("a node refers to one that does not come before it, as in a cycle");
-      if (value) store_node(*plan.declared, value, number == 0 ? nullptr : nodes_[nodes_.size() - number]);
+      if (value && number != 0 && !nodes_[nodes_.size() - number]) refusal_ = refusals_.at(nodes_.size() - number);
+      if (value && !refusal_) store_node(*plan.declared, value, number == 0 ? nullptr : nodes_[nodes_.size() - number]);
     } else {
       if (number >= plan.parts.size()) fail_corrupt("a variant has no such alternative");
       read(plan.parts[number], value ? plan.declared->emplace(value, number) : nullptr);
@@ -203,6 +238,8 @@ class Loader {
   std::vector<String> strings_;
   std::vector<Bytes> payloads_;
   std::vector<Ref<>> nodes_;
+  Map<std::size_t, const std::string*> refusals_;  // For the nodes that are null.
+  const std::string* refusal_ = nullptr;           // Of a node in the value that is being read.
   std::uint64_t node_count_ = 0;
   const char* next_ = nullptr;
   const char* end_ = nullptr;

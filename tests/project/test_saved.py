@@ -17,7 +17,8 @@ struct Var : Node { CONGRU_VARIABLE("Var"); };
 struct Def : Node { Ref<Var> var; Value value; CONGRU_NODE("Def", value, defines(var)); };
 struct Block : Node { Array<Ref<>> steps; CONGRU_NODE("Block", scope(steps)); };
 struct Conv : Node { int stride; Pad pad; Array<Size> sizes; int cached; CONGRU_NODE("Conv", stride, pad, sizes, ignored(cached)); };
-struct Plain : Node { int x; CONGRU_NODE("Plain", x); };
+struct Span : Node { std::string file; CONGRU_NODE("Span", file); };
+struct Plain : Node { int x; Value span; CONGRU_NODE("Plain", x, ignored(span)); };
 struct Lost : Node { int x, y; CONGRU_NODE("Lost", x, y); };
 struct Retyped : Node { int x; CONGRU_NODE("Retyped", x); };
 struct Mode : Node { Pad pad; Flags flags; CONGRU_NODE("Mode", pad, flags); };
@@ -28,7 +29,8 @@ void put(const char* name, const Ref<>& term) {
 Ref<> defining(Value value) { auto x = make<Var>(); return make<Block>(Array<Ref<>>{make<Def>(x, value), x}); }
 int main() {
   put("conv", make<Conv>(2, Pad::valid, Array<Size>{{3, "three"}}, 9));
-  put("plain", make<Plain>(1));
+  put("plain", make<Plain>(1, Array{make<Span>("a.py")}));
+  put("span", defining(Array{make<Span>("a.py")}));
   put("lost", make<Lost>());
   put("retyped", make<Retyped>());
   put("removed", make<Mode>(Pad::same, Flags::a));
@@ -74,6 +76,7 @@ def test_a_later_program_loads_by_name_or_says_what_it_lacks():
     assert loaded["conv"].startswith("Conv(sizes=[(height=1, width=3)], pad=7, stride=2, groups=1) ")
     assert loaded["conv"].endswith(" 1 cached=20")
     assert loaded["plain"] == f"Plain(y=4, x=1, z=[]) {fingerprints['plain']} 1 other=1"
+    assert 'the node type "Span", which this program does not declare' in loaded["span"]
     assert 'Lost was saved with the field "y", which this program does not declare' in loaded["lost"]
     assert "Retyped.x was saved as i32, but is declared as f32" in loaded["retyped"]
     assert 'the enumerator "same", which this program does not' in loaded["removed"]
