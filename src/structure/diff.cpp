@@ -5,14 +5,13 @@
 #include <congru/structure/print.hpp>
 #include <map>
 
+#include "structure/difference.hpp"
 #include "structure/links.hpp"
 
 namespace congru {
 namespace detail {
 
 namespace {
-
-constexpr std::size_t text_limit = 100;
 
 class Differ {
  public:
@@ -100,30 +99,8 @@ class Differ {
   }
 
   void report(Difference::Kind kind, const FieldType& type, const void* a, const void* b) {
-    const auto text = [&](const void* value, const Node* around) {
-      // A node with a text of its own knows what its payload means.
-      if (value && type.kind == Kind::bytes && around && type_of(*around).hooks.text) {
-        return to_string(ref_to(*around), text_limit);
-      }
-      return value ? to_string({type, value}, text_limit) : std::string();
-    };
-    const auto node = [&](const void* value, const Node* around) {
-      return Ref<>(value && type.kind == Kind::ref && node_at(value) ? node_at(value) : around);
-    };
-    Difference& difference = differences_.emplace_back(Difference{
-        kind, here_.path, text(a, here_.left), text(b, here_.right), node(a, here_.left), node(b, here_.right)});
-    if (difference.left == difference.right && a && b && held_layout({type, a}) != held_layout({type, b})) {
-      difference.left += " of type " + held_layout({type, a});
-      difference.right += " of type " + held_layout({type, b});
-    }
-  }
-
-  /// The layout of what a variant or a `Value` holds, which its text may not show.
-  static std::string held_layout(AnyView value) {
-    while (value.type->kind == Kind::choice) value = held_by(*value.type, value.data);
-    const Node* node = value.type->kind == Kind::ref ? node_at(value.data) : nullptr;
-    return signature(node && type_of(*node).identity == Identity::box ? type_of(*node).fields.parts[0].type
-                                                                      : *value.type);
+    differences_.push_back(
+        describe_difference({kind, here_.path, {}, {}, Ref<>(here_.left), Ref<>(here_.right)}, type, a, b));
   }
 
   void compare_unequal(const FieldType& type, const void* a, const void* b) {
@@ -135,7 +112,9 @@ class Differ {
     }
     if (type.kind != Kind::ref || !node_at(a) || !node_at(b))
       return report_whole(Difference::Kind::changed, type, a, b);
-    if (passes_over_level(a, b)) return;
+    // If their own fields differ, that has been reported where they are defined.
+    if (is_variable(*node_at(a)) && comparer_.corresponds(*node_at(a), *node_at(b))) return;
+    if (passes_over_level(a, b) || passes_over_wrapper(a, b)) return;
     const auto [x, y] = comparer_.of_one_type(*node_at(a), *node_at(b));
     if (!x || has_identity(type_of(*x))) return report_whole(Difference::Kind::changed, type, a, b);
     if ((comparer_.is_in_scope() && (is_open(*x) || is_open(*y))) || visited_.insert(comparer_.key(*x, *y)))
@@ -167,26 +146,39 @@ class Differ {
   /// If one of the nodes is a level that the other side lacks, it reports that, and goes on with what is inside it.
   bool passes_over_level(const void* a, const void* b) {
     const std::array nodes{node_at(a), node_at(b)};
-    if (!is_level(*nodes[0]) && !is_level(*nodes[1])) return false;
-    if (!is_alone_[0].contains(nodes[0]) && !is_alone_[1].contains(nodes[1])) align_nests(*nodes[0], *nodes[1]);
+    const auto is_new = [&](std::size_t side) {
+      return !is_alone_[side].contains(nodes[side]) && is_level(*nodes[side]);
+    };
+    if (is_new(0) || is_new(1)) align_nests(*nodes[0], *nodes[1]);
     const bool is_removed = is_alone_[0].get(nodes[0]).value_or(false);
     if (!is_removed && !is_alone_[1].get(nodes[1]).value_or(false)) return false;
-    if (!passed_over_.insert(comparer_.key(*nodes[0], *nodes[1]))) return true;
-
-    const FieldType& type = field_type<Ref<>>();
-    report(is_removed ? Difference::Kind::removed : Difference::Kind::added, type, is_removed ? a : nullptr,
-           is_removed ? nullptr : b);
     const Node& level = *nodes[is_removed ? 0 : 1];
-    const std::vector<Tail> tails = tails_of(level, &type_of(*nodes[is_removed ? 1 : 0]));
+    pass_over(a, b, is_removed, tails_of(level, &type_of(*nodes[is_removed ? 1 : 0])));
+    return true;
+  }
+
+  /// The same, for a node around a level, such as a sequence that puts a statement before it.
+  bool passes_over_wrapper(const void* a, const void* b) {
+    const bool is_removed = !is_level(*node_at(a));
+    if (is_removed != is_level(*node_at(b))) return false;
+    const std::optional<Tail> tail = tail_to_level(*node_at(is_removed ? a : b));
+    if (tail) pass_over(a, b, is_removed, {*tail});
+    return tail.has_value();
+  }
+
+  void pass_over(const void* a, const void* b, bool is_removed, const std::vector<Tail>& tails) {
+    if (!passed_over_.insert(comparer_.key(*node_at(a), *node_at(b)))) return;
+    const FieldType& type = field_type<Ref<>>();
+    is_removed ? report(Difference::Kind::removed, type, a, nullptr)
+               : report(Difference::Kind::added, type, nullptr, b);
     comparer_.open_scope();
-    for (const Node* variable : definitions_of(link_of_level(level, tails)))
+    for (const Node* variable : definitions_of(link_of_level(*node_at(is_removed ? a : b), tails)))
       comparer_.bind_alone(is_removed ? Side::left : Side::right, *variable);
     for (std::size_t i = 0; is_removed && i < tails.size(); ++i) {
       for (const std::string& step : tails[i].path) here_.path = here_.path.then(step);
     }
     add({}, type, is_removed ? tails.back().handle : a, is_removed ? b : tails.back().handle);
     added_.push_back({Op::close_scope});
-    return true;
   }
 
   void enter(const Node& a, const Node& b) {
@@ -338,7 +330,7 @@ class Differ {
     const Field& key = entry.parts[0];
     const Field& value = entry.parts[1];
     const auto step = [&](const void* element) {
-      return '[' + to_string({key.type, at(element, key)}, text_limit) + ']';
+      return '[' + to_string({key.type, at(element, key)}, shown_length) + ']';
     };
     std::multimap<std::uint64_t, const void*> unpaired;
     for (const void* element : right)
@@ -374,12 +366,5 @@ std::vector<Difference> diff(AnyView a, AnyView b, const Array<VariablePair>& fr
 }
 
 }  // namespace detail
-
-std::string Difference::str() const {
-  const std::string place = path.str();
-  const std::string prefix = place.empty() ? "" : place + ": ";
-  if (kind != Kind::changed) return prefix + (kind == Kind::added ? "added " + right : "removed " + left);
-  return fmt::format("{}{} -> {}{}", prefix, left, left == right ? "another " : "", right);
-}
 
 }  // namespace congru

@@ -85,6 +85,19 @@ std::optional<Tail> last_handle(const Node& node) {
   return node_at(tail.handle) ? std::optional(std::move(tail)) : std::nullopt;
 }
 
+/// Down to the next level, if that is near.
+std::vector<Tail> tails_below(const Node& level) {
+  constexpr std::size_t most = 4;  // Enough for what stands between two levels, such as a sequence of statements.
+  std::vector<Tail> tails;
+  for (const Node* node = &level; tails.size() < most && !has_identity(type_of(*node));) {
+    std::optional<Tail> tail = last_handle(*node);
+    if (!tail) break;
+    node = node_at(tails.emplace_back(*std::move(tail)).handle);
+    if (type_of(*node).fields.has_scope) break;
+  }
+  return tails;
+}
+
 class Aligner {
  public:
   Aligner(std::span<const Link> left, std::span<const Link> right, Comparer& comparer)
@@ -112,14 +125,24 @@ class Aligner {
 
   /// Pairs their definitions. Returns 1 if they are equal, a quarter if only their variables differ, and otherwise 0.
   double pair(const Link& a, const Link& b) {
-    const bool is_alike = a.shape == b.shape && std::ranges::equal(a.items, b.items, {}, &Link::Item::is_definition,
-                                                                   &Link::Item::is_definition);
-    if (!is_alike) {
+    const auto same_shape = [](Link::Item x, Link::Item y) {
+      return x.is_definition == y.is_definition && summary_of(*x.node).blind_hash == summary_of(*y.node).blind_hash;
+    };
+    const auto [left_end, right_end] = std::ranges::mismatch(a.items, b.items, same_shape);
+    const auto defines = [](Link::Item item) { return item.is_definition; };
+    const bool same_layout = std::ranges::equal(a.items, b.items, {}, defines, defines);
+    // A level is still the same one if other statements follow its own.
+    const bool starts_alike = a.head != 0 && a.head == b.head && !std::all_of(a.items.begin(), left_end, defines) &&
+                              std::none_of(left_end, a.items.end(), defines) &&
+                              std::none_of(right_end, b.items.end(), defines);
+    const bool is_whole = a.shape == b.shape && same_layout;
+    const std::size_t common = is_whole ? a.items.size() : static_cast<std::size_t>(left_end - a.items.begin());
+    if (!is_whole && !starts_alike) {
       pair_definitions(definitions_of(a), definitions_of(b), comparer_);
       return 0;
     }
     bool is_equal = true;
-    for (std::size_t i = 0; i < a.items.size(); ++i) {
+    for (std::size_t i = 0; i < common; ++i) {
       if (a.items[i].is_definition) {
         comparer_.define(*a.items[i].node, *b.items[i].node);
       } else {
@@ -130,13 +153,16 @@ class Aligner {
   }
 
   /// Nearer links weigh more, so that a change is not mistaken for an insertion that comes soon after it.
-  double agreement(std::size_t i, std::size_t j) {
+  double agreement(Anchor here, Anchor shifted, std::size_t delay) {
     const std::size_t depth = comparer_.depth();
     double total = 0;
     for (std::size_t n = 0; n < trial_length; ++n) {
-      const bool have_ended = i + n >= left_.size() && j + n >= right_.size();
-      if (!have_ended && (i + n >= left_.size() || j + n >= right_.size())) break;
-      total += std::pow(0.7, n) * (have_ended ? 1 : pair(left_[i + n], right_[j + n]));
+      const Anchor start = n < delay ? here : shifted;
+      const std::size_t i = start.first + n;
+      const std::size_t j = start.second + n;
+      const bool have_ended = i >= left_.size() && j >= right_.size();
+      if (!have_ended && (i >= left_.size() || j >= right_.size())) break;
+      total += std::pow(0.7, n) * (have_ended ? 1 : pair(left_[i], right_[j]));
     }
     comparer_.restore(depth);
     return total;
@@ -169,10 +195,15 @@ class Aligner {
         continue;
       // An offset that the lengths do not call for must be paid back later.
       const std::ptrdiff_t detour = std::abs(*offset) + std::abs(surplus - *offset) - std::abs(surplus);
-      const double score = agreement(i + static_cast<std::size_t>(std::max(-*offset, 0L)),
-                                     j + static_cast<std::size_t>(std::max(*offset, 0L))) -
-                           0.2 * std::log2(1 + detour);
-      if (score > best.first) best = {score, *offset};
+      const double cost = 0.2 * std::log2(1 + detour);
+      const std::size_t x = i + static_cast<std::size_t>(std::max(-*offset, 0L));
+      const std::size_t y = j + static_cast<std::size_t>(std::max(*offset, 0L));
+      // These two may be one link that has changed, with the insertion soon after it.
+      for (const std::size_t delay : {2U, 1U, 0U}) {
+        const double score = agreement({i, j}, {x, y}, delay) - cost;
+        if (score > best.first) best = {score, delay == 0 ? *offset : 0};
+        if (*offset == 0) break;
+      }
     }
     return best.second;
   }
@@ -187,7 +218,7 @@ class Aligner {
 }  // namespace
 
 Link link_of_element(AnyView element) {
-  Link link{summarize(*element.type, element.data).blind_hash, {}};
+  Link link{.shape = summarize(*element.type, element.data).blind_hash};
   add_items(element, {}, link, 64);  // A list may hold the rest of a long sequence, as its last element.
   return link;
 }
@@ -197,7 +228,7 @@ Link link_of_level(const Node& level, std::span<const Tail> tails) {
   add_items(fields_of(level), tails, link);
   std::size_t count = 0;
   each_child(level, [&](Child /*child*/) { ++count; });
-  link.shape = hash_with(level, std::vector<std::uint64_t>(count + 1));
+  link.shape = link.head = hash_with(level, std::vector<std::uint64_t>(count + 1));
   // A sum, since the items may be commutative.
   for (const Link::Item& item : link.items) link.shape += summary_of(*item.node).blind_hash;
   return link;
@@ -241,25 +272,21 @@ bool is_level(const Node& node) {
 }
 
 std::vector<Tail> tails_of(const Node& level, const NodeType* type) {
-  // Enough for the wrappers that stand between two levels, such as a sequence of statements.
-  constexpr std::size_t most = 4;
-  std::vector<Tail> tails;
-  std::size_t of_type = 0;
-  for (const Node* node = &level; tails.size() < most && !has_identity(type_of(*node));) {
-    std::optional<Tail> tail = last_handle(*node);
-    if (!tail) break;
-    node = node_at(tails.emplace_back(*std::move(tail)).handle);
-    if (is_level(*node)) return tails;
-    if (of_type == 0 && &type_of(*node) == type) of_type = tails.size();
-    if (type_of(*node).fields.has_scope) break;
-  }
-  tails.resize(std::max<std::size_t>(of_type, 1));
+  std::vector<Tail> tails = tails_below(level);
+  if (is_level(*node_at(tails.back().handle))) return tails;
+  const auto found = std::ranges::find(tails, type, [](const Tail& tail) { return &type_of(*node_at(tail.handle)); });
+  tails.erase((found == tails.end() ? tails.begin() : found) + 1, tails.end());
   return tails;
+}
+
+std::optional<Tail> tail_to_level(const Node& node) {
+  std::optional<Tail> tail = has_identity(type_of(node)) || is_open(node) ? std::nullopt : last_handle(node);
+  return tail && is_level(*node_at(tail->handle)) ? tail : std::nullopt;
 }
 
 Nest::Nest(const Node& top) {
   for (const Node* level = &top; is_level(*level);) {
-    std::vector<Tail> tails = tails_of(*level);
+    const std::vector<Tail> tails = tails_below(*level);
     levels.push_back(level);
     links.push_back(link_of_level(*level, tails));
     level = node_at(tails.back().handle);

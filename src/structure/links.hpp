@@ -14,6 +14,7 @@ struct Link {
   };
 
   std::uint64_t shape = 0;  ///< A hash that is blind to variables.
+  std::uint64_t head = 0;   ///< For a level, the same without its items.
   std::vector<Item> items;  ///< What it reads and defines, in order.
 };
 
@@ -33,6 +34,9 @@ bool is_level(const Node& node);
 
 /// From a level to what is left without it: the next level, or else the first node on the way of `type`, or its child.
 std::vector<Tail> tails_of(const Node& level, const NodeType* type = nullptr);
+
+/// For a node that is no level, but ends in one.
+std::optional<Tail> tail_to_level(const Node& node);
 
 Link link_of_level(const Node& level, std::span<const Tail> tails);
 

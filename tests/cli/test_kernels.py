@@ -4,6 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
 from harness import BUILD, ROOT, digest, refusal, report, run
 
 MATMUL = (ROOT / "examples/kernels/matmul.loops").read_text()
@@ -75,3 +76,27 @@ def test_the_cache_hits_on_a_renamed_kernel_in_another_process():
     assert first.startswith("miss\nkernel matmul(")
     assert lookup(RENAMED) == first.replace("miss", "hit", 1)
     assert lookup(MATMUL.replace("step 4", "step 2")).startswith("miss")
+
+
+STEPS = [
+    "var p: f32; p = a[0];",
+    "var q: f32; q = p * p;",
+    "var r: f32; r = q + p;",
+    "var s: f32; s = exp(r);",
+    "c[0] = s;",
+]
+
+
+@pytest.mark.parametrize("place", range(len(STEPS)))
+@pytest.mark.parametrize(
+    ("new", "count"), [("var z: f32; z = 1.0;", 1), ("c[0] = 0.0;", 1), ("c[0] = 0.0; var z: f32; z = 1.0;", 2)]
+)
+def test_diff_reports_inserted_steps_and_still_sees_other_edits(place, new, count):
+    def write(name, steps):
+        Path(name).write_text("kernel k(a: input f32[1], c: output f32[1]) {\n" + "\n".join(steps) + "\n}")
+        return name
+
+    plain, longer = write("a.loops", STEPS), write("b.loops", [*STEPS[:place], new, *STEPS[place:]])
+    assert len(report("diff", plain, longer, expect=1)["changes"]) == count
+    edited = write("c.loops", [step.replace("a[0]", "-a[0]") for step in STEPS])
+    assert len(report("diff", longer, edited, expect=1)["changes"]) == count + 1

@@ -202,5 +202,25 @@ TEST(Renaming, IsOneToOneAndKeepsTypes) {
   EXPECT_FALSE(find_renaming(sub(typed(x), x), sub(typed(x), y)));
 }
 
+TEST(Renaming, AVariablesTypeIsReadWhereItIsDefined) {
+  const auto n = var("n");
+  const auto t = make<Var>("t", seq({n}));
+  EXPECT_TRUE(find_renaming(fn({n}, t), fn({var("m")}, t)));
+  EXPECT_TRUE(find_renaming(fn({n}, t), load<Expr>(save(fn({n}, t)))));
+  const auto tall = [&](const Ref<Var>& inner) {
+    E term = fn({inner}, t);
+    for (int i = 0; i < 20; ++i) term = fn({var("unused")}, term);
+    return fn({n, t}, term);
+  };
+  TermNumbering numbering;
+  EXPECT_EQ(numbering.number(tall(n)), numbering.number(tall(var("m"))));
+}
+
+TEST(Sequence, AChangedTypeIsNotReportedAgainAtEachUse) {
+  const auto twice = [](const Ref<Var>& x) { return fn({x}, sub(x, x)); };
+  EXPECT_THAT(diff_lines(twice(make<Var>("x", num(1))), twice(make<Var>("x", num(2)))),
+              ElementsAre("params[0].type.value: 1.0 -> 2.0"));
+}
+
 }  // namespace
 }  // namespace test
