@@ -86,7 +86,9 @@ bool is_usable_name(std::string name) {
 }
 
 void check_storage(const FieldType& type) {
-  const auto require = [](bool holds, const char* what) { holds || (fail(what), true); };
+  const auto require = [](bool holds, const char* what) {
+    if (!holds) fail(what);
+  };
   switch (type.kind) {
     case Kind::ref:
       return require(type.size == sizeof(Ref<>), "a ref has the size of a Ref");

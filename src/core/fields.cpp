@@ -2,6 +2,8 @@
 
 #include <congru/core/fields.hpp>
 
+#include "core/boxes.hpp"
+
 namespace congru::detail {
 namespace {
 
@@ -25,11 +27,27 @@ bool differ(const FieldType& type, const void* value, std::span<const Ref<>> chi
   return changed;
 }
 
+bool accepts(const FieldType& ref, const Node& node) {
+  return (!ref.accepts || ref.accepts(type_of(node))) && (!ref.target || is_a(type_of(node), *ref.target));
+}
+
+bool accepts_next(const FieldType& type, const void* value, const Ref<>*& next) {
+  if (type.kind == Kind::ref) return !node_at(value) || !*next++ || accepts(type, *next[-1]);
+  bool fits = true;
+  if (type.holds_nodes)
+    each_part(type, value, [&](const FieldType& part, const void* at) { fits &= accepts_next(part, at, next); });
+  return fits;
+}
+
+bool accepts_all(const Node& node, std::span<const Ref<>> children) {
+  const Ref<>* next = children.data();
+  return accepts_next(type_of(node).fields, &node, next);
+}
+
 }  // namespace
 
 void store_node(const FieldType& type, void* ref, Ref<> node) {
-  if (node &&
-      ((type.accepts && !type.accepts(type_of(*node))) || (type.target && !is_a(type_of(*node), *type.target)))) {
+  if (node && !accepts(type, *node)) {
     throw Error(fmt::format("a {} cannot stand in this field", type_of(*node).name));
   }
   const Ref<> previous(Adopt{}, node_at(ref));
@@ -44,7 +62,9 @@ void replace_children(const FieldType& type, void* value, std::span<Ref<>> child
 
 Ref<> rebuilt_with(const Node& node, std::span<Ref<>> children) {
   if (!differ(type_of(node).fields, &node, children)) return ref_to(node);
-  const NodeType& type = type_of(node);
+  // A box is known by its layout, so the C++ type that it happens to have must not refuse a node.
+  const bool is_too_narrow = type_of(node).identity == Identity::box && !accepts_all(node, children);
+  const NodeType& type = is_too_narrow ? generic_box(type_of(node)) : type_of(node);
   return make_node(type, &node, [&](Node& copy) {
     Ref<>* next = children.data();
     for (const Field& field : type.fields.parts) {

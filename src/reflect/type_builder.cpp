@@ -77,6 +77,7 @@ TypeBuilder::TypeBuilder(std::string name, Identity identity)
 
 TypeBuilder& TypeBuilder::base(const NodeType& type, Slot slot) {
   if (type_.base || slots_.size() != 1) detail::fail("a type has one base, which comes before its fields");
+  if (type_.identity == Identity::structural) type_.identity = type.identity;
   type_.base = &type;
   type_.fields = type.fields;
   type_.hooks = type.hooks;

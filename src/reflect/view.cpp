@@ -17,7 +17,11 @@ const Field& field_named(const FieldType& record, std::string_view name) {
 
 Ref<> build(const NodeType& type, const Node* original, std::span<const Argument> fields) {
   return make_node(type, original, [&](Node& node) {
-    for (const auto& [name, value] : fields) set(node, name, value);
+    for (const auto& [name, value] : fields) {
+      if (std::ranges::count(type.fields.derived, name, &Field::name) != 0)
+        throw Error(fmt::format("{}.{} is derived from the other fields", printable(type.name), printable(name)));
+      set(node, name, value);
+    }
   });
 }
 

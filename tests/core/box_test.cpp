@@ -46,5 +46,11 @@ TEST(Box, ALoadedOneKeepsItsKeysApart) {
                "two keys of a map have become one");
 }
 
+TEST(Box, TakesAnyNodeWhicheverTypeItWasMergedInto) {
+  const auto y = var("y");
+  const E merged = merge_equal(sub(call_with(Array{y}), call_with(Array<E>{y})));
+  EXPECT_TRUE(structural_equal(substitute(merged, {{y, num(1)}}).as<Sub>()->rhs, call_with(Array{num(1)})));
+}
+
 }  // namespace
 }  // namespace test

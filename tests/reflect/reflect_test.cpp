@@ -101,6 +101,8 @@ TEST(TypeBuilder, InheritsFieldsDefaultsAndHooks) {
   EXPECT_TRUE(node.as<Expr>() && node.as<Positive>()->value == 2 && !node.as<Num>());
   EXPECT_TRUE(is_a(second, first) && !is_a(first, second) && first.base == &node_type<Positive>());
   EXPECT_ERROR(reflect::make(second, {{"value", 0}}), "not positive");
+  EXPECT_ERROR(reflect::with(*node, {{"scaled", 1}}), "scaled is derived");
+  EXPECT_EQ(TypeBuilder("built.Index").base<Var>().declare().identity, Identity::variable);
 }
 
 TEST(TypeBuilder, RefusesALineThatDoesNotFit) {

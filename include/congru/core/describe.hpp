@@ -203,10 +203,33 @@ const char* spelled_out() {
   return __PRETTY_FUNCTION__;
 }
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+#if __clang_major__ >= 16 && __clang_major__ < 20
+#pragma clang diagnostic ignored "-Wenum-constexpr-conversion"  // Later ones fail the requirement instead.
+#endif
+
+/// An enum without a fixed underlying type does not have every number.
+template <class T, std::underlying_type_t<T> number>
+constexpr auto value_or_zero() {
+  if constexpr (requires { typename std::integral_constant<T, static_cast<T>(number)>; }) {
+    return static_cast<T>(number);
+  } else {
+    return 0;
+  }
+}
+
 template <class T, std::size_t... i>
 const char* probe_enum(std::index_sequence<i...> /*indices*/) {
-  return spelled_out<__builtin_bit_cast(T, static_cast<std::underlying_type_t<T>>(probed_number(i)))...>();
+  using Number = std::underlying_type_t<T>;
+  if constexpr (requires(Number number) { T{number}; }) {
+    return spelled_out<static_cast<T>(static_cast<Number>(probed_number(i)))...>();
+  } else {
+    return spelled_out<value_or_zero<T, static_cast<Number>(probed_number(i))>()...>();
+  }
 }
+
+#pragma GCC diagnostic pop
 
 void add_enumerators(FieldType& type, std::string_view spelled);
 

@@ -43,7 +43,8 @@ class TypeBuilder {
  public:
   explicit TypeBuilder(std::string name, Identity identity = Identity::structural);
 
-  /// Its nodes are `T`s, with the fields and the hooks of `T`. This comes before any field.
+  /// Its nodes are `T`s, with the fields and the hooks of `T`, and variables if `T` is one. This comes before any
+  /// field.
   template <std::derived_from<Node> T>
   TypeBuilder& base() {
     static_assert(detail::DeclaredNode<T> || sizeof(T) == sizeof(Node),
