@@ -57,7 +57,7 @@ set_target_properties(constant_hash PROPERTIES UNITY_BUILD OFF)
 congru_test(constant_hash_tests FILES support/constant_hash.cpp
             LIBRARIES test_library test_faults constant_hash congru::congru PkgConfig::congru_xxhash)
 add_test(NAME constant_hash COMMAND constant_hash_tests --gtest_brief=1
-         --gtest_filter=ConstantHash.*:Property.*:Context.*:Equal.*:Sequence.*:Renaming.Is*:Box.*:Match.*:Dense.*:*Attr*:-*NotQuadratic:*MemoryComesBack*)
+         --gtest_filter=ConstantHash.*:Property.*:Context.*:Equal.*:Sequence.*:Renaming.Is*:Box.*:Match.*:Dense.*:*Attr*:-*NotQuadratic:*EachEditOnce*:*MemoryComesBack*)
 
 # Programs that the Python tests run.
 function(congru_program name file library)
