@@ -107,8 +107,8 @@ std::pair<const Node*, const Node*> Comparer::of_one_type(const Node& a, const N
 std::optional<bool> Comparer::by_numbers(const Node& a, const Node& b, bool renamed) {
   const std::uint32_t* first = numbers_->lookup(&a);
   const std::uint32_t* second = first ? numbers_->lookup(&b) : nullptr;
-  // Finding the free variables only pays for what has scopes of its own, and so may be compared again further out.
-  if (!second || (renamed && (summary_of(a).height == 0 || reaches(a, b)))) return std::nullopt;
+  // Finding the free variables only pays for a deep nest, whose levels would each be compared again further out.
+  if (!second || (renamed && (summary_of(a).height != Summary::tall || reaches(a, b)))) return std::nullopt;
   return *first == *second;
 }
 
