@@ -9,7 +9,7 @@ namespace congru::detail {
 /// Computes a result for a node from the results for its children, without recursion, and once for each
 /// distinct node.
 ///
-/// `shortcut(node)` may return a result, and then the children are not visited. Otherwise
+/// `shortcut(node)` is asked at each place. It may return a result, and then the children are not visited. Otherwise
 /// `combine(node, results)` receives theirs in the order of `each_child`, and may move from them.
 /// `memo` keeps the results for shared nodes, and may serve several calls.
 template <class Result, class Shortcut, class Combine>
@@ -29,11 +29,10 @@ Result fold(Child root, Map<const Node*, Result>& memo, const Shortcut& shortcut
       results.erase(results.begin() + static_cast<std::ptrdiff_t>(task.first_result), results.end());
       if (task.remember) memo.set(task.node, result);
       results.push_back(std::move(result));
+    } else if (std::optional<Result> result = shortcut(*task.node)) {
+      results.push_back(*std::move(result));
     } else if (const Result* known = task.remember ? memo.lookup(task.node) : nullptr) {
       results.push_back(*known);
-    } else if (std::optional<Result> result = shortcut(*task.node)) {
-      if (task.remember) memo.set(task.node, *result);
-      results.push_back(*std::move(result));
     } else {
       tasks.back().first_result = results.size();
       const auto first_child = std::ssize(tasks);
@@ -52,7 +51,8 @@ namespace congru::reflect {
 
 /// Computes a result for a term from the leaves up, once for each distinct node, and without recursion.
 /// `combine(node, results)` receives a `std::span<Result>` in the order of `children(node)`, and may move from it.
-/// If `known(node)` returns a result, and not `std::nullopt`, the node's children are not visited.
+/// If `known(node)` returns a result, and not `std::nullopt`, the node's children are not visited. It is asked
+/// at each place where the node stands.
 template <class Result, class Known, class Combine>
 Result fold(const Node& root, const Known& known, const Combine& combine) {
   Map<const Node*, Result> memo;
