@@ -14,7 +14,7 @@ class ScopedHasher {
   using Result = std::uint64_t;
   static constexpr bool visits_ignored = false;
 
-  explicit ScopedHasher(Scopes& scopes) : fold_(*this, scopes) {}
+  explicit ScopedHasher(Scopes& scopes) : fold_(*this, scopes, 32) {}
 
   std::uint64_t of(AnyView value);
   std::uint64_t of(const Node& node);

@@ -28,8 +28,8 @@ std::size_t TermNumbering::number(const Node& term) {
 
 std::size_t TermNumbering::number_alone(const Node& term) {
   const std::uint32_t number = state_->add(term);
-  // Children that are one object end a comparison, unless a scope renames variables around them.
-  if (detail::summary_of(term).height != 0) state_->remember(term, number);
+  // Children that are one object end a comparison, except inside the scopes of a deep nest.
+  if (detail::summary_of(term).height == detail::Summary::tall) state_->remember(term, number);
   return number;
 }
 

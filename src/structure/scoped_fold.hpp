@@ -31,7 +31,9 @@ class ScopedFold {
  public:
   using Result = typename Policy::Result;
 
-  ScopedFold(Policy& policy, Scopes& scopes) : policy_(policy), scopes_(scopes) {
+  /// If results need not be shared, the first few nodes may go `unremembered`, so that a small term needs no tables.
+  ScopedFold(Policy& policy, Scopes& scopes, std::size_t unremembered = 0)
+      : policy_(policy), scopes_(scopes), unremembered_(unremembered) {
     open_.reserve(4);
     tasks_.reserve(24);
     results_.reserve(24);
@@ -123,6 +125,10 @@ class ScopedFold {
   void visit(Task task) {
     if (is_open(*task.node) && is_in_scope()) return descend({Op::visit, false, task.node}, Op::finish);
     if (take_shortcut(*task.node)) return;
+    if (unremembered_ != 0) {
+      --unremembered_;
+      task.remember = false;
+    }
     if (task.remember) {
       task.view = scopes_.view(*task.node);
       if (const Result* known = memo_.lookup({task.node, task.view})) return results_.push_back(*known);
@@ -168,6 +174,7 @@ class ScopedFold {
 
   Policy& policy_;
   Scopes& scopes_;
+  std::size_t unremembered_;
   std::vector<Scope> open_;
   std::vector<Task> tasks_;
   std::vector<Result> results_;
