@@ -11,6 +11,7 @@ namespace {
 // A recursive mutex knows its owner by an id that changes in the child, so the depth is counted here.
 constinit std::mutex process_mutex;
 constinit thread_local int process_lock_depth = 0;
+constinit std::mutex inner_mutex;
 constinit std::list<const ForkGuard*>* fork_guards = nullptr;  // Never destroyed: a static Context may outlive it.
 
 void lock_process() {
@@ -23,11 +24,14 @@ void unlock_process() {
 
 void before_fork() {
   lock_process();
-  if (!fork_guards) return;
-  for (const ForkGuard* guard : *fork_guards) guard->lock();
+  if (fork_guards) {
+    for (const ForkGuard* guard : *fork_guards) guard->lock();
+  }
+  inner_mutex.lock();
 }
 
 void after_fork() {
+  inner_mutex.unlock();
   if (fork_guards) {
     for (const ForkGuard* guard : *fork_guards) guard->unlock();
   }
@@ -41,6 +45,10 @@ void after_fork() {
 ProcessLock::ProcessLock() { lock_process(); }
 
 ProcessLock::~ProcessLock() { unlock_process(); }
+
+InnerLock::InnerLock() { inner_mutex.lock(); }
+
+InnerLock::~InnerLock() { inner_mutex.unlock(); }
 
 ForkGuard::ForkGuard(std::function<void()> lock, std::function<void()> unlock)
     : lock(std::move(lock)), unlock(std::move(unlock)) {

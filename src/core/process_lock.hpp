@@ -16,6 +16,15 @@ class ProcessLock {
   ~ProcessLock();
 };
 
+/// The same, for short work that takes no other lock. So it may be taken while any other is held.
+class InnerLock {
+ public:
+  InnerLock();
+  InnerLock(const InnerLock&) = delete;
+  InnerLock& operator=(const InnerLock&) = delete;
+  ~InnerLock();
+};
+
 /// Has an object's own locks held across each fork, for as long as this lives. They come after the ProcessLock.
 class ForkGuard {
  public:

@@ -42,7 +42,10 @@ std::string declaration(const NodeType& type) { return type.cpp_name + signature
 /// For a type in its final place.
 const NodeType& with_lineage(NodeType& type) {
   type.lineage = type.base ? type.base->lineage : std::vector<const NodeType*>();
+  type.depth = type.lineage.size();
   type.lineage.push_back(&type);
+  for (std::size_t i = 0; i < std::size(type.first_of_lineage); ++i)
+    type.first_of_lineage[i] = i <= type.depth ? type.lineage[i] : nullptr;
   return type;
 }
 

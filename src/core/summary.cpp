@@ -207,7 +207,7 @@ void own_borrowed(const FieldType& type, const void* value) {
   }
 }
 
-/// Needs the ProcessLock. Never destroyed, like the nodes of static objects.
+/// Needs the InnerLock. Never destroyed, like the nodes of static objects.
 auto& attachments() {
   static auto& all = *new std::unordered_map<const Node*, std::shared_ptr<void>>;
   return all;
@@ -238,14 +238,14 @@ std::uint64_t remember_hash(const Node& node, std::uint64_t hash) {
 }
 
 void attach(const Node& node, std::shared_ptr<void> work) {
-  const ProcessLock lock;
+  const InnerLock lock;
   attachments()[&node].swap(work);
   hash_word(node).fetch_and(~Summary::unattached_bit, std::memory_order_relaxed);
 }
 
 std::shared_ptr<void> take_attachment(const Node& node) noexcept {
   if (!has_attachment(node)) return nullptr;
-  const ProcessLock lock;
+  const InnerLock lock;
   hash_word(node).fetch_or(Summary::unattached_bit, std::memory_order_relaxed);
   auto entry = attachments().extract(&node);
   return entry ? std::move(entry.mapped()) : nullptr;

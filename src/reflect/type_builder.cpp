@@ -13,9 +13,12 @@ using detail::Slot;
 struct Blueprint {
   static const Blueprint& of(const NodeType& type) { return *static_cast<const Blueprint*>(type.data.get()); }
 
+  /// A slot may need an alignment of 16.
+  static std::size_t block_size(std::size_t size) { return (size + 15) / 16 * 16; }
+
   /// Each slot is a copy of the original's, or of its default.
   [[nodiscard]] Node* construct(std::size_t size, const Node* original) const {
-    auto* memory = static_cast<std::byte*>(operator new(size));
+    auto* memory = static_cast<std::byte*>(detail::allocate_block(block_size(size)));
     std::size_t done = 0;
     try {
       for (; done < slots.size(); ++done) {
@@ -24,16 +27,16 @@ struct Blueprint {
                   original ? reinterpret_cast<const std::byte*>(original) + slot.offset : slot.default_value.get());
       }
     } catch (...) {
-      destroy(memory, done);
+      destroy(memory, size, done);
       throw;
     }
     return std::launder(reinterpret_cast<Node*>(memory));
   }
 
-  void destroy(const void* node, std::size_t count) const noexcept {
+  void destroy(const void* node, std::size_t size, std::size_t count) const noexcept {
     auto* memory = static_cast<std::byte*>(const_cast<void*>(node));
     while (count-- != 0) slots[count].destroy(memory + slots[count].offset);
-    operator delete(memory);
+    detail::free_block(memory, block_size(size));
   }
 
   std::vector<Slot> slots;
@@ -46,7 +49,7 @@ Node* create_built(const NodeType& type, const Node* original) {
 
 void destroy_built(const Node* node) noexcept {
   const Blueprint& blueprint = Blueprint::of(type_of(*node));
-  blueprint.destroy(node, blueprint.slots.size());
+  blueprint.destroy(node, type_of(*node).fields.size, blueprint.slots.size());
 }
 
 void prepare_built(Node& node) {
@@ -136,7 +139,7 @@ const NodeType& TypeBuilder::declare() const {
   const auto blueprint = std::make_shared<const Blueprint>(Blueprint{slots_, hooks_});
   type.fields.defaults =
       std::shared_ptr<const void>(blueprint->construct(type.fields.size, nullptr),
-                                  [blueprint](const void* node) { blueprint->destroy(node, blueprint->slots.size()); });
+                                  [blueprint, size = type.fields.size](const void* node) { blueprint->destroy(node, size, blueprint->slots.size()); });
   type.data = blueprint;
   type.hooks.create = create_built;
   type.hooks.destroy = destroy_built;

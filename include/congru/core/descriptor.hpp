@@ -174,12 +174,15 @@ struct NodeType {
   // Set by `register_type`.
   std::uint64_t name_hash = 0;
   std::vector<const NodeType*> lineage;  ///< Its bases from the top down, and then itself.
+  std::size_t depth = 0;                 ///< How many bases it has.
+  const NodeType* first_of_lineage[8] = {};
 };
 
 /// Whether nodes of `type` are, or derive from, `base`. O(1).
 [[nodiscard]] inline bool is_a(const NodeType& type, const NodeType& base) {
-  const std::size_t depth = base.lineage.size() - 1;
-  return depth < type.lineage.size() && type.lineage[depth] == &base;
+  if (base.depth < std::size(type.first_of_lineage)) [[likely]]
+    return type.first_of_lineage[base.depth] == &base;
+  return base.depth <= type.depth && type.lineage[base.depth] == &base;
 }
 
 /// Enters a type in the process's registry, and returns the entry for its name. Throws if it is malformed, or

@@ -4,6 +4,7 @@
 #include <congru/core/count.hpp>
 #include <congru/core/error.hpp>
 #include <congru/core/hash.hpp>
+#include <new>
 
 namespace congru {
 
@@ -48,6 +49,9 @@ struct Header {
 };
 
 const Header& header(const Node& node) noexcept;
+/// Memory for a small object. It is aligned to 16 bytes if its size is a multiple of that, and else to 8.
+void* allocate_block(std::size_t size);
+void free_block(void* memory, std::size_t size) noexcept;
 void destroy(const Node* node) noexcept;
 [[noreturn]] void fail_cast(const Node* node, const char* mangled_target);
 
@@ -64,6 +68,12 @@ class Node {
   Node(const Node& /*other*/) noexcept {}
   Node& operator=(const Node&) = delete;
   ~Node() = default;
+
+  static void* operator new(std::size_t size) { return detail::allocate_block(size); }
+  static void operator delete(void* memory, std::size_t size) noexcept { detail::free_block(memory, size); }
+  static void* operator new(std::size_t size, std::align_val_t to) { return ::operator new(size, to); }
+  static void operator delete(void* memory, std::align_val_t to) noexcept { ::operator delete(memory, to); }
+  static void* operator new(std::size_t /*size*/, void* place) noexcept { return place; }
 
  private:
   friend const detail::Header& detail::header(const Node& node) noexcept;
