@@ -18,7 +18,7 @@ const T* exactly(const Expr* expr) {
   return &type_of(*expr) == type<T> ? static_cast<const T*>(expr) : nullptr;
 }
 
-bool is_shared(const Expr* expr) { return !congru::detail::header(*expr).count.unique(); }
+bool is_shared(const Expr* expr) { return congru::detail::header(*expr).count.is_shared(); }
 
 template <class Value>
 using ByNode = boost::unordered_flat_map<const Expr*, Value>;
@@ -173,11 +173,11 @@ void enter_by_hand(Contest& contest, Input input) {
   require(structural_equal(substituted(), substitute(t->a, {{t->x, t->five}})) && Comparer()(t->a.get(), t->b.get()));
 
   enter("walk", [=] { return after<Walker>(t->a); });
-  enter("rewrite, no change", [=] { return rewritten(t->a, [](const Expr* leaf) { return keep(leaf), Ref<Expr>(); }); });
+  enter("rewrite, no change",
+        [=] { return rewritten(t->a, [](const Expr* leaf) { return keep(leaf), Ref<Expr>(); }); });
   enter("rewrite every leaf", [=] {
-    return rewritten(t->a, [](const Expr* leaf) {
-      return exactly<Num>(leaf) ? Ours::num(exactly<Num>(leaf)->value + 1) : nullptr;
-    });
+    return rewritten(
+        t->a, [](const Expr* leaf) { return exactly<Num>(leaf) ? Ours::num(exactly<Num>(leaf)->value + 1) : nullptr; });
   });
   enter("substitute", substituted);
   enter("structural_equal", [=] { return Comparer()(t->a.get(), t->b.get()); });

@@ -67,7 +67,8 @@ void enter_congru_calls(Contest& contest) {
   enter("hash again", 1000, [=](std::size_t i) { return structural_hash(a[i]) != 0; });
   enter("structural_equal of 1 to 5 nodes", 1000, [=](std::size_t i) { return structural_equal(a[i], b[i]); });
   enter("structural_equal, unequal", 0, [=](std::size_t i) { return structural_equal(a[i], b[999 - i]); });
-  enter("StructuralSet hit", 1000, [b, set = StructuralSet<Ref<Expr>>(a)](std::size_t i) { return set.contains(b[i]); });
+  enter("StructuralSet hit", 1000,
+        [b, set = StructuralSet<Ref<Expr>>(a)](std::size_t i) { return set.contains(b[i]); });
   const Ref<Expr> pattern = Ours::sub(Ours::sub(make<Any>(), make<Any>()), Ours::num(1));
   enter("match of (a - b) - 1", 500, [=](std::size_t i) { return match(pattern, a[i]); });
 }

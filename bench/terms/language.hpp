@@ -41,8 +41,7 @@ struct Ours {
 
 /// Two equal terms, and one that differs in its last number. Jobs share them, so each root has one holder.
 struct Terms {
-  explicit Terms(Input input)
-      : a(build<Ours>(input, x)), b(build<Ours>(input, x)), other(build<Ours>(input, x, 8)) {}
+  explicit Terms(Input input) : a(build<Ours>(input, x)), b(build<Ours>(input, x)), other(build<Ours>(input, x, 8)) {}
 
   Ref<Expr> x = Ours::var(), five = Ours::num(5), a, b, other;
 };

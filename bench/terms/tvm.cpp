@@ -20,7 +20,7 @@ using ffi::ObjectRef;
 
 constexpr const char* side = "tvm";
 
-#define TVM_NODE(Type, kind)                                                           \
+#define TVM_NODE(Type, kind)                                                          \
   static constexpr TVMFFISEqHashKind _type_s_eq_hash_kind = kTVMFFISEqHashKind##kind; \
   TVM_FFI_DECLARE_OBJECT_INFO_FINAL("bench." #Type, Type, TvmExpr)
 
@@ -152,7 +152,8 @@ void enter_tvm(Contest& contest, Input input) {
   contest.enter_make_and_free(side, fresh);
   enter("make, hash and free", [=] { return ffi::StructuralHash::Hash(fresh()); });
   enter("rewrite, no change", [=] {
-    return mapped(a, [](const TvmNum* num) -> Outcome { return keep(num), ffi::UnchangedOr<ffi::Any>(ffi::Unchanged()); });
+    return mapped(a,
+                  [](const TvmNum* num) -> Outcome { return keep(num), ffi::UnchangedOr<ffi::Any>(ffi::Unchanged()); });
   });
   enter("rewrite every leaf", [=] {
     return mapped(a, [](const TvmNum* num) -> ffi::Expected<ffi::Any> { return ffi::Any(Trees::num(num->value + 1)); });
@@ -169,8 +170,9 @@ void enter_tvm(Contest& contest, Input input) {
   enter("load", [json = saved()] { return ffi::FromJSONGraph(ffi::json::Parse(json)); });
   if (input.shape == Shape::graph) return;  // These two would follow every path.
   enter("walk", [=] {
-    return ffi::StructuralWalk<ffi::WalkOrder::kPreOrder>(
-        a, [](const TvmNum* num) -> ffi::Expected<ffi::WalkResult> { return keep(num->value), ffi::WalkResult::Advance(); });
+    return ffi::StructuralWalk<ffi::WalkOrder::kPreOrder>(a, [](const TvmNum* num) -> ffi::Expected<ffi::WalkResult> {
+      return keep(num->value), ffi::WalkResult::Advance();
+    });
   });
   enter("to_string", [=] { return ffi::ReprPrint(a); });
 }
@@ -186,7 +188,8 @@ void enter_tvm_calls(Contest& contest) {
   enter("as, of a leaf type", 750, [=](std::size_t i) { return a[i].as<TvmSub>(); });
   enter("as, of a base", 1000, [=](std::size_t i) { return a[i].as<TvmExpr>(); });
   enter("hash again", 1000, [=](std::size_t i) { return std::hash<ffi::StructuralKey>()(keys[i]) != 0; });
-  enter("structural_equal of 1 to 5 nodes", 1000, [=](std::size_t i) { return ffi::StructuralEqual::Equal(a[i], b[i]); });
+  enter("structural_equal of 1 to 5 nodes", 1000,
+        [=](std::size_t i) { return ffi::StructuralEqual::Equal(a[i], b[i]); });
   enter("structural_equal, unequal", 0, [=](std::size_t i) { return ffi::StructuralEqual::Equal(a[i], b[999 - i]); });
   enter("StructuralSet hit", 1000,
         [twins, set = std::unordered_set(keys.begin(), keys.end())](std::size_t i) { return set.contains(twins[i]); });

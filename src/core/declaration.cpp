@@ -106,7 +106,8 @@ void check_storage(const FieldType& type) {
     case Kind::bytes:
       return require(type.size == sizeof(Bytes), "bytes have the size of Bytes");
     case Kind::record:
-      return require(type.size != 0 && !type.count && !type.edit, "a record has a size, and no functions");
+      return require(type.size != 0 && type.size >> 32U == 0 && !type.count && !type.edit,
+                     "a record has a size below 4 GiB, and no functions");
     case Kind::choice:
       return require(!type.parts.empty() && type.count && type.data && type.emplace,
                      "a choice needs parts, count, data and emplace");
@@ -180,9 +181,29 @@ FieldGroup::Is group_at(std::span<const Field> fields) {
   throw Error(fmt::format("{} has a role that cannot stand there", quote(field.name)));
 }
 
+FieldGroup group_of(FieldGroup::Is is, const FieldType& record, std::size_t part) {
+  const Field& field = record.parts[part];
+  return {is, static_cast<std::uint32_t>(part), static_cast<std::uint32_t>(field.offset), field.type.kind,
+          static_cast<std::uint8_t>(field.type.size)};
+}
+
+void find_handles(FieldType& record) {
+  record.handles.clear();
+  for (const Field& field : record.parts) {
+    const auto offset = static_cast<std::uint32_t>(field.offset);
+    if (field.type.kind == Kind::ref) {
+      record.handles.push_back(offset);
+    } else if (field.type.holds_nodes && field.type.handles.empty()) {
+      return record.handles.clear();
+    }
+    for (const std::uint32_t inner : field.type.handles) record.handles.push_back(offset + inner);
+  }
+}
+
 void decode_groups(FieldType& record) {
   record.groups.clear();
   std::vector<std::size_t> ends{record.parts.size()};  // Of the record, and of each open scope.
+  std::vector<std::uint32_t> starts;
   for (std::uint32_t i = 0; i < record.parts.size();) {
     const Field& field = record.parts[i];
     const FieldGroup::Is is = group_at(std::span(record.parts).first(ends.back()).subspan(i));
@@ -192,13 +213,14 @@ void decode_groups(FieldType& record) {
     for (const std::size_t length : lengths) {
       if (length < width || i + length > ends.back() || ends.size() > deepest_role) fail("its scopes do not nest");
       ends.push_back(i + length);
+      starts.push_back(i);
       record.groups.push_back({FieldGroup::Is::open_scope, i});
       record.has_scope = true;
     }
-    record.groups.push_back({is, i});
+    record.groups.push_back(group_of(is, record, i));
     i += width;
-    for (; ends.size() > 1 && ends.back() == i; ends.pop_back())
-      record.groups.push_back({FieldGroup::Is::close_scope, i - 1});
+    for (; ends.size() > 1 && ends.back() == i; ends.pop_back(), starts.pop_back())
+      record.groups.push_back({FieldGroup::Is::close_scope, starts.back()});
   }
 }
 
@@ -215,8 +237,13 @@ void decode_at(FieldType& type, std::size_t depth) {
     type.has_scope |= part.type.has_scope && part.role != Role::ignored;
     if (part.is_added && !type.defaults) fail("added() needs a record with defaults");
   }
+  type.is_flat |= type.kind == Kind::ref || is_scalar(type.kind);
   if (type.kind != Kind::record) return;
+  type.is_flat =
+      std::ranges::all_of(type.parts, [](const Field& field) { return field.type.is_flat; }) &&
+      std::ranges::all_of(type.derived, [](const Field& f) { return f.type.is_flat && !f.type.holds_nodes; });
   check_places(type);
+  find_handles(type);
   decode_groups(type);
 }
 
@@ -260,8 +287,9 @@ FieldType::~FieldType() = default;
 
 Field& FieldType::add(FieldType type, std::size_t offset) {
   holds_nodes |= type.holds_nodes;
-  if (kind == Kind::record) groups.push_back({Group::Is::field, static_cast<std::uint32_t>(parts.size())});
-  return parts.emplace_back(Field{.offset = offset, .type = std::move(type)});
+  parts.push_back({.offset = offset, .type = std::move(type)});
+  if (kind == Kind::record) groups.push_back(detail::group_of(Group::Is::field, *this, parts.size() - 1));
+  return parts.back();
 }
 
 }  // namespace congru

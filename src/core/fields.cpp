@@ -3,29 +3,38 @@
 #include <congru/core/fields.hpp>
 
 #include "core/boxes.hpp"
+#include "core/unsealed.hpp"
 
 namespace congru::detail {
 namespace {
 
-void replace_next(const FieldType& type, void* value, Ref<>*& next) {
-  if (!type.holds_nodes) return;
-  if (type.kind == Kind::ref) {
-    if (node_at(value)) store_node(type, value, std::move(*next++));
-  } else if (type.edit) {
-    type.edit(value, [&](void* element) { replace_next(element_type(type), element, next); });
-  } else {
-    each_part(type, value, [&](const FieldType& part, const void* address) {
-      replace_next(part, const_cast<void*>(address), next);
-    });
-  }
-}
+/// The new children of a value, in order.
+struct Replacements {
+  [[nodiscard]] bool differs(const Node* old) const { return next->get() != old && (*next || null == Null::is_stored); }
 
-bool differ(const FieldType& type, const void* value, std::span<const Ref<>> children) {
-  bool changed = false;
-  auto next = children.begin();
-  each_child(type, value, [&](Child child) { changed |= (next++)->get() != child.node; });
-  return changed;
-}
+  /// Passes over those of a value, unless one differs.
+  bool skip_unchanged(const FieldType& type, const void* value) {
+    Replacements ahead = *this;
+    bool is_changed = false;
+    each_child(type, value, [&](Child child) { is_changed |= ahead.differs(child.node), ++ahead.next; });
+    if (!is_changed) *this = ahead;
+    return !is_changed;
+  }
+
+  void store(const FieldType& type, void* value) {
+    if (skip_unchanged(type, value)) return;
+    if (type.kind == Kind::ref) {
+      store_node(type, value, std::move(*next++));
+    } else if (type.edit) {
+      type.edit(value, [&](void* element) { store(element_type(type), element); });
+    } else {
+      each_part(type, value, [&](const FieldType& part, const void* at) { store(part, const_cast<void*>(at)); });
+    }
+  }
+
+  Ref<>* next;
+  Null null;
+};
 
 bool accepts(const FieldType& ref, const Node& node) {
   return (!ref.accepts || ref.accepts(type_of(node))) && (!ref.target || is_a(type_of(node), *ref.target));
@@ -44,6 +53,27 @@ bool accepts_all(const Node& node, std::span<const Ref<>> children) {
   return accepts_next(type_of(node).fields, &node, next);
 }
 
+/// The copy takes no count of a child that it does not keep, which would be two atomic writes. Null if a child does not
+/// fit, or is deeper than the node's own fields.
+Node* flat_copy(const Node& node, Replacements children) {
+  const NodeType& type = type_of(node);
+  const Ref<>* next = children.next;
+  for (const Field& field : type.fields.parts) {
+    if (!field.type.holds_nodes) continue;
+    if (field.type.kind != Kind::ref || !accepts_next(field.type, at(&node, field), next)) return nullptr;
+  }
+  Node* copy = start_node(Node::operator new(type.fields.size), type);
+  std::memcpy(static_cast<void*>(copy + 1), &node + 1, type.fields.size - sizeof(Node));
+  for (const std::uint32_t offset : type.fields.handles) {
+    const Node* old = node_at(at(&node, offset));
+    if (!old) continue;
+    *children.next || children.null == Null::is_stored ? void(new (at(copy, offset)) Ref<>(std::move(*children.next)))
+                                                       : header(*old).count.retain();
+    ++children.next;
+  }
+  return copy;
+}
+
 }  // namespace
 
 void store_node(const FieldType& type, void* ref, Ref<> node) {
@@ -55,21 +85,26 @@ void store_node(const FieldType& type, void* ref, Ref<> node) {
   std::memcpy(ref, static_cast<const void*>(&stored), sizeof(void*));
 }
 
-void replace_children(const FieldType& type, void* value, std::span<Ref<>> children) {
-  Ref<>* next = children.data();
-  if (differ(type, value, children)) replace_next(type, value, next);
+void replace_children(const FieldType& type, void* value, std::span<Ref<>> changes) {
+  Replacements{changes.data(), Null::is_unchanged}.store(type, value);
 }
 
-Ref<> rebuilt_with(const Node& node, std::span<Ref<>> children) {
-  if (!differ(type_of(node).fields, &node, children)) return ref_to(node);
+Ref<> changed_copy(const Node& node, std::span<Ref<>> children, Null null) {
+  Replacements replacements{children.data(), null};
+  bool is_changed = false;
+  each_child(node, [&](Child child) { is_changed |= replacements.differs(child.node), ++replacements.next; });
+  if (!is_changed) return nullptr;
+  replacements.next = children.data();
+  if (Node* copy = type_of(node).is_flat ? flat_copy(node, replacements) : nullptr)
+    return finish_node(type_of(node), {copy, type_of(node).hooks.destroy}, &node);
+
   // A box is known by its layout, so the C++ type that it happens to have must not refuse a node.
   const bool is_too_narrow = type_of(node).identity == Identity::box && !accepts_all(node, children);
   const NodeType& type = is_too_narrow ? generic_box(type_of(node)) : type_of(node);
   return make_node(type, &node, [&](Node& copy) {
-    Ref<>* next = children.data();
     for (const Field& field : type.fields.parts) {
       try {
-        replace_next(field.type, at(&copy, field), next);
+        replacements.store(field.type, at(&copy, field));
       } catch (const Error& error) {
         throw Error(fmt::format("{}.{}: {}", type.name, field.name, error.what()));
       }

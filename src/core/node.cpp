@@ -1,5 +1,6 @@
 // The birth and death of nodes.
 #include "core/summary.hpp"
+#include "core/unsealed.hpp"
 
 namespace congru {
 namespace detail {
@@ -18,13 +19,8 @@ Header& mutable_header(const Node& node) { return const_cast<Header&>(header(nod
 
 }  // namespace
 
-Node* start_node(void* memory, const NodeType& type) noexcept {
-  Node* node = new (memory) Node();
-  mutable_header(*node).type = &type;
-  return node;
-}
-
-void destroy(const Node* node) noexcept {
+void release(const Node* node) noexcept {
+  if (!header(*node).count.release()) return;
   if (has_attachment(*node)) [[unlikely]]
     take_attachment(*node);
   Destruction& state = destruction;
@@ -46,12 +42,10 @@ void destroy(const Node* node) noexcept {
 Ref<> make_node(const NodeType& type, const Node* original, FunctionRef<void(Node&)> write) {
   if (!type.hooks.create || type.lineage.empty())
     throw Error("no " + type.name + " can be made: it is abstract, or not registered");
-  std::unique_ptr<Node, decltype(type.hooks.destroy)> node(type.hooks.create(type, original), type.hooks.destroy);
+  detail::Unsealed node(type.hooks.create(type, original), type.hooks.destroy);
   detail::mutable_header(*node).type = &type;  // So that the hooks can reach its data.
   write(*node);
-  if (original && type.hooks.rebuilt_from) type.hooks.rebuilt_from(*node, *original);
-  if (type.hooks.prepare) type.hooks.prepare(*node);
-  return seal(type, node.release());
+  return detail::finish_node(type, std::move(node), original);
 }
 
 }  // namespace congru

@@ -79,6 +79,7 @@ void check_and_decode(NodeType& type) {
   }
   if (!type.fields.derived.empty() && !type.hooks.prepare) fail("derived() needs a canonicalize() that sets it");
   detail::decode(type.fields);
+  type.is_flat &= type.fields.is_flat;
 }
 
 }  // namespace
@@ -90,6 +91,7 @@ const NodeType& detail::declare(const NodeLine& declaration) {
   if (type.identity == Identity::box) type.name = std::string(box_prefix) + signature(type.fields);
   type.base = declaration.base();
   type.cpp_type = declaration.cpp_type;
+  type.is_flat = declaration.alignment <= __STDCPP_DEFAULT_NEW_ALIGNMENT__;
   type.cpp_name = demangle(declaration.cpp_type->name());
   return register_type(std::move(type));
 }
@@ -106,6 +108,7 @@ const NodeType& register_type(NodeType type) {
                             declaration(type)));
   }
   type.name_hash = hash_combine(detail::process_seed(), hash_value(type.name));
+  type.printable_name = printable(type.name);
   std::string name = type.name;
   return with_lineage(types.emplace(std::move(name), std::move(type))->second);
 }

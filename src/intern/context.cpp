@@ -55,13 +55,13 @@ Ref<> Context::find(const NodeType& type, const Node& key) const {
 Ref<> Context::intern(const Node& term) {
   if (state_->is_canonical(term)) return ref_to(term);
   const auto canonical = [&](const Node& node) {
-    return state_->is_canonical(node) ? std::optional(ref_to(node)) : std::nullopt;
+    return state_->is_canonical(node) ? std::optional(Ref<>()) : std::nullopt;
   };
   const auto combine = [&](const Node& node, std::span<Ref<>> children) {
-    return state_->table.adopt(detail::rebuilt_with(node, children));
+    const Ref<> rebuilt = detail::rebuilt_with(node, children);
+    return state_->table.adopt(rebuilt ? rebuilt : ref_to(node));
   };
-  Map<const Node*, Ref<>> memo;
-  return fold(Child{&term, false}, memo, canonical, combine);
+  return reflect::fold<Ref<>>(term, canonical, combine);
 }
 
 void Context::hold(Ref<> node) {

@@ -137,9 +137,10 @@ const NodeType& TypeBuilder::declare() const {
     throw Error(fmt::format("node type {}: {}", quote(type.name), error.what()));
   }
   const auto blueprint = std::make_shared<const Blueprint>(Blueprint{slots_, hooks_});
-  type.fields.defaults =
-      std::shared_ptr<const void>(blueprint->construct(type.fields.size, nullptr),
-                                  [blueprint, size = type.fields.size](const void* node) { blueprint->destroy(node, size, blueprint->slots.size()); });
+  type.fields.defaults = std::shared_ptr<const void>(blueprint->construct(type.fields.size, nullptr),
+                                                     [blueprint, size = type.fields.size](const void* node) {
+                                                       blueprint->destroy(node, size, blueprint->slots.size());
+                                                     });
   type.data = blueprint;
   type.hooks.create = create_built;
   type.hooks.destroy = destroy_built;

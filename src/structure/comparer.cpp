@@ -1,12 +1,9 @@
-// Equality is a walk over both terms at once, with a stack of tasks. Each side has its bound variables, and two that
-// are defined at corresponding places get one number. So `fn(x) x + z` equals `fn(y) y + z`: x and y are both 1, and z
-// is free and the same object.
-//
-// Most children can be compared in any order, and are, by plain calls down to a small depth. Where a value opens a
-// scope or defines a variable, its children become tasks, in order, between those that bind and unbind.
+// Equality is a walk over both terms at once, from left to right. Each side has its bound variables, and two that are
+// defined at corresponding places get one number. So `fn(x) x + z` equals `fn(y) y + z`: x and y are both 1, and z is
+// free and the same object.
 //
 // Commutative operands are sorted by a hash. Those that tie become a choice: one is tried against each candidate, and
-// a failure unwinds the stack to the latest choice. A pair of shared nodes is remembered, with how the free variables
+// a failure unwinds the agenda to the latest choice. A pair of shared nodes is remembered, with how the free variables
 // of each were bound.
 #include "structure/comparer.hpp"
 
@@ -20,6 +17,26 @@ namespace {
 /// Trying every pairing is quadratic, so longer ties are first split by `exact_key`.
 constexpr std::size_t longest_unrefined_tie = 8;
 
+using Keyed = std::vector<std::pair<std::uint64_t, const void*>>;
+using Run = std::span<Keyed::value_type>;
+
+/// Returns whether they then have the same keys.
+bool sort_alike(Keyed& a, Keyed& b) {
+  std::ranges::sort(a);
+  std::ranges::sort(b);
+  return std::ranges::equal(a, b, {}, &Keyed::value_type::first, &Keyed::value_type::first);
+}
+
+/// Whether the test holds for each run of equal keys.
+template <class Test>
+bool all_runs(Run a, Run b, const Test& test) {
+  for (std::size_t begin = 0, end = 0; begin < a.size(); begin = end) {
+    while (end < a.size() && a[end].first == a[begin].first) ++end;
+    if (!test(a.subspan(begin, end - begin), b.subspan(begin, end - begin))) return false;
+  }
+  return true;
+}
+
 bool differ_in_hash(const Summary& a, const Summary& b) {
   return a.known_hash() != b.known_hash() && a.known_hash() != 0 && b.known_hash() != 0;
 }
@@ -28,19 +45,6 @@ bool differ_in_hash(const Summary& a, const Summary& b) {
 
 std::vector<const void*> handles_of(const FieldType& definition, const void* value) {
   return definition.kind == Kind::ref ? std::vector{value} : elements_of(definition, value);
-}
-
-template <class Expand>
-bool Comparer::in_order(const Expand& expand) {
-  if (is_in_order_) return expand();
-  const auto first = std::ssize(tasks_);
-  const int at_once = std::exchange(at_once_, 0);
-  is_in_order_ = true;
-  const bool same = expand();
-  is_in_order_ = false;
-  at_once_ = at_once;
-  std::reverse(tasks_.begin() + first, tasks_.end());
-  return same;
 }
 
 bool Comparer::equal(const FieldType& type, const void* a, const void* b) {
@@ -52,15 +56,14 @@ bool Comparer::equal(const FieldType& type, const void* a, const void* b) {
 
 bool Comparer::equal(const Node& a, const Node& b) {
   const Mark before = mark();
-  const bool same = run(expand_nodes(a, b, remember_ == Remember::all));
+  const bool same = run(compare_nodes(a, b, false));
   return_to(before);
   return same;
 }
 
 bool Comparer::advance(const FieldType& type, const void* a, const void* b) {
   const Mark before = mark();
-  const auto start = [&] { return expand(type, a, b, false); };
-  const bool same = run(is_in_scope() ? in_order(start) : start());
+  const bool same = run(compare(type, a, b, false));
   if (!same) return_to(before);
   return same;
 }
@@ -112,193 +115,217 @@ std::optional<bool> Comparer::by_numbers(const Node& a, const Node& b, bool rena
   return *first == *second;
 }
 
-bool Comparer::run(bool expanded) {
-  while (expanded || backtrack()) {
-    if (tasks_.empty()) return true;
-    const Task task = tasks_.back();
-    tasks_.pop_back();
-    expanded = step(task);
-  }
-  return false;
-}
-
-bool Comparer::step(const Task& task) {
+[[gnu::always_inline]] inline bool Comparer::perform(const Task& task) {
   const auto* a = static_cast<const Node*>(task.a);
   const auto* b = static_cast<const Node*>(task.b);
   switch (task.op) {
     case Op::nodes:
-      return expand_nodes(*a, *b, is_remembered(*a, *b, task.shared));
-    case Op::fields:
-      return &type_of(*a) == &type_of(*b) && expand_record(type_of(*a).fields, a, b, true);
+      return compare_nodes(*a, *b, task.shared);
     case Op::pair:
-      return expand_pair(task.field, task.a, task.b, task.shared);
+      return compare_pair(task.field, task.a, task.b, task.shared);
     case Op::multiset:
-      return expand_multiset(*task.type, task.a, task.b, task.shared);
+      return compare_multiset(*task.type, task.a, task.b, task.shared);
     case Op::definition:
-      if (!is_in_scope()) return expand_nodes(*a, *b, false);
-      tasks_.push_back({Op::bind, false, {}, a, b});
-      tasks_.push_back({Op::fields, false, {}, a, b});
-      return true;
+      return compare_definition(*a, *b);
     case Op::bind:
-      define(*a, *b);
-      return true;
+      return define(*a, *b), true;
     case Op::open_scope:
-      open_scope();
-      return true;
+      return open_scope(), true;
     case Op::close_scope:
-      close_scope();
-      return true;
+      return close_scope(), true;
     case Op::remember:
-      known_.set(pending_.back(), true);
-      pending_.pop_back();
-      return true;
+      return !task.shared || conclude(*a, *b, task.mark, true);
     case Op::choice:
       break;
   }
-  // Reaching a choice from above means that its current pairing holds.
-  Choice& choice = choices_.back();
-  if (choice.candidate != 0) {
-    choice.left.pop_back();
-    choice.right.erase(choice.right.end() - static_cast<std::ptrdiff_t>(std::exchange(choice.candidate, 0)));
-  }
-  if (!choice.left.empty()) return try_next_candidate();
-  choices_.pop_back();
+  return continue_choice(task.choice);
+}
+
+[[gnu::always_inline]] inline bool Comparer::start(const Task& task) {
+  return agenda_.may_call() ? perform(task) : (agenda_.defer(task), true);
+}
+
+bool Comparer::run(bool same_so_far) {
+  Task task{};
+  while ((same_so_far = same_so_far || backtrack()) && agenda_.next(task)) same_so_far = perform(task);
+  choices_.clear();
+  return same_so_far;
+}
+
+bool Comparer::defer_choice(Choice choice) {
+  agenda_.defer({Op::choice, false, nullptr, nullptr, {.choice = choices_.size()}});
+  choices_.push_back(std::move(choice));
   return true;
 }
 
-bool Comparer::try_next_candidate() {
-  Choice& choice = choices_.back();
-  tasks_.push_back({Op::choice});
+bool Comparer::continue_choice(std::size_t index) {
+  Choice& choice = choices_[index];
+  if (choice.candidate != 0) {  // To get here, its current pairing has held.
+    choice.left.pop_back();
+    choice.right.erase(choice.right.end() - static_cast<std::ptrdiff_t>(std::exchange(choice.candidate, 0)));
+  }
+  if (!choice.left.empty()) return try_next_candidate(index);
+  choice = {};
+  return true;
+}
+
+bool Comparer::try_next_candidate(std::size_t index) {
+  Choice& choice = choices_[index];
+  agenda_.defer_to_end({Op::choice, false, nullptr, nullptr, {.choice = index}});
   choice.mark = mark();
   ++choice.candidate;
-  return expand(*choice.type, choice.left.back(), choice.right[choice.right.size() - choice.candidate], true);
+  return compare(*choice.type, choice.left.back(), choice.right[choice.right.size() - choice.candidate], true);
 }
 
 bool Comparer::backtrack() {
-  while (!tasks_.empty()) {
-    const Task task = tasks_.back();
-    tasks_.pop_back();
-    if (task.op == Op::remember) {
-      known_.set(pending_.back(), false);
-      pending_.pop_back();
-    } else if (task.op == Op::choice) {
-      const Choice& choice = choices_.back();
-      if (choice.candidate != 0) return_to(choice.mark);
-      if (choice.candidate == 0 || choice.candidate == choice.right.size()) {
-        choices_.pop_back();
-      } else if (try_next_candidate()) {
-        return true;
-      }
+  agenda_.cancel();
+  for (Task task{}; agenda_.next(task);) {
+    if (task.op == Op::remember)
+      conclude(*static_cast<const Node*>(task.a), *static_cast<const Node*>(task.b), task.mark, false);
+    if (task.op != Op::choice) continue;
+    Choice& choice = choices_[task.choice];
+    if (choice.candidate == 0 || choice.candidate == choice.right.size()) {
+      choice = {};
+      continue;
     }
+    return_to(choice.mark);
+    if (try_next_candidate(task.choice)) return true;
+    agenda_.cancel();
   }
   return false;
 }
 
-bool Comparer::expand(const FieldType& type, const void* a, const void* b, bool shared) {
-  if (type.kind == Kind::ref) {
-    const Node* x = node_at(a);
-    const Node* y = node_at(b);
-    if (!x || !y || (x == y && at_once_ != 0 && depth() == 0)) return x == y;
-    if (at_once_ == 0 || is_remembered(*x, *y, shared)) {
-      tasks_.push_back({Op::nodes, shared, {}, x, y});
-      return true;
-    }
-    --at_once_;
-    const bool same = expand_nodes(*x, *y, false);
-    ++at_once_;
-    return same;
-  }
+bool Comparer::conclude(const Node& a, const Node& b, Mark before, bool same) {
+  return_to(before);
+  if (!same && remember_ == Remember::failures) failed_.insert(&a);
+  return known_[key(a, b)] = same;
+}
+
+[[gnu::always_inline]] inline bool Comparer::compare_handles(const void* a, const void* b, bool shared) {
+  const Node* x = node_at(a);
+  const Node* y = node_at(b);
+  if (!x || !y) return x == y;
+  return start({Op::nodes, Child{x, shared}.may_recur() || Child{y, shared}.may_recur(), x, y});
+}
+
+bool Comparer::compare(const FieldType& type, const void* a, const void* b, bool shared) {
+  if (type.kind == Kind::ref) return compare_handles(a, b, shared);
   if (is_leaf(type.kind)) return same_leaf(type, a, b);
-  if (type.kind == Kind::record) return expand_record(type, a, b, shared);
+  if (type.kind == Kind::record) return compare_record(type, a, b, shared);
 
   const std::size_t count = type.count(a);
   if (count != type.count(b)) return false;
-  if (type.kind == Kind::choice) return expand(type.parts[count].type, type.data(a), type.data(b), shared);
+  if (type.kind == Kind::choice) return compare(type.parts[count].type, type.data(a), type.data(b), shared);
   if (count == 0) return true;
-  if (type.kind == Kind::unordered) {
-    tasks_.push_back({Op::multiset, shared, {&type}, a, b});
-    return true;
-  }
+  if (type.kind == Kind::unordered) return start({Op::multiset, shared, a, b, {&type}});
   shared = shared || (type.holds_nodes && (type.shares(a) || type.shares(b)));
   const void* x = type.data(a);
   const void* y = type.data(b);
   for (std::size_t i = 0; i < count; ++i) {
-    if (!expand(element_type(type), element_at(type, x, i), element_at(type, y, i), shared)) return false;
+    if (!compare(element_type(type), element_at(type, x, i), element_at(type, y, i), shared)) return false;
   }
   return true;
 }
 
-bool Comparer::expand_record(const FieldType& record, const void* a, const void* b, bool shared) {
-  if (!record.has_scope) return expand_groups(record, a, b, shared);
-  return in_order([&] { return expand_groups(record, a, b, shared); });
-}
-
-bool Comparer::expand_groups(const FieldType& record, const void* a, const void* b, bool shared) {
-  for (const FieldGroup group : record.groups) {
-    const Field& field = record.parts[group.part];
-    switch (group.is) {
-      case FieldGroup::Is::field:
-        if (!expand(field.type, at(a, field), at(b, field), shared)) return false;
-        break;
-      case FieldGroup::Is::ignored:
-        break;
-      case FieldGroup::Is::pair:
-        tasks_.push_back({Op::pair, shared, {.field = &field}, a, b});
-        break;
-      case FieldGroup::Is::multiset:
-        tasks_.push_back({Op::multiset, shared, {&field.type}, at(a, field), at(b, field)});
-        break;
-      case FieldGroup::Is::definition:
-        if (!expand_definitions(field.type, at(a, field), at(b, field))) return false;
-        break;
-      case FieldGroup::Is::open_scope:
-      case FieldGroup::Is::close_scope:
-        tasks_.push_back({group.is == FieldGroup::Is::open_scope ? Op::open_scope : Op::close_scope});
-    }
+[[gnu::always_inline]] inline bool Comparer::compare_record(const FieldType& record, const void* a, const void* b,
+                                                            bool shared) {
+  const Agenda<Task>::Call call(agenda_);
+  for (const FieldGroup& group : record.groups) {
+    const void* x = at(a, group.offset);
+    const void* y = at(b, group.offset);
+    const bool is_field = group.is == FieldGroup::Is::field;
+    const bool same = is_field && group.kind == Kind::ref ? compare_handles(x, y, shared)
+                      : is_field && is_scalar(group.kind) ? scalar_bits(group.size, x) == scalar_bits(group.size, y)
+                                                          : compare_group(record, group, a, b, shared);
+    if (!same) return false;
   }
   return true;
 }
 
-bool Comparer::expand_nodes(const Node& a, const Node& b, bool remember) {
+bool Comparer::compare_group(const FieldType& record, FieldGroup group, const void* a, const void* b, bool shared) {
+  const Field& field = record.parts[group.part];
+  const void* x = at(a, group.offset);
+  const void* y = at(b, group.offset);
+  switch (group.is) {
+    case FieldGroup::Is::field:
+      return compare(field.type, x, y, shared);
+    case FieldGroup::Is::ignored:
+      return true;
+    case FieldGroup::Is::pair:
+      return start({Op::pair, shared, a, b, {.field = &field}});
+    case FieldGroup::Is::multiset:
+      return start({Op::multiset, shared, x, y, {&field.type}});
+    case FieldGroup::Is::open_scope:
+      return start({Op::open_scope});
+    case FieldGroup::Is::close_scope:
+      return start({Op::close_scope});
+    case FieldGroup::Is::definition:
+      break;
+  }
+  if (group.kind == Kind::ref) return start({Op::definition, false, node_at(x), node_at(y)});
+  const FieldType& list = field.type;
+  const auto variable = [&](const void* value, std::size_t i) {
+    return node_at(element_at(list, list.data(value), i));
+  };
+  bool same = list.count(x) == list.count(y);
+  for (std::size_t i = 0; same && i < list.count(x); ++i)
+    same = start({Op::definition, false, variable(x, i), variable(y, i)});
+  return same;
+}
+
+bool Comparer::compare_definition(const Node& a, const Node& b) {
+  if (!is_in_scope()) return compare_nodes(a, b, false);
+  return &type_of(a) == &type_of(b) && compare_record(type_of(a).fields, &a, &b, true) &&
+         start({Op::bind, false, &a, &b});
+}
+
+bool Comparer::compare_nodes(const Node& a, const Node& b, bool may_recur) {
   // Under a renaming, one pointer may mean two things: fn(x, y) S and fn(y, x) S can share S.
   const bool renamed = may_reach(a, b);
   if (&a == &b && !renamed) return true;
   if (summary_of(a).blind_hash != summary_of(b).blind_hash) return false;
   const NodeType& type = type_of(a);
-  if (&type != &type_of(b)) {
+  if (&type != &type_of(b)) [[unlikely]] {
     const auto [x, y] = of_one_type(a, b);
-    return x && expand_nodes(*x, *y, true);
+    return x && compare_nodes(*x, *y, true);
   }
   if (has_identity(type)) {
     if (!corresponds(a, b)) return false;
     if (type.identity == Identity::variable) return true;
   }
-  if (is_open(a) && is_in_scope()) return in_order([&] { return expand_groups(type.fields, &a, &b, remember); });
-  if (!renamed && differ_in_hash(summary_of(a), summary_of(b))) return false;
-  if (const std::optional<bool> same = numbers_ ? by_numbers(a, b, renamed) : std::nullopt) return *same;
-  if (remember) {
-    const Key pair = key(a, b);
-    if (const bool* known = known_.lookup(pair)) return *known;
-    pending_.push_back(pair);
-    tasks_.push_back({Op::remember});
+  const bool defines = is_open(a) && is_in_scope();
+  if (!defines && (type.fields.holds_nodes || !type.is_flat)) {
+    if (!renamed && differ_in_hash(summary_of(a), summary_of(b))) return false;
+    if (const std::optional<bool> same = numbers_ ? by_numbers(a, b, renamed) : std::nullopt) return *same;
+    if (may_recur || remember_ == Remember::failures) return compare_and_remember(a, b, may_recur);
   }
-  return expand_record(type.fields, &a, &b, false);
+  return compare_record(type.fields, &a, &b, defines && may_recur);
 }
 
-bool Comparer::expand_pair(const Field* fields, const void* a, const void* b, bool shared) {
+bool Comparer::compare_and_remember(const Node& a, const Node& b, bool may_recur) {
+  if (may_recur && unremembered_ != 0) {
+    --unremembered_;
+    may_recur = false;
+  }
+  if (const bool* known = may_recur || failed_.contains(&a) ? known_.lookup(key(a, b)) : nullptr) return *known;
+  const Mark before = mark();
+  if (!compare_record(type_of(a).fields, &a, &b, false)) return conclude(a, b, before, false);
+  const Task remember{Op::remember, may_recur, &a, &b, {.mark = before}};
+  return agenda_.is_behind() ? (agenda_.defer(remember), true) : perform(remember);
+}
+
+bool Comparer::compare_pair(const Field* fields, const void* a, const void* b, bool shared) {
   const FieldType& type = fields[0].type;
   const void* left[] = {at(a, fields[0]), at(a, fields[1])};
   const void* right[] = {at(b, fields[0]), at(b, fields[1])};
   const std::uint64_t first = sort_key(Side::left, type, left[0]);
-  if (first == sort_key(Side::left, type, left[1])) {
-    choices_.push_back({&type, {}, {left[0], left[1]}, {right[0], right[1]}});
-    return try_next_candidate();
-  }
+  if (first == sort_key(Side::left, type, left[1]))
+    return defer_choice({&type, {}, {left[0], left[1]}, {right[0], right[1]}});
   if (first != sort_key(Side::right, type, right[0])) std::swap(right[0], right[1]);
-  return expand(type, left[0], right[0], shared) && expand(type, left[1], right[1], shared);
+  return compare(type, left[0], right[0], shared) && compare(type, left[1], right[1], shared);
 }
 
-bool Comparer::expand_multiset(const FieldType& type, const void* a, const void* b, bool shared) {
+bool Comparer::compare_multiset(const FieldType& type, const void* a, const void* b, bool shared) {
   if (type.count(a) != type.count(b)) return false;
   const auto keyed = [&](Side side, const void* container) {
     Keyed result;
@@ -309,43 +336,25 @@ bool Comparer::expand_multiset(const FieldType& type, const void* a, const void*
   };
   Keyed left = keyed(Side::left, a);
   Keyed right = keyed(Side::right, b);
-  return expand_runs(element_type(type), left, right, shared || type.shares(a) || type.shares(b), true);
-}
-
-bool Comparer::expand_runs(const FieldType& type, std::span<Keyed::value_type> a, std::span<Keyed::value_type> b,
-                           bool shared, bool refine) {
-  std::ranges::sort(a);
-  std::ranges::sort(b);
-  if (!std::ranges::equal(a, b, {}, &Keyed::value_type::first, &Keyed::value_type::first)) return false;
-  for (std::size_t begin = 0, end = 0; begin < a.size(); begin = end) {
-    while (end < a.size() && a[end].first == a[begin].first) ++end;
-    const auto left = a.subspan(begin, end - begin);
-    const auto right = b.subspan(begin, end - begin);
-    if (left.size() == 1) {
-      if (!expand(type, left[0].second, right[0].second, shared)) return false;
-    } else if (refine && left.size() > longest_unrefined_tie) {
-      for (auto& [key, element] : left) key = exact_key(Side::left, type, element);
-      for (auto& [key, element] : right) key = exact_key(Side::right, type, element);
-      if (!expand_runs(type, left, right, shared, false)) return false;
-    } else {
-      Choice& choice = choices_.emplace_back(Choice{&type, {}, {}, {}});
-      for (const auto& keyed : left) choice.left.push_back(keyed.second);
-      for (const auto& keyed : right) choice.right.push_back(keyed.second);
-      tasks_.push_back({Op::choice});
-    }
-  }
-  return true;
-}
-
-bool Comparer::expand_definitions(const FieldType& type, const void* a, const void* b) {
-  if (type.kind == Kind::ref) {
-    tasks_.push_back({Op::definition, false, {}, node_at(a), node_at(b)});
-    return true;
-  }
-  if (type.count(a) != type.count(b)) return false;
-  for (std::size_t i = 0; i < type.count(a); ++i)
-    expand_definitions(element_type(type), element_at(type, type.data(a), i), element_at(type, type.data(b), i));
-  return true;
+  const FieldType& element = element_type(type);
+  bool is_refined = false;
+  const auto refine = [&](Run left_run, Run right_run) {
+    if (left_run.size() <= longest_unrefined_tie) return true;
+    for (auto& [key, value] : left_run) key = hash_combine(key, exact_key(Side::left, element, value));
+    for (auto& [key, value] : right_run) key = hash_combine(key, exact_key(Side::right, element, value));
+    return is_refined = true;
+  };
+  shared = shared || type.shares(a) || type.shares(b);
+  const auto pair_up = [&](Run left_run, Run right_run) {
+    if (left_run.size() == 1) return compare(element, left_run[0].second, right_run[0].second, shared);
+    Choice choice{&element, {}, {}, {}};
+    for (const auto& [key, value] : left_run) choice.left.push_back(value);
+    for (const auto& [key, value] : right_run) choice.right.push_back(value);
+    return defer_choice(std::move(choice));
+  };
+  // Every key comes before any comparison, which may leave a scope open until its tasks are done.
+  return sort_alike(left, right) && all_runs(left, right, refine) && (!is_refined || sort_alike(left, right)) &&
+         all_runs(left, right, pair_up);
 }
 
 }  // namespace congru::detail

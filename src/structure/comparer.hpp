@@ -13,10 +13,10 @@ std::vector<const void*> handles_of(const FieldType& definition, const void* val
 /// remembered from one call to the next.
 class Comparer : public Pairing {
  public:
-  /// `all` suits a caller that will ask about the subterms of what it has just compared.
-  enum class Remember : std::uint8_t { shared, all };
+  /// `failures` suits a caller that will ask about the subterms of what it has just found unequal.
+  enum class Remember : std::uint8_t { shared, failures };
   /// The same for two nodes exactly if they are equal on their own.
-  using Numbers = Map<const Node*, std::uint32_t>;
+  using Numbers = Memo<const Node*, std::uint32_t>;
 
   explicit Comparer(Remember remember = Remember::shared, const Numbers* numbers = nullptr)
       : remember_(remember), numbers_(numbers) {}
@@ -42,26 +42,27 @@ class Comparer : public Pairing {
  private:
   enum class Op : std::uint8_t {
     nodes,
-    fields,  // Of a variable at its definition.
     pair,
     multiset,
     definition,
     bind,
     open_scope,
     close_scope,
-    // The rest are markers, which also matter when a failure unwinds the stack.
+    // The rest are markers, which also matter when a failure unwinds the agenda.
     remember,
     choice,
   };
   struct Task {
     Op op;
     bool shared = false;
+    const void* a = nullptr;
+    const void* b = nullptr;
     union {
       const FieldType* type = nullptr;
       const Field* field;
+      std::size_t choice;
+      Mark mark;
     };
-    const void* a = nullptr;
-    const void* b = nullptr;
   };
   /// Elements whose sort keys tie. The last on the left is being tried against `candidate` on the right.
   /// Equality is transitive, so a pairing that works is never undone.
@@ -72,39 +73,37 @@ class Comparer : public Pairing {
     std::vector<const void*> right;
     std::size_t candidate = 0;  // Counted from the back. Zero before the first try.
   };
-  using Keyed = std::vector<std::pair<std::uint64_t, const void*>>;
 
-  [[nodiscard]] bool is_remembered(const Node& a, const Node& b, bool shared) const {
-    return remember_ == Remember::all || Child{&a, shared}.may_recur() || Child{&b, shared}.may_recur();
-  }
   std::optional<bool> by_numbers(const Node& a, const Node& b, bool renamed);
+  /// For two nodes whose comparison began at that mark.
+  bool conclude(const Node& a, const Node& b, Mark before, bool same);
 
-  bool run(bool expanded);
-  bool step(const Task& task);
+  bool run(bool same_so_far);
+  bool perform(const Task& task);
   bool backtrack();
 
-  // These compare what they can at once, and push tasks for the rest.
-  template <class Expand>
-  bool in_order(const Expand& expand);
-  bool expand(const FieldType& type, const void* a, const void* b, bool shared);
-  bool expand_record(const FieldType& record, const void* a, const void* b, bool shared);
-  bool expand_groups(const FieldType& record, const void* a, const void* b, bool shared);
-  bool expand_nodes(const Node& a, const Node& b, bool remember);
-  bool expand_pair(const Field* fields, const void* a, const void* b, bool shared);
-  bool expand_multiset(const FieldType& type, const void* a, const void* b, bool shared);
-  bool expand_runs(const FieldType& type, std::span<Keyed::value_type> a, std::span<Keyed::value_type> b, bool shared,
-                   bool refine);
-  bool expand_definitions(const FieldType& type, const void* a, const void* b);
-  bool try_next_candidate();
+  // These return false if they find a difference. What they defer may yet have one.
+  bool start(const Task& task);
+  bool compare(const FieldType& type, const void* a, const void* b, bool shared);
+  bool compare_handles(const void* a, const void* b, bool shared);
+  bool compare_record(const FieldType& record, const void* a, const void* b, bool shared);
+  bool compare_group(const FieldType& record, FieldGroup group, const void* a, const void* b, bool shared);
+  bool compare_nodes(const Node& a, const Node& b, bool may_recur);
+  bool compare_and_remember(const Node& a, const Node& b, bool may_recur);
+  bool compare_pair(const Field* fields, const void* a, const void* b, bool shared);
+  bool compare_multiset(const FieldType& type, const void* a, const void* b, bool shared);
+  bool compare_definition(const Node& a, const Node& b);
+  bool defer_choice(Choice choice);
+  bool continue_choice(std::size_t index);
+  bool try_next_candidate(std::size_t index);
 
   Remember remember_;
   const Numbers* numbers_;
-  int at_once_ = 24;  // How many more levels of nodes may be compared by a call, which is faster than a task.
-  bool is_in_order_ = false;
-  std::vector<Task> tasks_;
+  std::size_t unremembered_ = 8;  // So that a small term needs no table.
+  Agenda<Task> agenda_;
   std::vector<Choice> choices_;
-  std::vector<Key> pending_;
-  Map<Key, bool> known_;
+  Memo<Key, bool> known_;
+  Seen<const Node*> failed_;  // The left nodes of the failures among those.
   Map<std::pair<const Node*, const NodeType*>, Ref<>> converted_boxes_;
 };
 

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <congru/structure/diff.hpp>
 #include <congru/structure/print.hpp>
@@ -7,6 +5,7 @@
 
 #include "structure/difference.hpp"
 #include "structure/links.hpp"
+#include "structure/trail.hpp"
 
 namespace congru {
 namespace detail {
@@ -20,14 +19,7 @@ class Differ {
       if (!comparer_.pair(pair)) report(Difference::Kind::changed, field_type<Ref<>>(), &pair.first, &pair.second);
     }
     add({}, *a.type, a.data, b.data);
-    while (!added_.empty() || !tasks_.empty()) {
-      tasks_.insert(tasks_.end(), std::make_move_iterator(added_.rbegin()), std::make_move_iterator(added_.rend()));
-      added_.clear();
-      const Task task = std::move(tasks_.back());
-      tasks_.pop_back();
-      here_ = task.place;
-      perform(task);
-    }
+    for (Task task{}; agenda_.next(task);) start(task);
     return std::move(differences_);
   }
 
@@ -36,7 +28,7 @@ class Differ {
   using Elements = std::vector<const void*>;
 
   struct Place {
-    Path path;
+    Trail::Point point = Trail::root;
     const Node* left = nullptr;
     const Node* right = nullptr;
     int open_values = 0;  // Around it, that differ and define something.
@@ -46,15 +38,23 @@ class Differ {
   struct Task {
     Op op;
     Place place = {};
-    std::string step = {};  // Joins the path only if there is a difference.
+    Trail::Step step = {};  // Joins the path only if there is a difference.
     const FieldType* type = nullptr;
     const void* a = nullptr;
     const void* b = nullptr;
     const Field* field = nullptr;
   };
 
-  void add(std::string step, const FieldType& type, const void* a, const void* b, Op op = Op::values) {
-    added_.push_back({op, here_, std::move(step), &type, a, b});
+  void add(Trail::Step step, const FieldType& type, const void* a, const void* b, Op op = Op::values) {
+    start({op, here_, step, &type, a, b});
+  }
+
+  void start(const Task& task) {
+    if (!agenda_.may_call()) return agenda_.defer(task);
+    const Agenda<Task>::Call call(agenda_);
+    const Place before = std::exchange(here_, task.place);
+    perform(task);
+    here_ = before;
   }
 
   void perform(const Task& task) {
@@ -64,7 +64,7 @@ class Differ {
     if (task.op == Op::pair) return compare_pair(task.field, task.a, task.b);
     const bool declares = task.op == Op::definition && comparer_.is_in_scope();
     if (task.op != Op::multiset && !declares && task.a && task.b && is_known_equal(*task.type, task.a, task.b)) return;
-    here_.path = here_.path.then(task.step);
+    here_.point = trail_.then(here_.point, task.step);
     if (!task.a || !task.b) {
       report_whole(task.a ? Difference::Kind::removed : Difference::Kind::added, *task.type, task.a, task.b);
     } else if (task.op == Op::multiset) {
@@ -99,8 +99,8 @@ class Differ {
   }
 
   void report(Difference::Kind kind, const FieldType& type, const void* a, const void* b) {
-    differences_.push_back(
-        describe_difference({kind, here_.path, {}, {}, Ref<>(here_.left), Ref<>(here_.right)}, type, a, b));
+    differences_.push_back(describe_difference(
+        {kind, trail_.path(here_.point), {}, {}, Ref<>(here_.left), Ref<>(here_.right)}, type, a, b));
   }
 
   void compare_unequal(const FieldType& type, const void* a, const void* b) {
@@ -175,10 +175,10 @@ class Differ {
     for (const Node* variable : definitions_of(link_of_level(*node_at(is_removed ? a : b), tails)))
       comparer_.bind_alone(is_removed ? Side::left : Side::right, *variable);
     for (std::size_t i = 0; is_removed && i < tails.size(); ++i) {
-      for (const std::string& step : tails[i].path) here_.path = here_.path.then(step);
+      for (const std::string& step : tails[i].path) here_.point = trail_.then(here_.point, trail_.kept(step));
     }
     add({}, type, is_removed ? tails.back().handle : a, is_removed ? b : tails.back().handle);
-    added_.push_back({Op::close_scope});
+    start({Op::close_scope});
   }
 
   void enter(const Node& a, const Node& b) {
@@ -201,20 +201,20 @@ class Differ {
       switch (group.is) {
         case FieldGroup::Is::field:
         case FieldGroup::Is::multiset:
-          add(field.name.empty() ? fmt::format("[{}]", group.part) : field.name, field.type, at(a, field), at(b, field),
-              group.is == FieldGroup::Is::field ? Op::values : Op::multiset);
+          add(field.name.empty() ? Trail::at(group.part) : Trail::Step{field.name}, field.type, at(a, field),
+              at(b, field), group.is == FieldGroup::Is::field ? Op::values : Op::multiset);
           break;
         case FieldGroup::Is::ignored:
           break;
         case FieldGroup::Is::pair:
-          added_.push_back({Op::pair, here_, {}, nullptr, a, b, &field});
+          start({Op::pair, here_, {}, nullptr, a, b, &field});
           break;
         case FieldGroup::Is::definition:
           add_definitions(field, a, b);
           break;
         case FieldGroup::Is::open_scope:
         case FieldGroup::Is::close_scope:
-          added_.push_back({group.is == FieldGroup::Is::open_scope ? Op::open_scope : Op::close_scope});
+          start({group.is == FieldGroup::Is::open_scope ? Op::open_scope : Op::close_scope});
       }
     }
   }
@@ -225,8 +225,8 @@ class Differ {
     left.resize(std::max(left.size(), right.size()));
     right.resize(left.size());
     for (std::size_t i = 0; i < left.size(); ++i) {
-      add(field.type.kind == Kind::list ? fmt::format("{}[{}]", field.name, i) : field.name, field_type<Ref<>>(),
-          left[i], right[i], Op::definition);
+      add({field.name, field.type.kind == Kind::list ? i : Trail::no_index}, field_type<Ref<>>(), left[i], right[i],
+          Op::definition);
     }
   }
 
@@ -242,7 +242,7 @@ class Differ {
       return comparer_.equal(type, left, right) ? 3 : static_cast<int>(same_kind(type, left, right));
     };
     const std::size_t swap = likeness(0, 1) + likeness(1, 0) > likeness(0, 0) + likeness(1, 1) ? 1 : 0;
-    for (const std::size_t i : {0U, 1U}) add(fields[i].name, type, at(a, fields[i]), at(b, fields[i ^ swap]));
+    for (const std::size_t i : {0U, 1U}) add({fields[i].name}, type, at(a, fields[i]), at(b, fields[i ^ swap]));
   }
 
   /// Pairs up what is left between two anchors. The longer side passes over elements of another kind.
@@ -254,7 +254,7 @@ class Differ {
           !left.empty() && !right.empty() && (left.size() == right.size() || same_kind(type, left[0], right[0]));
       const void* x = pairs || left.size() > right.size() ? left[0] : nullptr;
       const void* y = pairs || !x ? right[0] : nullptr;
-      add(fmt::format("[{}]", offset_in(container.data(x ? a : b), x ? x : y) / type.size), type, x, y);
+      add(Trail::at(offset_in(container.data(x ? a : b), x ? x : y) / type.size), type, x, y);
       left = left.subspan(x ? 1 : 0);
       right = right.subspan(y ? 1 : 0);
     }
@@ -274,9 +274,9 @@ class Differ {
     anchors.emplace_back(left.size(), right.size());
     Anchor next{0, 0};
     for (const auto& [x, y] : anchors) {
-      for (; next.first < x; ++next.first) add(fmt::format("[{}]", next.first), type, left[next.first], nullptr);
-      for (; next.second < y; ++next.second) add(fmt::format("[{}]", next.second), type, nullptr, right[next.second]);
-      if (x != left.size()) add(fmt::format("[{}]", x), type, left[x], right[y]);
+      for (; next.first < x; ++next.first) add(Trail::at(next.first), type, left[next.first], nullptr);
+      for (; next.second < y; ++next.second) add(Trail::at(next.second), type, nullptr, right[next.second]);
+      if (x != left.size()) add(Trail::at(x), type, left[x], right[y]);
       next = {x + 1, y + 1};
     }
   }
@@ -330,31 +330,34 @@ class Differ {
     const Field& key = entry.parts[0];
     const Field& value = entry.parts[1];
     const auto step = [&](const void* element) {
-      return '[' + to_string({key.type, at(element, key)}, shown_length) + ']';
+      return trail_.kept('[' + to_string({key.type, at(element, key)}, shown_length) + ']');
     };
     std::multimap<std::uint64_t, const void*> unpaired;
     for (const void* element : right)
       unpaired.emplace(comparer_.sort_key(Side::right, key.type, at(element, key)), element);
+    // Every key is compared before any value, which may leave a scope open until its tasks are done.
+    Map<const void*, const void*> twins;
     Set<const void*> paired;
     for (const void* element : left) {
       const auto [first, last] = unpaired.equal_range(comparer_.sort_key(Side::left, key.type, at(element, key)));
       const auto twin = std::find_if(first, last, [&](const auto& other) {
         return comparer_.equal(key.type, at(element, key), at(other.second, key));
       });
-      add(step(element), value.type, at(element, value), twin == last ? nullptr : at(twin->second, value));
+      twins.set(element, twin == last ? nullptr : at(twin->second, value));
       if (twin != last) paired.insert(unpaired.extract(twin).mapped());
     }
+    for (const auto& [element, twin] : twins) add(step(element), value.type, at(element, value), twin);
     for (const void* element : right) {
       if (!paired.contains(element)) add(step(element), value.type, nullptr, at(element, value));
     }
   }
 
-  Comparer comparer_{Comparer::Remember::all};
+  Comparer comparer_{Comparer::Remember::failures};
   Place here_;
-  std::vector<Task> added_;
-  std::vector<Task> tasks_;
-  Set<Comparer::Key> visited_;
-  Set<Comparer::Key> passed_over_;
+  Trail trail_;
+  Agenda<Task> agenda_;
+  Seen<Comparer::Key> visited_;
+  Seen<Comparer::Key> passed_over_;
   Map<const Node*, bool> is_alone_[2];  // For the levels of the nests that have been aligned, on each side.
   std::vector<Difference> differences_;
 };
@@ -362,7 +365,8 @@ class Differ {
 }  // namespace
 
 std::vector<Difference> diff(AnyView a, AnyView b, const Array<VariablePair>& free_variables) {
-  return Differ().run(a, b, free_variables);
+  Differ differ;
+  return std::move(differ).run(a, b, free_variables);
 }
 
 }  // namespace detail

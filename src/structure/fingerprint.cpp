@@ -20,17 +20,17 @@ bool may_hold_payloads(const FieldType& type) { return type.kind == Kind::bytes 
 class Survey {
  public:
   Survey(AnyView root, const Array<Ref<>>& variables, TensorContents contents) : contents(contents) {
-    const auto descend = [](const Node& /*node*/) { return std::optional<std::uint32_t>(); };
-    const auto combine = [&](const Node& node, std::span<std::uint32_t> children) {
-      return measure(type_of(node).fields, &node, children);
+    const auto needs_no_look = [](const Node& node) {
+      const Summary& summary = summary_of(node);
+      const bool is_known = !summary.has_payload && summary.height != Summary::tall;
+      return is_known ? std::optional<std::uint32_t>(summary.height) : std::nullopt;
     };
-    Map<const Node*, std::uint32_t> memo;
-    const auto visit = [&](Child child) {
-      has_distinct |= summary_of(*child.node).has_distinct;
-      fold(child, memo, descend, combine);
-    };
-    for (const Ref<>& variable : variables) visit({variable.get(), true});
-    each_child(*root.type, root.data, visit);
+    const auto combine = [&](const Node& node, std::span<std::uint32_t> children) { return measure(node, children); };
+    auto fold = folder<std::uint32_t>(needs_no_look, combine);
+    for (const AnyView value : {AnyView(variables), root}) {
+      has_distinct |= summarize(*value.type, value.data).has_distinct;
+      fold.run(value);
+    }
     add_payloads(*root.type, root.data);
     payloads.compute();
   }
@@ -42,20 +42,23 @@ class Survey {
   TensorContents contents;
   bool has_distinct = false;
   PayloadDigests payloads;
+
   /// How many binding nodes nest in one, itself included. Unlike a depth, this does not depend on where
   /// the node stands, so a shared node has one digest.
-  Map<const void*, std::uint32_t> heights;
+  [[nodiscard]] std::uint64_t height(const Node& binder) const {
+    return summary_of(binder).height == Summary::tall ? *tall_heights_.lookup(&binder) : summary_of(binder).height;
+  }
 
  private:
-  std::uint32_t measure(const FieldType& type, const Node* node, std::span<std::uint32_t> children) {
-    add_payloads(type, node);
+  std::uint32_t measure(const Node& node, std::span<std::uint32_t> children) {
+    if (summary_of(node).has_payload) add_payloads(type_of(node).fields, &node);
     std::uint32_t height = 0;
     auto child = children.begin();
-    each_step({type, node}, [&](const Step& step) {
+    each_step(node, [&](const Step& step) {
       if (step.is == Step::Is::child || step.is == Step::Is::definition) height = std::max(height, *child);
       if (step.child.node) ++child;
     });
-    if (summary_of(*node).binds) heights.set(node, ++height);
+    if (summary_of(node).binds && ++height >= Summary::tall) tall_heights_[&node] = height;
     return height;
   }
 
@@ -69,6 +72,8 @@ class Survey {
       each_part(type, value, [&](const FieldType& part, const void* address) { add_payloads(part, address); });
     }
   }
+
+  Memo<const Node*, std::uint32_t> tall_heights_;
 };
 
 /// One pass over the term. The first sees all distinct nodes as number zero, which fixes an order for
@@ -82,18 +87,21 @@ class Encoder {
   static constexpr bool visits_ignored = false;
 
   Encoder(const Survey& survey, Map<const Node*, std::uint64_t> numbers)
-      : survey_(survey), numbers_(std::move(numbers)) {}
+      : survey_(survey), numbers_(std::move(numbers)) {
+    if (survey.has_distinct) appearances.emplace_back();
+  }
 
   Digest encode_root(AnyView root, const Array<Ref<>>& variables) {
     std::vector<Result> results = fold_in_scopes(*this, root, variables);
     begin(results);
-    add_text(fmt::format("congru fingerprint {}", Fingerprint::version));
+    static_assert(Fingerprint::version == 1);
+    add_text("congru fingerprint 1");
     add_word(survey_.contents == TensorContents::included ? 1 : 0);
     add_word(variables.size());
     for (std::size_t i = 0; i < variables.size(); ++i) add_child();
     add(*root.type, root.data);
-    appearances.push_back({0, order_});
-    return sha256(text_.data(), text_.size());
+    if (survey_.has_distinct) appearances.push_back({0, order_});
+    return sha256_padding(text_);
   }
 
   static std::optional<Result> shortcut(const Node& node, const Scopes& scopes) {
@@ -115,24 +123,24 @@ class Encoder {
     is_in_box_ = type.identity == Identity::box;
     if (is_distinct) add_word(numbers_.get(&node).value_or(0));
     add_fields(type.fields, &node);
-    Result result{sha256(text_.data(), text_.size())};
+    Result result{sha256_padding(text_)};
     if (is_distinct || !order_.empty())
       result.appearance = appear({label_of(result.digest), order_, is_distinct ? &node : nullptr});
     return result;
   }
 
   Bound<Result> declare(const Declaration& declaration, std::span<Result> children, const Scopes& /*scopes*/) {
-    const std::uint64_t height = declaration.owner ? survey_.heights.at(declaration.owner) : 0;
+    const std::uint64_t height = declaration.owner ? survey_.height(*declaration.owner) : 0;
     return {combine(declaration.variable, children), height << 32U | (declaration.index + 1)};
   }
 
-  std::vector<Appearance> appearances{1};
+  std::vector<Appearance> appearances;
 
  private:
   /// One of several encodings whose order does not count.
   struct Piece {
-    std::string text;
-    std::vector<std::uint32_t> order;
+    std::size_t text_start, text_end;
+    std::size_t order_start, order_end;
   };
 
   static std::uint64_t label_of(const Digest& digest) { return std::bit_cast<std::array<std::uint64_t, 4>>(digest)[0]; }
@@ -142,25 +150,28 @@ class Encoder {
     return static_cast<std::uint32_t>(appearances.size() - 1);
   }
 
-  /// Adds pieces that have one text.
-  void add_alike(std::span<Piece> pieces) {
-    for (const Piece& piece : pieces) text_ += piece.text;
-    if (pieces.size() == 1 || pieces[0].order.empty())
-      return void(order_.insert(order_.end(), pieces[0].order.begin(), pieces[0].order.end()));
-    const std::uint64_t label = label_of(sha256(pieces[0].text.data(), pieces[0].text.size()));
+  /// Adds the appearances of pieces that have one text.
+  void add_alike(std::span<const Piece> pieces, std::string_view text, std::span<const std::uint32_t> order) {
+    const auto order_of = [&](const Piece& piece) {
+      return order.subspan(piece.order_start, piece.order_end - piece.order_start);
+    };
+    if (pieces.size() == 1 || order_of(pieces[0]).empty())
+      return void(std::ranges::copy(order_of(pieces[0]), std::back_inserter(order_)));
+    const std::uint64_t label = label_of(sha256(text.data(), text.size()));
     Appearance tie{.label = label + 1, .is_tie = true};
-    for (Piece& piece : pieces) tie.children.push_back(appear({label, std::move(piece.order)}));
+    for (const Piece& piece : pieces)
+      tie.children.push_back(appear({label, {order_of(piece).begin(), order_of(piece).end()}}));
     order_.push_back(appear(std::move(tie)));
   }
 
   void begin(std::span<Result> children) {
-    text_.clear();
+    text_.cut_to(0);
     order_.clear();
     is_in_box_ = false;
     next_child_ = children.data();
   }
 
-  void add_word(std::uint64_t word) { text_.append(reinterpret_cast<const char*>(&word), sizeof word); }
+  void add_word(std::uint64_t word) { std::memcpy(text_.extend(sizeof word), &word, sizeof word); }
   void add_tagged(char tag, std::uint64_t word) {
     text_ += tag;
     add_word(word);
@@ -169,7 +180,7 @@ class Encoder {
     add_tagged('s', text.size());
     text_ += text;
   }
-  void add_digest(const Digest& digest) { text_.append(reinterpret_cast<const char*>(digest.data()), digest.size()); }
+  void add_digest(const Digest& digest) { std::memcpy(text_.extend(digest.size()), digest.data(), digest.size()); }
 
   void add_child() {
     const Result& child = *next_child_++;
@@ -178,29 +189,40 @@ class Encoder {
     if (child.appearance != 0) order_.push_back(child.appearance);
   }
 
+  void add_handle(const void* handle) { node_at(handle) ? add_child() : text_ += 'n'; }
+
   void add_sorted(const FieldType& type, std::span<const void* const> elements) {
     add_tagged('m', elements.size());
-    std::vector<Piece> pieces;
-    pieces.reserve(elements.size());
+    const std::size_t first_piece = pieces_.size();
+    const std::size_t text_start = text_.size();
+    const std::size_t order_start = order_.size();
     for (const void* element : elements) {
-      const std::size_t text_start = text_.size();
-      const std::size_t order_start = order_.size();
+      const Piece start{text_.size() - text_start, 0, order_.size() - order_start, 0};
       add(type, element);
-      pieces.push_back(
-          {text_.substr(text_start), {order_.begin() + static_cast<std::ptrdiff_t>(order_start), order_.end()}});
-      text_.resize(text_start);
-      order_.resize(order_start);
+      pieces_.push_back({start.text_start, text_.size() - text_start, start.order_start, order_.size() - order_start});
     }
-    std::ranges::stable_sort(pieces, {}, &Piece::text);
-    for (auto run = pieces.begin(); run != pieces.end();) {
-      const auto end = std::find_if(run + 1, pieces.end(), [&](const Piece& piece) { return piece.text != run->text; });
-      add_alike({std::exchange(run, end), end});
+    unsorted_.assign(text_.view().substr(text_start));
+    const std::vector<std::uint32_t> order(order_.begin() + static_cast<std::ptrdiff_t>(order_start), order_.end());
+    text_.cut_to(text_start);
+    order_.resize(order_start);
+
+    const std::span<Piece> pieces = std::span(pieces_).subspan(first_piece);
+    const auto text_of = [&](const Piece& piece) {
+      return std::string_view(unsorted_).substr(piece.text_start, piece.text_end - piece.text_start);
+    };
+    std::ranges::sort(pieces, {}, [&](const Piece& piece) { return std::pair(text_of(piece), piece.text_start); });
+    for (const Piece& piece : pieces) text_ += text_of(piece);
+    for (auto run = pieces.begin(); !order.empty() && run != pieces.end();) {
+      const std::string_view text = text_of(*run);
+      const auto end = std::find_if(run + 1, pieces.end(), [&](const Piece& piece) { return text_of(piece) != text; });
+      add_alike({std::exchange(run, end), end}, text, order);
     }
+    pieces_.resize(first_piece);
   }
 
-  /// Returns false, having passed over them, if they are added fields that hold their defaults.
-  bool begin_fields(const FieldType& record, const void* value, std::span<const Field> fields) {
-    if (!fields[0].is_added || is_in_box_) return true;
+  /// Returns false, having passed over them, if they hold their defaults.
+  bool begin_added(const FieldType& record, const void* value, std::span<const Field> fields) {
+    if (is_in_box_) return true;
     const bool are_defaults = std::ranges::all_of(fields, [&](const Field& field) {
       return structural_equal(AnyView(field.type, at(value, field)), {field.type, at(record.defaults.get(), field)},
                               {});
@@ -223,14 +245,14 @@ class Encoder {
     for (const FieldGroup group : record.groups) {
       const Field& field = record.parts[group.part];
       if (group.is == FieldGroup::Is::open_scope || group.is == FieldGroup::Is::close_scope || !survey_.counts(field) ||
-          !begin_fields(record, value, {&field, group.is == FieldGroup::Is::pair ? 2U : 1U}))
+          (field.is_added && !begin_added(record, value, {&field, group.is == FieldGroup::Is::pair ? 2U : 1U})))
         continue;
       if (group.is == FieldGroup::Is::pair) {
         add_sorted(field.type, std::array{at(value, field), at(value, (&field)[1])});
       } else if (group.is == FieldGroup::Is::multiset) {
         add_sorted(element_type(field.type), elements_of(field.type, at(value, field)));
       } else {
-        add(field.type, at(value, field));
+        group.kind == Kind::ref ? add_handle(at(value, field)) : add(field.type, at(value, field));
       }
     }
     text_ += ')';
@@ -239,7 +261,7 @@ class Encoder {
   void add(const FieldType& type, const void* value) {
     switch (type.kind) {
       case Kind::ref:
-        return node_at(value) ? add_child() : text_.push_back('n');
+        return add_handle(value);
       case Kind::boolean:
         return add_tagged('b', scalar_bits(type, value));
       case Kind::signed_integer:
@@ -267,7 +289,9 @@ class Encoder {
 
   const Survey& survey_;
   Map<const Node*, std::uint64_t> numbers_;
-  std::string text_;
+  TextBuffer text_;
+  std::string unsorted_;
+  std::vector<Piece> pieces_;
   std::vector<std::uint32_t> order_;  // The appearances in `text_`.
   const Result* next_child_ = nullptr;
   bool is_in_box_ = false;  // Its name has its whole layout, so leaving out an added field would keep no fingerprint.

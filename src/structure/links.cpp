@@ -263,7 +263,7 @@ bool is_level(const Node& node) {
   if (!type.fields.has_scope || is_open(node) || type.identity != Identity::structural) return false;
   std::size_t scopes = 0;
   bool ends_in_scope = false;
-  each_step(fields_of(node), [&](const Step& step) {
+  each_step(node, [&](const Step& step) {
     if (step.is == Step::Is::open_scope) ++scopes;
     if (step.is == Step::Is::close_scope) --scopes;
     if (step.is == Step::Is::child) ends_in_scope = scopes != 0;

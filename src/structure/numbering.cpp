@@ -14,8 +14,9 @@ TermNumbering::~TermNumbering() = default;
 
 std::size_t TermNumbering::number(const Node& term) {
   if (const std::optional<std::uint32_t> number = state_->number_of(term)) return *number;
+  state_->hold(term);
   const auto add = [&](const Node& node, auto... /*children*/) {
-    const std::uint32_t number = state_->add(node);
+    const std::uint32_t number = state_->add(node, State::Lifetime::outlives_table);
     state_->remember(node, number);
     return number;
   };
@@ -23,23 +24,18 @@ std::size_t TermNumbering::number(const Node& term) {
     const std::optional<std::uint32_t> number = state_->number_of(node);
     return number || !detail::has_identity(type_of(node)) ? number : add(node);
   };
-  return reflect::fold<std::uint32_t>(term, known, add);
+  return detail::folder<std::uint32_t>(known, add, detail::Remembers::nothing).run(term);
 }
 
-std::size_t TermNumbering::number_alone(const Node& term) {
-  const std::uint32_t number = state_->add(term);
-  // Children that are one object end a comparison, except inside the scopes of a deep nest.
-  if (detail::summary_of(term).height == detail::Summary::tall) state_->remember(term, number);
-  return number;
-}
+std::size_t TermNumbering::number_alone(const Node& term) { return state_->add_alone(term, State::Lifetime::unknown); }
 
-const Ref<>& TermNumbering::term(std::size_t number) const {
+Ref<> TermNumbering::term(std::size_t number) const {
   if (number >= size()) detail::fail_index(number, size());
-  return state_->terms()[number];
+  return ref_to(state_->term(number));
 }
 
 void TermNumbering::reserve(std::size_t count) { state_->reserve(count); }
 
-std::size_t TermNumbering::size() const { return state_->terms().size(); }
+std::size_t TermNumbering::size() const { return state_->size(); }
 
 }  // namespace congru

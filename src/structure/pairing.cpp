@@ -32,16 +32,6 @@ void Pairing::bind_alone(Side side, const Node& variable) {
   bind_one(side, variable, reinterpret_cast<const char*>(&variable) + (side == Side::left ? 1 : 2));
 }
 
-void Pairing::close_scope() {
-  restore(open_.back());
-  open_.pop_back();
-}
-
-void Pairing::return_to(Mark mark) {
-  restore(mark.depth);
-  open_.resize(mark.open_scopes);
-}
-
 std::uint64_t Pairing::sort_key(Side side, const FieldType& type, const void* value) const {
   const Node* node = type.kind == Kind::ref ? node_at(value) : nullptr;
   if (node && is_variable(*node)) {

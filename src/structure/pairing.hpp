@@ -25,8 +25,11 @@ class Pairing {
   void restore(std::size_t depth);
   [[nodiscard]] std::size_t depth() const { return left_.depth(); }
 
-  void open_scope() { open_.push_back(depth()); }
-  void close_scope();
+  void open_scope() { open_.push(depth()); }
+  void close_scope() {
+    restore(open_.back());
+    open_.pop();
+  }
   [[nodiscard]] bool is_in_scope() const { return !open_.empty(); }
 
   /// Names a pair of nodes in the current scopes.
@@ -38,12 +41,17 @@ class Pairing {
 
  protected:
   struct Mark {
-    std::size_t depth;
-    std::size_t open_scopes;
+    std::uint32_t depth;
+    std::uint32_t open_scopes;
   };
 
-  [[nodiscard]] Mark mark() const { return {depth(), open_.size()}; }
-  void return_to(Mark mark);
+  [[nodiscard]] Mark mark() const {
+    return {static_cast<std::uint32_t>(depth()), static_cast<std::uint32_t>(open_.size())};
+  }
+  void return_to(Mark mark) {
+    if (depth() > mark.depth) restore(mark.depth);
+    open_.cut_to(mark.open_scopes);
+  }
   /// As `sort_key`, but it sees every variable, and takes time in the value's size.
   std::uint64_t exact_key(Side side, const FieldType& type, const void* value);
   /// As in `Scopes`, for either side.
@@ -53,7 +61,7 @@ class Pairing {
  private:
   Scopes left_;
   Scopes right_;
-  std::vector<std::size_t> open_;  // The depth at which each open scope began.
+  Stack<std::size_t> open_;  // The depth at which each open scope began.
   std::unique_ptr<ScopedHasher> hashers_[2];
 };
 

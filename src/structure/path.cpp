@@ -1,20 +1,34 @@
-#include <congru/structure/diff.hpp>
+#include "structure/trail.hpp"
 
 namespace congru {
 namespace detail {
 
 struct PathStep : Node {
   Ref<> parent;
-  String text;
+  std::string text;
   std::size_t depth = 0;
   CONGRU_NODE("congru.PathStep", parent, text, depth);
 };
+
+const Path& Trail::path(Point point) {
+  Stack<Point> missing;
+  for (Point next = point; next != root && entries_[next].path.depth() == 0; next = entries_[next].parent)
+    missing.push(next);
+  for (; !missing.empty(); missing.pop()) {
+    Entry& entry = entries_[missing.back()];
+    const auto [text, index] = entry.step;
+    const Path& before = entries_[entry.parent].path;
+    entry.path =
+        index == no_index ? before.then(text) : before.then(std::string(text) + '[' + std::to_string(index) + ']');
+  }
+  return entries_[point].path;
+}
 
 }  // namespace detail
 
 Path Path::then(std::string_view step) const {
   Path longer;
-  longer.last_ = step.empty() ? last_ : make<detail::PathStep>(last_, step, depth() + 1);
+  longer.last_ = step.empty() ? last_ : make<detail::PathStep>(last_, std::string(step), depth() + 1);
   return longer;
 }
 

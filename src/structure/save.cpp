@@ -1,4 +1,4 @@
-#include <congru/containers/set.hpp>
+#include <congru/containers/map.hpp>
 #include <congru/reflect/fold.hpp>
 #include <congru/structure/save.hpp>
 #include <protozero/pbf_builder.hpp>
@@ -13,17 +13,14 @@ namespace {
 class Saver {
  public:
   std::string run(AnyView root) && {
-    const auto descend = [](const Node& /*node*/) { return std::optional<std::uint64_t>(); };
     const auto write_node = [&](const Node& node, std::span<std::uint64_t> children) {
       write(types_.get_or_set(&type_of(node), types_.size()));
       next_child_ = children.data();
       write(type_of(node).fields, &node);
       return node_count_++;
     };
-    Map<const Node*, std::uint64_t> memo;
-    std::vector<std::uint64_t> roots;
-    each_child(*root.type, root.data, [&](Child child) { roots.push_back(fold(child, memo, descend, write_node)); });
-    next_child_ = roots.data();
+    auto fold = folder<std::uint64_t>(no_shortcut, write_node);
+    next_child_ = fold.run(root).data();
     write(*root.type, root.data);
     return assemble(*root.type);
   }

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <algorithm>
+#include <congru/reflect/detail/agenda.hpp>
 #include <congru/reflect/steps.hpp>
+#include <optional>
 
 #include "structure/scopes.hpp"
 
@@ -33,28 +34,19 @@ class ScopedFold {
 
   /// If results need not be shared, the first few nodes may go `unremembered`, so that a small term needs no tables.
   ScopedFold(Policy& policy, Scopes& scopes, std::size_t unremembered = 0)
-      : policy_(policy), scopes_(scopes), unremembered_(unremembered) {
-    open_.reserve(4);
-    tasks_.reserve(24);
-    results_.reserve(24);
-  }
+      : policy_(policy), scopes_(scopes), unremembered_(unremembered) {}
 
   /// The results for `variables`, which are bound around the value, and then for the nodes in the value.
   /// They last until the next run, which reuses what is known of shared nodes.
   std::span<Result> run(AnyView root, std::span<const Ref<>> variables = {}) {
-    results_.clear();
+    results_.cut_to(0);
     const std::size_t depth = scopes_.depth();
-    open_.assign(1, {nullptr, 0, depth});
-    for (const Ref<>& variable : variables) tasks_.push_back({Op::declare, false, variable.get()});
-    add_steps(root, nullptr, 0);
-    std::ranges::reverse(tasks_);
-    while (!tasks_.empty()) {
-      const Task task = tasks_.back();
-      tasks_.pop_back();
-      perform(task);
-    }
+    scope_ = {nullptr, 0, depth};
+    for (const Ref<>& variable : variables) start(Op::declare, variable.get());
+    each_step(root, [&](const Step& step) { take(step, nullptr); });
+    for (Task task{}; agenda_.next(task);) perform(task);
     scopes_.restore(depth);
-    return results_;
+    return results_.from(0);
   }
 
  private:
@@ -66,108 +58,89 @@ class ScopedFold {
     std::uint64_t view = 0;
     std::size_t first_result = 0;
   };
-  /// The first stands for no scope, and has the listed variables.
+  /// The outermost stands for no scope, and has the listed variables.
   struct Scope {
     const Node* owner;
     std::size_t variables;
     std::size_t depth;
   };
 
-  /// Does a task if that needs no further ones.
-  bool do_at_once(Op op, const Node* node) {
-    if (op == Op::open_scope || op == Op::close_scope) return change_scope(op, node), true;
-    if (op == Op::visit) return !(is_open(*node) && is_in_scope()) && take_shortcut(*node);
-    bool has_children = false;
-    each_child(*node, [&](Child /*child*/) { has_children = true; });
-    if (has_children || !is_in_scope()) return false;
-    results_.push_back(bind(*node, {}));
-    return true;
+  [[gnu::always_inline]] void start(Op op, const Node* node, bool remember = false) {
+    agenda_.may_call() ? perform({op, remember, node}) : agenda_.defer({op, remember, node});
   }
 
-  bool take_shortcut(const Node& node) {
-    std::optional<Result> result = policy_.shortcut(node, scopes_);
-    if (!result) return false;
-    results_.push_back(*std::move(result));
-    return true;
+  [[gnu::always_inline]] void take(const Step& step, const Node* owner) {
+    const Node* node = step.child.node;
+    if (step.is == Step::Is::child) return start(Op::visit, node, step.child.may_recur());
+    if (step.is == Step::Is::definition) return start(Op::define, node, step.child.may_recur());
+    if (step.is == Step::Is::open_scope) return start(Op::open_scope, owner);
+    if (step.is == Step::Is::close_scope) return start(Op::close_scope, owner);
+    if (step.is != Step::Is::ignored_child || !Policy::visits_ignored) return;
+    // What does not count must not bind anything that does.
+    if (is_open(*node)) start(Op::open_scope, node);
+    start(Op::visit, node, step.child.may_recur());
+    if (is_open(*node)) start(Op::close_scope, node);
   }
 
-  /// Appends tasks, from the first step that needs one. Those after `first` are the value's own.
-  void add_steps(AnyView value, const Node* owner, std::size_t first) {
-    each_step(value, [&](const Step& step) {
-      const auto add = [&](Op op, const Node* node) {
-        if (tasks_.size() == first && do_at_once(op, node)) return;
-        tasks_.push_back({op, step.child.node && step.child.may_recur(), node});
-      };
-      if (step.is == Step::Is::child) return add(Op::visit, step.child.node);
-      if (step.is == Step::Is::definition) return add(Op::define, step.child.node);
-      if (step.is == Step::Is::open_scope) return add(Op::open_scope, owner);
-      if (step.is == Step::Is::close_scope) return add(Op::close_scope, owner);
-      if (step.is != Step::Is::ignored_child || !Policy::visits_ignored) return;
-      // What does not count must not bind anything that does.
-      if (is_open(step.node())) add(Op::open_scope, step.child.node);
-      add(Op::visit, step.child.node);
-      if (is_open(step.node())) add(Op::close_scope, step.child.node);
-    });
-  }
-
-  /// Schedules a node's children, and after them `then`.
-  void descend(Task task, Op then) {
-    task.op = then;
-    task.first_result = results_.size();
-    tasks_.push_back(task);
-    const auto first = std::ssize(tasks_);
-    add_steps(fields_of(*task.node), task.node, tasks_.size());
-    std::reverse(tasks_.begin() + first, tasks_.end());
-  }
-
-  [[nodiscard]] bool is_in_scope() const { return open_.size() > 1; }
-
-  void visit(Task task) {
-    if (is_open(*task.node) && is_in_scope()) return descend({Op::visit, false, task.node}, Op::finish);
-    if (take_shortcut(*task.node)) return;
-    if (unremembered_ != 0) {
-      --unremembered_;
-      task.remember = false;
-    }
-    if (task.remember) {
-      task.view = scopes_.view(*task.node);
-      if (const Result* known = memo_.lookup({task.node, task.view})) return results_.push_back(*known);
-    }
-    descend(task, Op::finish);
-  }
-
-  void change_scope(Op op, const Node* owner) {
-    if (op == Op::open_scope)
-      return open_.push_back({owner, open_.back().owner == owner ? open_.back().variables : 0, scopes_.depth()});
-    scopes_.restore(open_.back().depth);
-    open_.pop_back();
-  }
-
-  void perform(const Task& task) {
+  [[gnu::always_inline]] void perform(const Task& task) {
     switch (task.op) {
       case Op::visit:
-        return visit(task);
+        return visit(*task.node, task.remember);
       case Op::define:
-        if (!is_in_scope()) return visit(task);
+        if (!is_in_scope()) return visit(*task.node, task.remember);
         [[fallthrough]];
       case Op::declare:
-        return descend({task.op, false, task.node}, Op::bind);
+        return descend(Op::bind, false, *task.node);
       case Op::open_scope:
+        outer_.push(scope_);
+        scope_ = {task.node, scope_.owner == task.node ? scope_.variables : 0, scopes_.depth()};
+        return;
       case Op::close_scope:
-        return change_scope(task.op, task.node);
+        scopes_.restore(scope_.depth);
+        scope_ = outer_.back();
+        return outer_.pop();
       case Op::bind:
       case Op::finish:
-        break;
+        return finish(task);
     }
-    const std::span<Result> children = std::span(results_).subspan(task.first_result);
+  }
+
+  [[nodiscard]] bool is_in_scope() const { return !outer_.empty(); }
+
+  [[gnu::always_inline]] void visit(const Node& node, bool remember) {
+    if (is_open(node) && is_in_scope()) return descend(Op::finish, false, node);
+    if (std::optional<Result> result = policy_.shortcut(node, scopes_)) return results_.push(*std::move(result));
+    remember = unremembered_ != 0 ? (--unremembered_, false) : remember;
+    remember ? visit_shared(node) : descend(Op::finish, false, node);
+  }
+
+  void visit_shared(const Node& node) {
+    const std::uint64_t view = scopes_.view(node);
+    const Result* known = memo_.lookup({&node, view});
+    known ? results_.push(*known) : descend(Op::finish, true, node, view);
+  }
+
+  /// Visits a node's children, and then does that.
+  void descend(Op then, bool remember, const Node& node, std::uint64_t view = 0) {
+    const std::size_t first_result = results_.size();
+    {
+      const typename Agenda<Task>::Call call(agenda_);
+      each_step(node, [this, &node](const Step& step) __attribute__((always_inline)) { take(step, &node); });
+    }
+    if (agenda_.is_behind()) return agenda_.defer({then, remember, &node, view, first_result});
+    finish({then, remember, &node, view, first_result});
+  }
+
+  [[gnu::always_inline]] void finish(const Task& task) {
+    const std::span<Result> children = results_.from(task.first_result);
     Result result = task.op == Op::bind ? bind(*task.node, children) : policy_.combine(*task.node, children);
-    if (task.remember) memo_.set({task.node, task.view}, result);
-    results_.resize(task.first_result);
-    results_.push_back(std::move(result));
+    if (task.remember) memo_[{task.node, task.view}] = result;
+    results_.cut_to(task.first_result);
+    results_.push(std::move(result));
   }
 
   Result bind(const Node& variable, std::span<Result> children) {
-    Bound<Result> bound = policy_.declare({variable, open_.back().owner, open_.back().variables++}, children, scopes_);
+    Bound<Result> bound = policy_.declare({variable, scope_.owner, scope_.variables++}, children, scopes_);
     if (bound.binding != scopes_.binding(variable)) scopes_.bind(variable, bound.binding);
     return std::move(bound.result);
   }
@@ -175,10 +148,11 @@ class ScopedFold {
   Policy& policy_;
   Scopes& scopes_;
   std::size_t unremembered_;
-  std::vector<Scope> open_;
-  std::vector<Task> tasks_;
-  std::vector<Result> results_;
-  Map<std::pair<const Node*, std::uint64_t>, Result> memo_;
+  Scope scope_{};
+  Stack<Scope> outer_;
+  Agenda<Task> agenda_;
+  Stack<Result> results_;
+  Memo<std::pair<const Node*, std::uint64_t>, Result> memo_;
 };
 
 /// One run, with nothing bound before it.

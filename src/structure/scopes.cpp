@@ -10,26 +10,8 @@ namespace congru::detail {
 /// It could only be a set's view as the binding of a lone variable, and no caller has that binding.
 constexpr std::uint64_t first_view = ~std::uint64_t{1};
 
-void Scopes::bind(const Node& variable, std::uint64_t binding) {
-  const std::uint64_t serial = summary_of(variable).newest_variable;
-  const std::uint64_t oldest = frames_.empty() ? serial : std::min(serial, frames_.back().oldest);
-  const std::size_t frame = frames_.size();
-  const std::size_t shadowed = frame < scanned ? frame : innermost_.get_or_set(&variable, frame);
-  if (shadowed != frame) innermost_.set(&variable, frame);
-  frames_.reserve(scanned);
-  frames_.push_back({&variable, binding, shadowed == frame ? 0 : shadowed, oldest});
-  note_change(variable);
-}
-
-void Scopes::restore(std::size_t depth) {
-  for (; frames_.size() > depth; frames_.pop_back()) {
-    if (frames_.size() > scanned) innermost_.set(frames_.back().variable, frames_.back().shadowed);
-    note_change(*frames_.back().variable);
-  }
-}
-
 void Scopes::note_change(const Node& variable) {
-  const std::uint32_t* index = views_ ? views_->sets.index_of(variable) : nullptr;
+  const std::uint32_t* index = views_->sets.index_of(variable);
   if (!index) return;
   ++views_->time;
   for (std::size_t level = 0; level < views_->changed.size(); ++level) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <congru/reflect/detail/stack.hpp>
+
 #include "structure/variable_sets.hpp"
 
 namespace congru::detail {
@@ -8,25 +10,33 @@ namespace congru::detail {
 class Scopes {
  public:
   /// A binding of zero means free.
-  void bind(const Node& variable, std::uint64_t binding);
+  void bind(const Node& variable, std::uint64_t binding) {
+    const std::uint64_t serial = summary_of(variable).newest_variable;
+    std::uint64_t& current = bindings_[&variable];
+    frames_.push({&variable, binding, current, oldest_});
+    current = binding;
+    oldest_ = std::min(oldest_, serial);
+    if (views_) note_change(variable);
+  }
   /// Unbinds the latest variables until `depth` are left.
-  void restore(std::size_t depth);
+  void restore(std::size_t depth) {
+    for (; frames_.size() > depth; frames_.pop()) {
+      const Frame& frame = frames_.back();
+      frame.shadowed != 0 ? void(bindings_[frame.variable] = frame.shadowed) : bindings_.erase(frame.variable);
+      oldest_ = frame.oldest;
+      if (views_) note_change(*frame.variable);
+    }
+  }
   [[nodiscard]] std::size_t depth() const { return frames_.size(); }
 
   /// Zero for a free variable.
   [[nodiscard]] std::uint64_t binding(const Node& variable) const {
-    if (const std::size_t frame = frames_.size() > scanned ? innermost_.get(&variable).value_or(0) : 0)
-      return frames_[frame].binding;
-    for (std::size_t frame = std::min(frames_.size(), scanned); frame-- != 0;) {
-      if (frames_[frame].variable == &variable) return frames_[frame].binding;
-    }
-    return 0;
+    const std::uint64_t* binding = bindings_.lookup(&variable);
+    return binding ? *binding : 0;
   }
 
   /// False proves that no bound variable occurs in the node. O(1).
-  [[nodiscard]] bool may_reach(const Node& node) const {
-    return !frames_.empty() && frames_.back().oldest <= summary_of(node).newest_variable;
-  }
+  [[nodiscard]] bool may_reach(const Node& node) const { return oldest_ <= summary_of(node).newest_variable; }
   /// Whether one is free in it.
   bool reaches(const Node& node) { return may_reach(node) && exact_view(node) != 0; }
 
@@ -35,15 +45,12 @@ class Scopes {
   std::uint64_t view(const Node& node) { return may_reach(node) ? view_in_scope(node) : 0; }
 
  private:
-  /// The first frames are found by a scan, so that a small term needs no table.
-  static constexpr std::size_t scanned = 8;
-
   struct Frame {
     const Node* variable;
     std::uint64_t binding;
-    std::size_t shadowed;  // What `innermost_` had before.
-    std::uint64_t oldest;  // The least serial number among its variable and the earlier ones.
-    std::uint32_t id = 0;  // The same for the same bindings, made in the same order. Zero until it is needed.
+    std::uint64_t shadowed;  // Its binding before.
+    std::uint64_t oldest;    // What `oldest_` was before.
+    std::uint32_t id = 0;    // The same for the same bindings, made in the same order. Zero until it is needed.
   };
   /// Only made when a node is met in a second place.
   struct Views {
@@ -56,7 +63,7 @@ class Scopes {
     std::vector<Known> known;                         // For each set.
     std::vector<std::vector<std::uint64_t>> changed;  // For each level and range of indices, when one was last rebound.
     std::uint64_t time = 1;
-    Map<std::pair<std::uint64_t, std::uint64_t>, std::uint64_t> later_views;
+    Memo<std::pair<std::uint64_t, std::uint64_t>, std::uint64_t> later_views;
   };
 
   void note_change(const Node& variable);
@@ -65,10 +72,11 @@ class Scopes {
   std::uint64_t exact_view(const Node& node);
   std::uint64_t view_of_set(VariableSets::Id set);
 
-  Map<const Node*, std::size_t> innermost_;  // Its latest frame past those, or zero.
-  std::vector<Frame> frames_;
-  Map<std::tuple<std::uint32_t, const Node*, std::uint64_t>, std::uint32_t> frame_ids_;
-  Map<const Node*, std::uint32_t> first_frames_;  // Where each node was first met.
+  Memo<const Node*, std::uint64_t> bindings_;
+  Stack<Frame, 16> frames_;
+  std::uint64_t oldest_ = ~std::uint64_t{0};  // The least serial number among the bound variables.
+  Memo<std::tuple<std::uint32_t, const Node*, std::uint64_t>, std::uint32_t> frame_ids_;
+  Memo<const Node*, std::uint32_t> first_frames_;  // Where each node was first met.
   std::unique_ptr<Views> views_;
 };
 

@@ -3,6 +3,7 @@
 // OpenSSL 3 deprecates these calls for its EVP interface, whose start-up crashes when memory runs out. They allocate
 // nothing.
 #define OPENSSL_SUPPRESS_DEPRECATED
+#include <endian.h>
 #include <openssl/sha.h>
 
 #include "core/parallel.hpp"
@@ -18,12 +19,30 @@ Digest sha256(const void* data, std::size_t size) noexcept {
   return digest;
 }
 
+Digest sha256_padding(TextBuffer& message) {
+  // The padding of FIPS 180-4, 5.1.1. For a node's few bytes, SHA256_Final takes as long as the hashing.
+  const std::uint64_t bits = htobe64(8 * message.size());
+  const std::size_t padded = (message.size() + sizeof bits) / SHA256_CBLOCK * SHA256_CBLOCK + SHA256_CBLOCK;
+  char* padding = message.extend(SHA256_CBLOCK + sizeof bits);
+  std::memset(padding, 0, SHA256_CBLOCK);
+  *padding = static_cast<char>(0x80);
+  std::memcpy(message.data() + padded - sizeof bits, &bits, sizeof bits);
+
+  SHA256_CTX state;
+  SHA256_Init(&state);
+  for (std::size_t i = 0; i < padded; i += SHA256_CBLOCK)
+    SHA256_Transform(&state, reinterpret_cast<const unsigned char*>(message.data() + i));
+  for (SHA_LONG& word : state.h) word = htobe32(word);
+  return std::bit_cast<Digest>(state.h);
+}
+
 void PayloadDigests::add(const Bytes& payload) {
   const std::size_t index = indices_.get_or_set({payload.data(), payload.size()}, payloads_.size());
   if (index == payloads_.size()) payloads_.push_back(&payload);
 }
 
 void PayloadDigests::compute() {
+  if (payloads_.empty()) return;
   struct Chunk {
     const Bytes* payload;
     Bytes::Span bytes;

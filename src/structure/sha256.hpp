@@ -3,11 +3,15 @@
 #include <congru/containers/map.hpp>
 #include <congru/structure/fingerprint.hpp>
 
+#include "core/text_buffer.hpp"
+
 namespace congru::detail {
 
 using Digest = decltype(Fingerprint::bytes);
 
 Digest sha256(const void* data, std::size_t size) noexcept;
+/// The same, but faster for a short message, which it pads in place.
+Digest sha256_padding(TextBuffer& message);
 
 /// The digest of a payload is the SHA-256 of the SHA-256s of its chunks, so all cores can share the work.
 class PayloadDigests {

@@ -46,7 +46,7 @@ std::uint64_t least_size_of(const Node& root) {
     const Node& node = *pending.back();
     pending.pop_back();
     if (!summary_of(node).has_variable || is_variable(node) || !shapes.insert(summary_of(node).blind_hash)) continue;
-    each_step(fields_of(node), [&](const Step& step) {
+    each_step(node, [&](const Step& step) {
       if (step.is != Step::Is::child && step.is != Step::Is::definition) return;
       ++size;
       pending.push_back(step.child.node);
@@ -141,7 +141,7 @@ void place_steps(const Node& node, Wiring::Place start, Wiring* wiring, std::vec
     Map<std::uint64_t, bool> is_repeated = {};
   };
   std::vector<Step> steps;
-  each_step(fields_of(node), [&](const Step& step) { steps.push_back(step); });
+  each_step(node, [&](const Step& step) { steps.push_back(step); });
   const auto shape_of = [](const Step& operand) { return summarize(*operand.type, operand.value).blind_hash; };
   const auto next_in = [](Level& level) {
     Placed next = level.at;
@@ -225,21 +225,24 @@ class Spine {
 
   /// Counts what `extend` would read of a node, or a little more.
   std::uint64_t tree_size(const Node& root) {
-    const auto leaf = [](const Node& node) {
-      return summary_of(node).has_variable ? std::nullopt : std::optional(std::uint64_t{0});
+    const auto leaf = [&](const Node& node) -> std::optional<std::uint64_t> {
+      if (!summary_of(node).has_variable) return 0;
+      const std::uint64_t* known = sizes_.lookup(&node);
+      return known ? std::optional(*known) : std::nullopt;
     };
-    const auto combine = [](const Node& node, std::span<std::uint64_t> sizes) {
+    const auto combine = [&](const Node& node, std::span<std::uint64_t> sizes) {
       std::uint64_t size = 1;
       auto next = sizes.begin();
-      each_step(fields_of(node), [&](const Step& step) {
+      each_step(node, [&](const Step& step) {
         if (!step.child.node) return;
         const std::uint64_t inner = *next++;
         if (step.is != Step::Is::ignored_child)
           size = saturated(size + size_at(step.is == Step::Is::child, step.node(), inner) + 1);
       });
+      if (!header(node).count.unique()) sizes_[&node] = size;
       return size;
     };
-    return fold(Child{&root, !header(root).count.unique()}, sizes_, leaf, combine);
+    return reflect::fold<std::uint64_t>(root, leaf, combine);
   }
 
   /// A variable's own fields are read where it is defined.
@@ -312,7 +315,7 @@ class Spine {
   }
 
   std::vector<Link> links_;
-  Map<const Node*, std::uint64_t> sizes_;
+  Memo<const Node*, std::uint64_t> sizes_;
   std::vector<Placed> steps_;
   std::vector<Placed> free_uses_;
   std::vector<Scope> open_;

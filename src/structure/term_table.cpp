@@ -15,7 +15,7 @@ std::uint32_t TermTable::enter(std::uint32_t number, Sight sight, bool may_repea
   const Node& term = *terms_[number];
   const auto is_repeat_of = [&](std::uint32_t other) { return may_repeat && comparer_.equal(term, *terms_[other]); };
   auto& table = by_key_[static_cast<std::size_t>(sight)];
-  const std::uint64_t key = key_of(term, sight);
+  const std::uint64_t key = key_of(term, sight) | 1U;
   std::uint32_t other = table.get_or_set(key, number);
   if (sight == Sight::all) {
     while (other != number && !is_repeat_of(other)) other = next_with_hash_.get_or_set(other, number);
@@ -26,26 +26,29 @@ std::uint32_t TermTable::enter(std::uint32_t number, Sight sight, bool may_repea
   const Sight closer = sight == Sight::shape && is_tall ? Sight::free_variables : Sight::all;
   if (other != none) {
     enter(other, closer, false);
-    table.set(key, none);
+    table[key] = none;
   }
   return enter(number, closer, may_repeat);
 }
 
-std::uint32_t TermTable::add(const Node& node) {
+std::uint32_t TermTable::add(const Node& node, Lifetime lifetime) {
   const auto fresh = static_cast<std::uint32_t>(terms_.size());
   const std::size_t remembered = comparer_.remembered();
-  terms_.push_back(ref_to(node));
+  terms_.reserve(64);
+  terms_.push_back(&node);
   const std::uint32_t number = enter(fresh, summary_of(node).height == 0 ? Sight::all : Sight::shape, true);
-  if (number == fresh) return number;
+  if (number != fresh) terms_.pop_back();
   // What is known of a node is kept by its address.
-  if (summary_of(node).height != 0 || comparer_.remembered() != remembered) repeats_.push_back(terms_.back());
-  terms_.pop_back();
+  const bool is_known = number == fresh || summary_of(node).height != 0 || comparer_.remembered() != remembered;
+  if (is_known && lifetime == Lifetime::unknown) hold(node);
   return number;
 }
 
-void TermTable::remember(const Node& node, std::uint32_t number) {
-  if (terms_[number].get() != &node) repeats_.push_back(ref_to(node));
-  numbers_.set(&node, number);
+std::uint32_t TermTable::add_alone(const Node& node, Lifetime lifetime) {
+  const std::uint32_t number = add(node, lifetime);
+  // Children that are one object end a comparison, except inside the scopes of a deep nest.
+  if (summary_of(node).height == Summary::tall) remember(node, number);
+  return number;
 }
 
 }  // namespace congru::detail

@@ -83,7 +83,7 @@ VariableSets::Uses VariableSets::of_parent(const Node& node, std::span<const Use
   Uses uses;
   std::vector<Id> outside;  // For each open scope, what was defined before it.
   auto child = children.begin();
-  each_step(fields_of(node), [&](const Step& step) {
+  each_step(node, [&](const Step& step) {
     if (step.is == Step::Is::open_scope) outside.push_back(uses.defined);
     if (step.is == Step::Is::close_scope) {
       uses.defined = outside.back();
@@ -104,13 +104,16 @@ VariableSets::Uses VariableSets::of_parent(const Node& node, std::span<const Use
 
 VariableSets::Id VariableSets::of(const Node& node) {
   // Any node may be asked about later, so even those that are not shared are remembered.
-  const auto known = [&](const Node& inner) {
-    return summary_of(inner).newest_variable == 0 ? Uses() : known_.get(&inner);
+  const auto known = [&](const Node& inner) -> std::optional<Uses> {
+    if (summary_of(inner).newest_variable == 0) return Uses();
+    const Uses* uses = known_.lookup(&inner);
+    return uses ? std::optional(*uses) : std::nullopt;
   };
   const auto combine = [&](const Node& inner, std::span<Uses> children) {
     return known_.get_or_set(&inner, of_parent(inner, children));
   };
-  const Uses uses = fold(Child{&node, true}, known_, known, combine);
+  const std::optional<Uses> at_once = known(node);
+  const Uses uses = at_once ? *at_once : folder<Uses>(known, combine, Remembers::nothing).run(node);
   return unite(uses.free, uses.defined);
 }
 

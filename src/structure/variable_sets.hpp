@@ -1,7 +1,7 @@
 #pragma once
 
-#include <congru/containers/map.hpp>
 #include <congru/core/fields.hpp>
+#include <congru/reflect/detail/memo.hpp>
 #include <functional>
 
 namespace congru::detail {
@@ -63,10 +63,10 @@ class VariableSets {
   std::vector<Trie> tries_;
   std::vector<const Node*> variables_;
   std::vector<Id> leaves_;
-  Map<const Node*, std::uint32_t> indices_;
-  Map<std::uint64_t, Id> unions_;
-  Map<std::uint64_t, Id> differences_;
-  Map<const Node*, Uses> known_;
+  Memo<const Node*, std::uint32_t> indices_;
+  Memo<std::uint64_t, Id> unions_;
+  Memo<std::uint64_t, Id> differences_;
+  Memo<const Node*, Uses> known_;
 };
 
 }  // namespace congru::detail

@@ -8,47 +8,62 @@ namespace detail {
 namespace {
 
 template <bool after_children>
-bool walk(AnyView root, FunctionRef<Walk(const Node&)> visit) {
-  enum class State : std::uint8_t { once, may_recur, children_done };
+class Walker {
+ public:
+  explicit Walker(FunctionRef<Walk(const Node&)> callback) : callback_(callback) {}
+
+  bool run(AnyView root) {
+    const bool is_one = root.type->kind == Kind::ref;
+    each_child(*root.type, root.data, [&](Child child) { start(*child.node, !is_one && child.may_recur()); });
+    for (Task task{}; !is_stopped_ && agenda_.next(task);)
+      task.is_leaving ? void(call_back(*task.node)) : visit(*task.node, task.may_recur);
+    return !is_stopped_;
+  }
+
+ private:
   struct Task {
     const Node* node;
-    State state;
-  };
-  std::vector<Task> tasks;
-  Set<const Node*> seen;
-  const auto schedule = [&](const FieldType& type, const void* value) {
-    const auto first = std::ssize(tasks);
-    each_child(type, value,
-               [&](Child child) { tasks.push_back({child.node, child.may_recur() ? State::may_recur : State::once}); });
-    std::reverse(tasks.begin() + first, tasks.end());
+    bool may_recur;
+    bool is_leaving;
   };
 
-  schedule(*root.type, root.data);
-  while (!tasks.empty()) {
-    const auto [node, state] = tasks.back();
-    tasks.pop_back();
-    if (state == State::may_recur && !seen.insert(node)) continue;
-    const NodeType& type = type_of(*node);
-    const bool is_due = type.identity != Identity::box && (!after_children || state == State::children_done);
-    const Walk action = is_due ? visit(*node) : Walk::proceed;
-    if (action == Walk::stop) return false;
-    if (action == Walk::skip_children || state == State::children_done) continue;
-    if (after_children) tasks.push_back({node, State::children_done});
-    schedule(type.fields, node);
+  [[gnu::always_inline]] void start(const Node& node, bool may_recur) {
+    agenda_.may_call() ? visit(node, may_recur) : agenda_.defer({&node, may_recur, false});
   }
-  return true;
-}
+
+  void visit(const Node& node, bool may_recur) {
+    if (is_stopped_ || (may_recur && !seen_.insert(&node)) || (!after_children && !call_back(node))) return;
+    if (type_of(node).fields.holds_nodes) {
+      const typename Agenda<Task>::Call call(agenda_);
+      each_child(node, [&](Child child) __attribute__((always_inline)) { start(*child.node, child.may_recur()); });
+    }
+    if (after_children && !is_stopped_)
+      agenda_.is_behind() ? agenda_.defer({&node, false, true}) : void(call_back(node));
+  }
+
+  /// Returns whether to go on to its children.
+  bool call_back(const Node& node) {
+    const Walk action = type_of(node).identity == Identity::box ? Walk::proceed : callback_(node);
+    if (action == Walk::stop) is_stopped_ = true;
+    return action == Walk::proceed;
+  }
+
+  FunctionRef<Walk(const Node&)> callback_;
+  bool is_stopped_ = false;
+  Agenda<Task> agenda_;
+  Seen<const Node*> seen_;
+};
 
 struct FreeVariableFinder {
   using Result = std::monostate;
   static constexpr bool visits_ignored = false;
 
   std::optional<Result> shortcut(const Node& node, const Scopes& scopes) {
-    const bool is_known = is_variable(node) && (scopes.binding(node) != 0 || found.contains(ref_to(node)));
+    const bool is_known = is_variable(node) && (scopes.binding(node) != 0 || seen.contains(&node));
     return is_known || summary_of(node).newest_variable == 0 ? std::optional(Result()) : std::nullopt;
   }
   Result combine(const Node& node, std::span<Result> /*children*/) {
-    if (is_variable(node)) found.insert(ref_to(node));
+    if (is_variable(node) && seen.insert(&node)) found.push_back(ref_to(node));
     return {};
   }
   static Bound<Result> declare(const Declaration& /*declaration*/, std::span<Result> /*children*/,
@@ -56,14 +71,15 @@ struct FreeVariableFinder {
     return {{}, 1};
   }
 
-  Set<Ref<>> found;
+  Seen<const Node*> seen;
+  Array<Ref<>> found;
 };
 
 }  // namespace
 
-bool walk_before(AnyView root, FunctionRef<Walk(const Node&)> visit) { return walk<false>(root, visit); }
+bool walk_before(AnyView root, FunctionRef<Walk(const Node&)> visit) { return Walker<false>(visit).run(root); }
 
-bool walk_after(AnyView root, FunctionRef<Walk(const Node&)> visit) { return walk<true>(root, visit); }
+bool walk_after(AnyView root, FunctionRef<Walk(const Node&)> visit) { return Walker<true>(visit).run(root); }
 
 void push_children(const Node& node, std::vector<const Node*>& stack) {
   const auto first = std::ssize(stack);
@@ -89,7 +105,7 @@ Array<Ref<>> children(const Node& node) {
 Array<Ref<>> free_variables(AnyView root) {
   detail::FreeVariableFinder finder;
   detail::fold_in_scopes(finder, root);
-  return Array<Ref<>>(finder.found);
+  return std::move(finder.found);
 }
 
 }  // namespace congru

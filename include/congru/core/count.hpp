@@ -23,6 +23,8 @@ class Count {
   }
 
   [[nodiscard]] bool unique() const noexcept { return holders() == 1; }
+  /// The opposite, for a caller that will only read the object, and so needs no ordering.
+  [[nodiscard]] bool is_shared() const noexcept { return __atomic_load_n(&value_, __ATOMIC_RELAXED) != 1; }
   [[nodiscard]] std::uint32_t holders() const noexcept { return __atomic_load_n(&value_, __ATOMIC_ACQUIRE); }
 
  private:

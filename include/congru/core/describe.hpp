@@ -107,6 +107,7 @@ FieldType describe_tuple() {
 template <class T, int depth>
 FieldType describe_optional() {
   FieldType choice(Kind::choice, sizeof(T));
+  choice.is_flat = std::is_trivially_copyable_v<T>;
   choice.add(describe<std::monostate>());
   choice.add(describe<typename T::value_type, depth + 1>());
   choice.count = [](const void* value) -> std::size_t { return view_as<T>(value).has_value(); };

@@ -47,7 +47,11 @@ struct FieldType {
       close_scope,
     };
     Is is;
-    std::uint32_t part;
+    std::uint32_t part;  ///< For either end of a scope, its first.
+    // These repeat the part's, so that handles and numbers are read without a look at it.
+    std::uint32_t offset = 0;
+    Kind kind = Kind::record;
+    std::uint8_t size = 0;  ///< Of a scalar.
   };
 
   struct Enumerator {
@@ -71,10 +75,14 @@ struct FieldType {
   bool has_scope = false;  ///< It, or a part at any depth short of a `ref`, opens a scope.
   bool is_map = false;     ///< `unordered`: each entry is a record of a key and a value.
   bool is_enum = false;
+  /// It holds nothing but numbers and handles, in place. So a copy is its bytes, and a count for each handle.
+  bool is_flat = false;
   std::size_t size;
   std::vector<Field> parts;
   std::vector<Enumerator> enumerators;
-  std::vector<Group> groups;             ///< `record`: decoded when the type is registered.
+  std::vector<Group> groups;  ///< `record`: decoded when the type is registered.
+  /// `record`: the offsets of its handles, if it holds nodes in no other way. Decoded too.
+  std::vector<std::uint32_t> handles;
   std::vector<Field> derived;            ///< `record`: the fields that no algorithm reads.
   std::shared_ptr<const void> defaults;  ///< A declared `record`: one whose fields have their defaults.
 
@@ -171,8 +179,11 @@ struct NodeType {
   const std::type_info* cpp_type = nullptr;
   std::string cpp_name;  ///< For messages and debuggers.
 
+  bool is_flat = false;  ///< Its fields are, and they are all that `Node::operator new` gave it room for.
+
   // Set by `register_type`.
   std::uint64_t name_hash = 0;
+  std::string printable_name;
   std::vector<const NodeType*> lineage;  ///< Its bases from the top down, and then itself.
   std::size_t depth = 0;                 ///< How many bases it has.
   const NodeType* first_of_lineage[8] = {};

@@ -9,10 +9,10 @@ namespace congru::detail {
 
 using FieldGroup = FieldType::Group;
 
-inline const void* at(const void* record, const Field& field) {
-  return static_cast<const std::byte*>(record) + field.offset;
-}
-inline void* at(void* record, const Field& field) { return static_cast<std::byte*>(record) + field.offset; }
+inline const void* at(const void* record, std::size_t offset) { return static_cast<const std::byte*>(record) + offset; }
+inline void* at(void* record, std::size_t offset) { return static_cast<std::byte*>(record) + offset; }
+inline const void* at(const void* record, const Field& field) { return at(record, field.offset); }
+inline void* at(void* record, const Field& field) { return at(record, field.offset); }
 
 /// A `Ref` of any type is one pointer to `Node`.
 inline const Node* node_at(const void* ref) {
@@ -25,7 +25,11 @@ inline const Node* node_at(const void* ref) {
 void store_node(const FieldType& type, void* ref, Ref<> node);
 
 /// Begins a node of a run-time type in raw memory.
-Node* start_node(void* memory, const NodeType& type) noexcept;
+inline Node* start_node(void* memory, const NodeType& type) noexcept {
+  Node* node = new (memory) Node();
+  const_cast<Header&>(header(*node)).type = &type;
+  return node;
+}
 
 enum class Enums : std::uint8_t { by_name, by_number };
 
@@ -34,15 +38,16 @@ enum class Enums : std::uint8_t { by_name, by_number };
 void assign(const FieldType& type, void* value, AnyView source, Enums enums);
 
 /// A boolean, integer or float, zero-extended.
-inline std::uint64_t scalar_bits(const FieldType& type, const void* value) {
+inline std::uint64_t scalar_bits(std::size_t size, const void* value) {
   const auto load = [&](auto bits) -> std::uint64_t {
     std::memcpy(&bits, value, sizeof bits);
     return bits;
   };
-  if (type.size == 8) return load(std::uint64_t{});
-  if (type.size == 4) return load(std::uint32_t{});
-  return type.size == 2 ? load(std::uint16_t{}) : load(std::uint8_t{});
+  if (size == 8) return load(std::uint64_t{});
+  if (size == 4) return load(std::uint32_t{});
+  return size == 2 ? load(std::uint16_t{}) : load(std::uint8_t{});
 }
+inline std::uint64_t scalar_bits(const FieldType& type, const void* value) { return scalar_bits(type.size, value); }
 
 inline std::int64_t signed_value(const FieldType& type, const void* value) {
   const std::size_t unused = 64 - 8 * type.size;
@@ -119,7 +124,9 @@ struct Child {
   bool in_shared_storage;
 
   /// Whether a traversal might reach the node by another path. Only such nodes need remembering.
-  [[nodiscard]] bool may_recur() const { return in_shared_storage || !header(*node).count.unique(); }
+  [[nodiscard, gnu::always_inline]] bool may_recur() const {
+    return in_shared_storage || header(*node).count.is_shared();
+  }
 };
 
 inline bool shares_storage(const FieldType& type, const void* value) { return type.shares && type.shares(value); }
@@ -138,15 +145,30 @@ void each_child(const FieldType& type, const void* value, const F& f, bool share
 }
 
 template <class F>
-void each_child(const Node& node, const F& f) {
-  each_child(type_of(node).fields, &node, f);
+[[gnu::always_inline]] inline void each_child(const Node& node, const F& f) {
+  const FieldType& fields = type_of(node).fields;
+  if (fields.handles.empty()) return each_child(fields, &node, f);
+  for (const std::uint32_t offset : fields.handles) {
+    if (const Node* child = node_at(at(&node, offset))) f(Child{child, false});
+  }
 }
 
-/// Replaces the non-null handles in a value of the caller's own with `children`, in the order of `each_child`.
-void replace_children(const FieldType& type, void* value, std::span<Ref<>> children);
+/// What a null means among new children.
+enum class Null : std::uint8_t { is_unchanged, is_stored };
 
-/// The node itself if those are its children already, or else a copy that has them.
-Ref<> rebuilt_with(const Node& node, std::span<Ref<>> children);
+/// Gives the non-null handles in a value of the caller's own the `changes`, in the order of `each_child`.
+void replace_children(const FieldType& type, void* value, std::span<Ref<>> changes);
+
+/// A copy of the node with other children, which are moved from. Null if none differs.
+Ref<> changed_copy(const Node& node, std::span<Ref<>> children, Null null);
+
+/// The same, with null for an unchanged child. So what a pass leaves alone has no count touched.
+inline Ref<> rebuilt_with(const Node& node, std::span<Ref<>> changes) {
+  for (const Ref<>& change : changes) {
+    if (change) return changed_copy(node, changes, Null::is_unchanged);
+  }
+  return nullptr;
+}
 
 inline const Summary& summary_of(const Node& node) { return header(node).summary; }
 inline bool is_variable(const Node& node) { return type_of(node).identity == Identity::variable; }

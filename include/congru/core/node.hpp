@@ -87,6 +87,7 @@ struct NodeLine {
   NodeHooks hooks;
   const NodeType* (*base)();
   const std::type_info* cpp_type;
+  std::size_t alignment;
 };
 
 const NodeType& declare(const NodeLine& declaration);
@@ -119,7 +120,7 @@ constexpr NodeLine node_line() {
       return static_cast<const T&>(a).items == static_cast<const T&>(b).items;
     };
   }
-  return {T::congru_name, T::congru_identity, line_of<T, 0>(), hooks, &base_of<T>, &typeid(T)};
+  return {T::congru_name, T::congru_identity, line_of<T, 0>(), hooks, &base_of<T>, &typeid(T), alignof(T)};
 }
 
 /// Tells the registry of a type that `load` may need before anything has made one.

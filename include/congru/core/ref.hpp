@@ -13,8 +13,23 @@ struct NodeType;
 
 namespace detail {
 
-/// What a node knows about the whole term below it.
-struct Summary {
+/// One word of what a node knows about the whole term below it.
+struct Traits {
+  /// The highest serial number of a variable in the term, or zero. One with a higher number, as most that are made
+  /// later have, does not occur in it.
+  std::uint64_t newest_variable : 51 = 0;
+  std::uint64_t height : 5 = 0;   ///< How many nodes that bind a variable nest in it, up to `tall`.
+  bool binds : 1 = false;         ///< It is such a node itself.
+  bool has_variable : 1 = false;  ///< In fields that count.
+  bool has_distinct : 1 = false;
+  bool has_wildcard : 1 = false;
+  bool has_payload : 1 = false;
+  bool is_open : 1 = false;                   ///< It has a definition that no scope of its own ends.
+  bool has_unordered_definition : 1 = false;  ///< One of those is in a commutative operand, a map or a set.
+  bool is_sealed : 1 = false;
+};
+
+struct Summary : Traits {
   static constexpr unsigned tall = 16;
   // Two bits of `hash`, from the middle, where tables do not look.
   static constexpr std::uint64_t known_bit = std::uint64_t{1} << 32U;
@@ -28,17 +43,6 @@ struct Summary {
 
   mutable std::uint64_t hash = 0;  ///< Atomic.
   std::uint64_t blind_hash = 0;    ///< Does not tell which variable is which.
-  /// The highest serial number of a variable in the term, or zero. Nodes are immutable, so no later
-  /// variable can occur in it.
-  std::uint64_t newest_variable : 52 = 0;
-  std::uint64_t height : 5 = 0;   ///< How many nodes that bind a variable nest in it, up to `tall`.
-  bool binds : 1 = false;         ///< It is such a node itself.
-  bool has_variable : 1 = false;  ///< In fields that count.
-  bool has_distinct : 1 = false;
-  bool has_wildcard : 1 = false;
-  bool is_open : 1 = false;                   ///< It has a definition that no scope of its own ends.
-  bool has_unordered_definition : 1 = false;  ///< One of those is in a commutative operand, a map or a set.
-  bool is_sealed : 1 = false;
 };
 
 struct Header {
@@ -52,7 +56,8 @@ const Header& header(const Node& node) noexcept;
 /// Memory for a small object. It is aligned to 16 bytes if its size is a multiple of that, and else to 8.
 void* allocate_block(std::size_t size);
 void free_block(void* memory, std::size_t size) noexcept;
-void destroy(const Node* node) noexcept;
+/// Gives up a count, and frees the node if that was the last.
+void release(const Node* node) noexcept;
 [[noreturn]] void fail_cast(const Node* node, const char* mangled_target);
 
 /// Asks for a `Ref` that takes over a count which the caller already holds.
@@ -111,8 +116,8 @@ class Ref {
     std::swap(node_, other.node_);
     return *this;
   }
-  ~Ref() {
-    if (node_ && detail::header(*node_).count.release()) detail::destroy(node_);
+  [[gnu::always_inline]] ~Ref() {
+    if (node_) detail::release(node_);
   }
 
   [[nodiscard]] const T* get() const noexcept { return static_cast<const T*>(node_); }

@@ -55,30 +55,35 @@ void steps_of_unordered(const FieldType& type, const void* value, const F& f, bo
   steps_of_operands(element_type(type), each, f, shared || shares_storage(type, value));
 }
 
+/// For a group that is neither a lone handle nor the end of a scope.
 template <class F>
-void steps_of_record(const FieldType& record, const void* value, const F& f, bool shared) {
-  for (const FieldGroup group : record.groups) {
-    const Field& field = record.parts[group.part];
-    const void* part = at(value, field);
+void steps_of_group(const FieldType& record, FieldGroup group, const void* value, const F& f, bool shared) {
+  const Field& field = record.parts[group.part];
+  const void* part = at(value, field);
+  if (group.is == FieldGroup::Is::field) return steps_of(field.type, part, f, shared);
+  if (group.is == FieldGroup::Is::multiset) return steps_of_unordered(field.type, part, f, shared);
+  if (group.is == FieldGroup::Is::pair) {
     const auto both = [&](const auto& g) { g(part), g(at(value, (&field)[1])); };
-    const Step::Is is = group.is == FieldGroup::Is::ignored ? Step::Is::ignored_child : Step::Is::definition;
-    switch (group.is) {
-      case FieldGroup::Is::field:
-        steps_of(field.type, part, f, shared);
-        break;
-      case FieldGroup::Is::ignored:
-      case FieldGroup::Is::definition:
-        each_child(field.type, part, [&](Child child) { f(Step{is, child}); }, shared);
-        break;
-      case FieldGroup::Is::pair:
-        if (field.type.holds_nodes) steps_of_operands(field.type, both, f, shared);
-        break;
-      case FieldGroup::Is::multiset:
-        steps_of_unordered(field.type, part, f, shared);
-        break;
-      case FieldGroup::Is::open_scope:
-      case FieldGroup::Is::close_scope:
-        f(Step{group.is == FieldGroup::Is::open_scope ? Step::Is::open_scope : Step::Is::close_scope});
+    return field.type.holds_nodes ? steps_of_operands(field.type, both, f, shared) : void();
+  }
+  const Step::Is is = group.is == FieldGroup::Is::ignored ? Step::Is::ignored_child : Step::Is::definition;
+  each_child(field.type, part, [&](Child child) { f(Step{is, child}); }, shared);
+}
+
+template <class F>
+[[gnu::always_inline]] inline void steps_of_record(const FieldType& record, const void* value, const F& f,
+                                                   bool shared) {
+  for (const FieldGroup& group : record.groups) {
+    if (group.kind == Kind::ref && group.is == FieldGroup::Is::field) {
+      if (const Node* node = node_at(at(value, group.offset))) f(Step{Step::Is::child, {node, shared}});
+    } else if (group.kind == Kind::ref && group.is == FieldGroup::Is::definition) {
+      if (const Node* node = node_at(at(value, group.offset))) f(Step{Step::Is::definition, {node, shared}});
+    } else if (group.is == FieldGroup::Is::open_scope) {
+      f(Step{Step::Is::open_scope});
+    } else if (group.is == FieldGroup::Is::close_scope) {
+      f(Step{Step::Is::close_scope});
+    } else if (!is_scalar(group.kind)) {
+      steps_of_group(record, group, value, f, shared);
     }
   }
 }
@@ -109,6 +114,10 @@ inline AnyView fields_of(const Node& node) { return {type_of(node).fields, &node
 template <class F>
 void each_step(AnyView value, const F& f) {
   detail::steps_of(*value.type, value.data, f, false);
+}
+template <std::derived_from<Node> T, class F>
+[[gnu::always_inline]] inline void each_step(const T& node, const F& f) {
+  if (type_of(node).fields.holds_nodes) detail::steps_of_record(type_of(node).fields, &node, f, false);
 }
 
 /// Whether a node has a definition that is still in force after it, if it stands in a scope. O(1).

@@ -28,7 +28,7 @@ class TermNumbering {
   std::size_t number_alone(const Node& term);
 
   /// The first term that got that number.
-  [[nodiscard]] const Ref<>& term(std::size_t number) const;
+  [[nodiscard]] Ref<> term(std::size_t number) const;
   /// Makes room for that many numbers.
   void reserve(std::size_t count);
   /// How many numbers have been given.

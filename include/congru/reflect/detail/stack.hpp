@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <utility>
+
+namespace congru::detail {
+
+/// A stack whose first elements need no allocation, so that a small term needs none.
+template <class T, std::size_t in_place = 32>
+class Stack {
+ public:
+  Stack() noexcept {}  // NOLINT(modernize-use-equals-default): that could zero the storage.
+  Stack(const Stack&) = delete;
+  Stack& operator=(const Stack&) = delete;
+  ~Stack() { release(); }
+
+  [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(end_ - begin_); }
+  [[nodiscard]] bool empty() const noexcept { return end_ == begin_; }
+  T& operator[](std::size_t index) noexcept { return begin_[index]; }
+  T& back() noexcept { return end_[-1]; }
+  [[nodiscard]] std::span<T> from(std::size_t first) noexcept { return {begin_ + first, end_}; }
+
+  /// The value must not be an element.
+  template <class From = T>
+  [[gnu::always_inline]] void push(From&& value) {
+    if (end_ == limit_) [[unlikely]]
+      grow();
+    end_ = ::new (end_) T(std::forward<From>(value)) + 1;
+  }
+  void pop() noexcept { (--end_)->~T(); }
+  [[gnu::always_inline]] void cut_to(std::size_t size) noexcept {
+    T* const end = std::exchange(end_, begin_ + size);
+    for (T* element = end_; element != end; ++element) element->~T();
+  }
+
+ private:
+  [[gnu::noinline]] void grow() {
+    const std::size_t count = size();
+    const auto free = [count](T* memory) { std::allocator<T>().deallocate(memory, 2 * count); };
+    std::unique_ptr<T, decltype(free)> larger(std::allocator<T>().allocate(2 * count), free);
+    std::uninitialized_move(begin_, end_, larger.get());
+    release();
+    begin_ = larger.release();
+    end_ = begin_ + count;
+    limit_ = end_ + count;
+  }
+
+  void release() noexcept {
+    cut_to(0);
+    if (begin_ != first_) std::allocator<T>().deallocate(begin_, static_cast<std::size_t>(limit_ - begin_));
+  }
+
+  T* begin_ = first_;
+  T* end_ = first_;
+  T* limit_ = first_ + in_place;
+  union {
+    T first_[in_place];
+  };
+};
+
+}  // namespace congru::detail

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <congru/core/fields.hpp>
+#include <congru/core/text.hpp>
+
+namespace congru::detail {
+
+/// Of anything but an integer without a label.
+std::string leaf_text(const FieldType& type, const void* value);
+
+/// The text of one node or value. `Page` has `write(text)`, and `write(node)` for each node that stands in it.
+template <class Page>
+class Layout {
+ public:
+  void lay_out(const Node& node) {
+    const NodeType& type = type_of(node);
+    if (type.identity == Identity::box) return lay_out(type.fields.parts[0].type, at(&node, type.fields.parts[0]));
+    if (type.hooks.text) return write(printable(type.hooks.text(node)));
+    write(type.printable_name);
+    lay_out_record(type.fields, &node);
+  }
+
+  [[gnu::always_inline]] void lay_out(const FieldType& type, const void* value) {
+    if (type.kind != Kind::ref) return lay_out_content(type, value);
+    node_at(value) ? write(*node_at(value)) : write("null");
+  }
+
+ private:
+  template <class Piece>
+  [[gnu::always_inline]] void write(const Piece& piece) {
+    static_cast<Page&>(*this).write(piece);
+  }
+  void write_number(const fmt::format_int& number) { write(std::string_view(number.data(), number.size())); }
+
+  void lay_out_record(const FieldType& record, const void* value) {
+    write("(");
+    for (const Field& field : record.parts) {
+      if (&field != record.parts.data()) write(", ");
+      if (!field.name.empty()) write(field.name), write("=");
+      lay_out(field.type, at(value, field));
+    }
+    write(")");
+  }
+
+  void lay_out_content(const FieldType& type, const void* value) {
+    if (type.kind == Kind::signed_integer && !type.label)
+      return write_number(fmt::format_int(signed_value(type, value)));
+    if (type.kind == Kind::unsigned_integer && !type.label)
+      return write_number(fmt::format_int(scalar_bits(type, value)));
+    if (is_leaf(type.kind)) return write(leaf_text(type, value));
+    if (type.kind == Kind::record) return lay_out_record(type, value);
+    if (type.kind == Kind::choice) {
+      const AnyView held = held_by(type, value);
+      const bool is_nothing = held.type->kind == Kind::record && held.type->parts.empty();
+      return is_nothing ? write("none") : lay_out(*held.type, held.data);
+    }
+    write(type.kind == Kind::list ? "[" : "{");
+    const FieldType& part = element_type(type);
+    bool is_first = true;
+    each_element(type, value, [&](const void* element) {
+      if (!std::exchange(is_first, false)) write(", ");
+      if (!type.is_map) return lay_out(part, element);
+      lay_out(part.parts[0].type, at(element, part.parts[0]));
+      write(": ");
+      lay_out(part.parts[1].type, at(element, part.parts[1]));
+    });
+    write(type.kind == Kind::list ? "]" : "}");
+  }
+};
+
+}  // namespace congru::detail
