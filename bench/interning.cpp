@@ -7,7 +7,7 @@
 #include <fstream>
 #include <numeric>
 #include <random>
-#include <thread>
+#include <ranges>
 
 #include "race.hpp"
 
@@ -35,9 +35,8 @@ struct Query {
   std::uint32_t number;
   std::uint32_t length;
   std::array<char, 24> characters{};
+  std::array<std::int32_t, 4> values{static_cast<std::int32_t>(number), -1, -2, -3};
 };
-
-std::array<std::int32_t, 4> small_tensor(std::size_t i) { return {static_cast<std::int32_t>(i), -1, -2, -3}; }
 
 // Each side gives the attribute of each kind for a number.
 struct Ours {
@@ -46,16 +45,47 @@ struct Ours {
     for (std::size_t i = 0; i < leaf_count; ++i)
       leaves.emplace_back(congru::IntegerAttr::get(context, congru::DType::i64, i));
   }
-  Handle string(std::string_view name) { return congru::StringAttr::get(context, name); }
-  Handle binary(std::size_t i) { return context.make<Binary>(leaves[i % leaf_count], leaves[i / leaf_count]); }
-  Handle tensor(std::size_t i) { return congru::DenseAttr::get(context, type, small_tensor(i)); }
+  Handle string(const Query& query) { return congru::StringAttr::get(context, query.name()); }
+  Handle node(const Query& query) { return context.make<Binary>(first(query), second(query)); }
+  Handle tensor(const Query& query) { return congru::DenseAttr::get(context, type, query.values); }
   Handle large(std::span<const std::int32_t> values) {
     return congru::DenseAttr::get(context, {congru::DType::i32, {std::ssize(values)}}, values);
   }
+  [[nodiscard]] const Handle& first(const Query& query) const { return leaves[query.number % leaf_count]; }
+  [[nodiscard]] const Handle& second(const Query& query) const { return leaves[query.number / leaf_count]; }
 
   congru::Context context;
   std::vector<Handle> leaves;
   congru::TensorType type{congru::DType::i32, {4}};
+};
+
+/// Its first lookup of each attribute is one in the Context.
+struct Borrower {
+  const congru::Attr* string(const Query& query) { return &congru::StringAttr::get(scope, query.name()); }
+  const congru::Attr* node(const Query& query) { return &scope.make<Binary>(ours.first(query), ours.second(query)); }
+  const congru::Attr* tensor(const Query& query) { return &congru::DenseAttr::get(scope, ours.type, query.values); }
+
+  Ours& ours;
+  congru::Context::Scope scope{ours.context};
+};
+
+struct Batcher {
+  template <class T, class Arguments>
+  auto each(std::span<const Query> queries, const Arguments& arguments) {
+    return ours.context.make_each<T>(queries | std::views::transform(arguments));
+  }
+  auto string(std::span<const Query> queries) { return each<congru::StringAttr>(queries, &Query::name); }
+  auto node(std::span<const Query> queries) {
+    return each<Binary>(queries, [&](const Query& query) { return std::tie(ours.first(query), ours.second(query)); });
+  }
+  auto tensor(std::span<const Query> queries) {
+    return each<congru::DenseAttr>(queries, [&](const Query& query) {
+      return std::pair<const congru::TensorType&, congru::Bytes>(
+          ours.type, congru::Bytes::borrow(std::as_bytes(std::span(query.values))));
+    });
+  }
+
+  Ours& ours;
 };
 
 struct Mlir {
@@ -63,10 +93,12 @@ struct Mlir {
   Mlir() {
     for (unsigned i = 0; i < leaf_count; ++i) leaves.emplace_back(mlir::FileLineColLoc::get(&context, "file", i, 0));
   }
-  Handle string(std::string_view name) { return mlir::StringAttr::get(&context, name); }
+  Handle string(const Query& query) { return mlir::StringAttr::get(&context, query.name()); }
   /// The built-in attribute that is just two others.
-  Handle binary(std::size_t i) { return mlir::CallSiteLoc::get(leaves[i % leaf_count], leaves[i / leaf_count]); }
-  Handle tensor(std::size_t i) { return raw(type, small_tensor(i)); }
+  Handle node(const Query& query) {
+    return mlir::CallSiteLoc::get(leaves[query.number % leaf_count], leaves[query.number / leaf_count]);
+  }
+  Handle tensor(const Query& query) { return raw(type, query.values); }
   Handle large(std::span<const std::int32_t> values) {
     return raw(mlir::RankedTensorType::get({std::ssize(values)}, type.getElementType()), values);
   }
@@ -82,20 +114,31 @@ struct Mlir {
 
 enum class Lookup : std::uint8_t { miss, hit };
 
+/// A side, with the attributes that will be found, and the order in which to look.
+template <class Side>
+struct Setting {
+  template <class Get>
+  Setting(const Get& get, Lookup lookup, std::size_t entries) : held(entries) {
+    std::mt19937_64 random(1);
+    while (order.size() < (lookup == Lookup::miss ? entries : 300'000))
+      order.emplace_back(lookup == Lookup::miss ? order.size() : random() % entries);
+    for (std::size_t i = 0; lookup == Lookup::hit && i < entries; ++i) held[i] = get(side, Query(i));
+  }
+
+  Side side;
+  std::vector<typename Side::Handle> held;
+  std::vector<Query> order;
+};
+
 /// Wall time for each lookup, with the work split among that many threads.
 template <class Side, class Get>
-double lookups(const Get& get, Lookup lookup, std::size_t entries, std::size_t threads) {
-  Side side;
-  std::vector<typename Side::Handle> held(entries);
-  std::vector<Query> order;
-  std::mt19937_64 random(1);
-  while (order.size() < (lookup == Lookup::miss ? entries : 300'000))
-    order.emplace_back(lookup == Lookup::miss ? order.size() : random() % entries);
-  for (std::size_t i = 0; lookup == Lookup::hit && i < entries; ++i) held[i] = get(side, Query(i));
+double lookups(const Get& get, Lookup lookup, std::size_t entries, std::size_t threads = 1) {
+  Setting<Side> setting(get, lookup, entries);
+  const std::size_t share = setting.order.size() / threads;
   const auto work = [&](std::size_t thread) {
-    for (const Query& query : std::span(order).subspan(thread * order.size() / threads, order.size() / threads)) {
-      auto attribute = get(side, query);
-      lookup == Lookup::miss ? void(held[query.number] = std::move(attribute)) : keep(&attribute);
+    for (const Query& query : std::span(setting.order).subspan(thread * share, share)) {
+      auto attribute = get(setting.side, query);
+      lookup == Lookup::miss ? void(setting.held[query.number] = std::move(attribute)) : keep(&attribute);
     }
   };
   return per(nanoseconds([&] {
@@ -103,25 +146,48 @@ double lookups(const Get& get, Lookup lookup, std::size_t entries, std::size_t t
                for (std::size_t thread = 1; thread < threads; ++thread) helpers.emplace_back(work, thread);
                work(0);
              }),
-             order.size());
+             setting.order.size());
+}
+
+template <class Get>
+double borrowed_hits(const Get& get, std::size_t entries) {
+  Setting<Ours> setting(get, Lookup::hit, entries);
+  return per(nanoseconds([&] {
+               Borrower borrower{setting.side};
+               for (const Query& query : setting.order) keep(get(borrower, query));
+             }),
+             setting.order.size());
+}
+
+template <class Get>
+double batched_hits(const Get& get, std::size_t entries) {
+  constexpr std::size_t batch = 250;
+  Setting<Ours> setting(get, Lookup::hit, entries);
+  Batcher batcher{setting.side};
+  return per(nanoseconds([&] {
+               for (std::size_t i = 0; i < setting.order.size(); i += batch)
+                 keep(get(batcher, std::span<const Query>(setting.order).subspan(i, batch)).data());
+             }),
+             setting.order.size());
 }
 
 template <class Get>
 void race_small(const std::string& kind, const Get& get) {
-  const auto compare = [&](const std::string& work, Lookup lookup, std::size_t entries, double target) {
-    race(kind + work, "ns", [&] { return lookups<Ours>(get, lookup, entries, 1); },
-         {{"MLIR", [&] { return lookups<Mlir>(get, lookup, entries, 1); }, target}});
+  const auto mlir = [&](Lookup lookup, std::size_t entries, std::size_t threads = 1) {
+    return std::vector<Runner>{{"MLIR", [=] { return lookups<Mlir>(get, lookup, entries, threads); }}};
   };
-  compare(" miss, 100000", Lookup::miss, 100'000, 2.5);
-  compare(" hit, 100000", Lookup::hit, 100'000, 2);
-  compare(" hit, 1000", Lookup::hit, 1000, 1);
+  for (const std::size_t entries : {1000U, 100'000U}) {
+    const std::string size = entries == 1000 ? " at 10^3" : " at 10^5";
+    const auto peer = mlir(Lookup::hit, entries);
+    race({"hit" + size, kind}, [&] { return lookups<Ours>(get, Lookup::hit, entries); }, peer);
+    race({"hit in a Scope" + size, kind}, [&] { return borrowed_hits(get, entries); }, peer);
+    race({"hit in batches of 250" + size, kind}, [&] { return batched_hits(get, entries); }, peer);
+  }
+  race({"miss", kind}, [&] { return lookups<Ours>(get, Lookup::miss, 100'000); }, mlir(Lookup::miss, 100'000));
   for (const Lookup lookup : {Lookup::hit, Lookup::miss}) {
     race(
-        kind + (lookup == Lookup::hit ? " hit" : " miss") + ", two threads", "ns",
-        [&] { return lookups<Ours>(get, lookup, 100'000, 2); },
-        {{"one thread", [&] { return lookups<Ours>(get, lookup, 100'000, 1); }, 1.6},
-         {"MLIR", [&] { return lookups<Mlir>(get, lookup, 100'000, 2); }}},
-        11);
+        {lookup == Lookup::hit ? "hit at 10^5, two threads" : "miss, two threads", kind},
+        [&] { return lookups<Ours>(get, lookup, 100'000, 2); }, mlir(lookup, 100'000, 2));
   }
 }
 
@@ -135,14 +201,14 @@ double large_tensor(std::span<const std::int32_t> values, Lookup lookup) {
 
 void race_large() {
   std::vector<std::int32_t> values(std::size_t{16} << 20U, 7);
-  const auto compare = [&](const std::string& work, Lookup lookup, double target) {
-    race(work, "ms", [&] { return large_tensor<Ours>(values, lookup); },
-         {{"MLIR", [&] { return large_tensor<Mlir>(values, lookup); }, target}});
+  const auto compare = [&](const std::string& work, Lookup lookup) {
+    race_wall_and_cpu({work, "", "ms"}, [&] { return large_tensor<Ours>(values, lookup); },
+                      {{"MLIR", [&] { return large_tensor<Mlir>(values, lookup); }}});
   };
-  compare("64 MiB splat", Lookup::miss, 5);
+  compare("64 MiB splat", Lookup::miss);
   std::iota(values.begin(), values.end(), 0);
-  compare("64 MiB, new, copied", Lookup::miss, 2);
-  compare("64 MiB, already present", Lookup::hit, 1);
+  compare("64 MiB, new, copied", Lookup::miss);
+  compare("64 MiB, already present", Lookup::hit);
   const auto borrowed = [&] {
     congru::Context context;
     const congru::Bytes bytes = congru::Bytes::wrap(std::as_bytes(std::span(values)), nullptr);
@@ -150,14 +216,14 @@ void race_large() {
                [&] { (void)congru::DenseAttr::get(context, {congru::DType::i32, {std::ssize(values)}}, bytes); }) /
            1e6;
   };
-  race("64 MiB, new, borrowed", "ms", borrowed,
-       {{"MLIR", [&] { return large_tensor<Mlir>(values, Lookup::miss); }, 5}});
+  race_wall_and_cpu({"64 MiB, new, borrowed", "", "ms"}, borrowed,
+                    {{"MLIR", [&] { return large_tensor<Mlir>(values, Lookup::miss); }}});
 }
 
 template <class Side, class Create>
 double distinct(const Create& create) {
   Side side;
-  const auto referenced = side.string("name");
+  const auto referenced = side.string(Query(0));
   std::vector<typename Side::Handle> held(100'000);
   return per(nanoseconds([&] { std::ranges::generate(held, [&] { return create(referenced); }); }), held.size());
 }
@@ -170,7 +236,7 @@ double create_context() {
          200e3;
 }
 
-/// The process's peak so far, so this runs first, and congru before MLIR.
+/// The process's peak so far, so congru runs before MLIR, and once.
 template <class Side>
 double peak_mebibytes() {
   Side side;
@@ -184,21 +250,21 @@ double peak_mebibytes() {
 }
 
 void run() {
-  std::jthread([] {}).join();  // From here on every count is atomic, as in any program that has threads.
-  const double peak = peak_mebibytes<Ours>();
-  print_row("intern and drop 1000 tensors of 1 MiB", "MiB", peak, "limit", 64, 1);
-  print_row("intern and drop 1000 tensors of 1 MiB", "MiB", peak, "MLIR", peak_mebibytes<Mlir>(), 0);
-  race_small("string", [](auto& side, const Query& query) { return side.string(query.name()); });
-  race_small("binary node", [](auto& side, const Query& query) { return side.binary(query.number); });
-  race_small("16-byte tensor", [](auto& side, const Query& query) { return side.tensor(query.number); });
-  race_large();
-  race("create a distinct attribute", "ns",
+  race({"intern and drop 1000 tensors of 1 MiB", "", "MiB"}, peak_mebibytes<Ours>, {{"MLIR", peak_mebibytes<Mlir>}}, 1);
+  race({"create a distinct attribute"},
        [] { return distinct<Ours>([](const auto& a) { return congru::DistinctAttr::create(a); }); },
-       {{"MLIR", [] { return distinct<Mlir>([](auto a) { return mlir::DistinctAttr::create(a); }); }, 0.5}});
-  race("create a Context", "us", create_context<congru::Context>, {{"MLIR", create_context<mlir::MLIRContext>, 1}});
+       {{"MLIR", [] { return distinct<Mlir>([](auto a) { return mlir::DistinctAttr::create(a); }); }}});
+  race({"create a Context", "", "us"}, create_context<congru::Context>, {{"MLIR", create_context<mlir::MLIRContext>}});
+  race_small("string", [](auto& side, const auto& query) { return side.string(query); });
+  race_small("node of two children", [](auto& side, const auto& query) { return side.node(query); });
+  race_small("tensor of 16 bytes", [](auto& side, const auto& query) { return side.tensor(query); });
+  race_large();
 }
 
 }  // namespace
 }  // namespace bench
 
-int main() { bench::run(); }
+int main(int argc, char** argv) {
+  bench::start(argc, argv);
+  bench::run();
+}

@@ -55,8 +55,10 @@ congru_library(congru_congru core containers reflect structure intern attr)
 target_link_libraries(congru_congru PRIVATE PkgConfig::congru_xxhash OpenSSL::Crypto Threads::Threads)
 target_include_directories(congru_congru SYSTEM PRIVATE ${CONGRU_PROTOZERO_INCLUDE_DIR})
 # The first two include xxHash in ways that exclude each other. The tests replace all but the first.
-set_source_files_properties(core/wide_hash.cpp core/hash.cpp core/summary.cpp intern/key.cpp structure/pairing.cpp
+set_source_files_properties(core/wide_hash.cpp core/hash.cpp core/summary.cpp intern/node_table.cpp structure/pairing.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# GCC vectorises these loops only at -O3.
+set_source_files_properties(attr/bulk.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O3)
 set_target_properties(congru_congru PROPERTIES OUTPUT_NAME congru)
 congru_publish(congru)
 

@@ -71,6 +71,10 @@ void DenseAttr::check_count(const TensorType& type, std::size_t count) {
   }
 }
 
+std::size_t DenseAttr::packed_size(DType dtype, std::size_t count) {
+  return TensorType{dtype, {static_cast<std::int64_t>(count)}}.byte_size();
+}
+
 Bytes DenseAttr::expanded_bytes() const {
   const std::size_t count = size();
   if (!splat || count == 1) return data;

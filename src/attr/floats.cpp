@@ -4,7 +4,7 @@
 #include <congru/attr/element.hpp>
 #include <optional>
 
-#include "attr/float_formats.hpp"
+#include "attr/float_codes.hpp"
 
 namespace congru {
 namespace {
@@ -18,15 +18,6 @@ const FloatFormat& format_of(DType type) {
   return *format;
 }
 
-std::uint64_t sign_bit(const FloatFormat& format) { return std::uint64_t{1} << (bit_width(format.type) - 1); }
-
-/// The code of the largest finite value.
-std::uint64_t largest_code(const FloatFormat& format) {
-  const std::uint64_t all_set = sign_bit(format) - 1;
-  if (format.specials == Specials::ieee) return all_set - (std::uint64_t{1} << format.mantissa_bits);
-  return format.specials == Specials::one_nan ? all_set - 1 : all_set;
-}
-
 std::optional<std::uint64_t> encode_power(const FloatFormat& format, double value) {
   if (std::isnan(value)) return 0xFF;
   if (value <= 0 || std::isinf(value)) return std::nullopt;
@@ -37,23 +28,9 @@ std::optional<std::uint64_t> encode_power(const FloatFormat& format, double valu
 }
 
 std::optional<std::uint64_t> encode_signed(const FloatFormat& format, double value) {
-  const std::uint64_t sign = std::signbit(value) ? sign_bit(format) : 0;
-  if (std::isnan(value)) {
-    if (format.specials == Specials::none) return std::nullopt;
-    if (format.specials == Specials::nan_for_minus_zero) return sign_bit(format);
-    const std::uint64_t quiet = format.specials == Specials::ieee ? std::uint64_t{1} << (format.mantissa_bits - 1) : 0;
-    return sign | (largest_code(format) + 1) | quiet;
-  }
-  std::uint64_t code = largest_code(format) + 1;
-  if (std::isfinite(value)) {
-    // Counted in units of the last place, a carry out of the mantissa lands in the exponent by itself.
-    const int exponent = std::max(value == 0 ? -format.bias : std::ilogb(value), 1 - format.bias);
-    const double units = std::nearbyint(std::ldexp(std::abs(value), format.mantissa_bits - exponent));
-    code = std::min(code, (static_cast<std::uint64_t>(exponent + format.bias - 1) << format.mantissa_bits) +
-                              static_cast<std::uint64_t>(units));
-  }
-  if (code > largest_code(format) && !(std::isinf(value) && format.specials == Specials::ieee)) return std::nullopt;
-  return code == 0 && format.specials == Specials::nan_for_minus_zero ? 0 : sign | code;
+  std::uint64_t misfit = 0;
+  const std::uint64_t code = detail::FloatCodes<double>(format).encode(value, misfit);
+  return misfit == 0 ? std::optional(code) : std::nullopt;
 }
 
 }  // namespace
@@ -62,21 +39,9 @@ double decode_float(DType type, std::uint64_t bits) {
   if (type == DType::f64) return std::bit_cast<double>(bits);
   if (type == DType::f32) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   const FloatFormat& format = format_of(type);
-  constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-  if (format.specials == Specials::powers_only) {
-    return bits == 0xFF ? nan : std::ldexp(1.0, static_cast<int>(bits) - format.bias);
-  }
-  if (format.specials == Specials::nan_for_minus_zero && bits == sign_bit(format)) return nan;
-
-  const double sign = (bits & sign_bit(format)) != 0 ? -1 : 1;
-  const std::uint64_t code = bits & (sign_bit(format) - 1);
-  if (code > largest_code(format)) {
-    const bool infinite = format.specials == Specials::ieee && code == largest_code(format) + 1;
-    return std::copysign(infinite ? std::numeric_limits<double>::infinity() : nan, sign);
-  }
-  const int exponent = std::max(static_cast<int>(code >> format.mantissa_bits), 1);
-  const std::uint64_t units = code - (static_cast<std::uint64_t>(exponent - 1) << format.mantissa_bits);
-  return sign * std::ldexp(static_cast<double>(units), exponent - format.bias - format.mantissa_bits);
+  if (format.specials != Specials::powers_only) return detail::FloatCodes<double>(format).decode(bits);
+  return bits == 0xFF ? std::numeric_limits<double>::quiet_NaN()
+                      : std::ldexp(1.0, static_cast<int>(bits) - format.bias);
 }
 
 std::uint64_t encode_float(DType type, double value) {

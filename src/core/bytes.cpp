@@ -5,8 +5,7 @@
 #include <unistd.h>
 
 #include <congru/core/bytes.hpp>
-#include <congru/core/error.hpp>
-#include <congru/core/hash.hpp>
+#include <congru/core/ref.hpp>
 #include <cstring>
 #include <vector>
 
@@ -49,17 +48,21 @@ Bytes Bytes::wrap(Span bytes, std::shared_ptr<const void> owner) {
 Bytes Bytes::allocate(std::size_t size) {
   if (size == 0) return {};
   if (size < huge_page) {
-    void* memory = ::operator new(sizeof(Owner) + alignment + size);
-    auto* owner = new (memory) Owner{{}, false, [](Owner* self) noexcept { ::operator delete(self); }};
+    struct Block : Owner {
+      std::size_t size;
+    };
+    const auto free = [](Owner* self) noexcept { detail::free_block(self, static_cast<Block*>(self)->size); };
+    const std::size_t total = sizeof(Block) + alignment - alignof(Block) + size;
+    auto* owner = new (detail::allocate_block(total)) Block{{{}, false, free}, total};
     return {{align_up(reinterpret_cast<std::byte*>(owner + 1), alignment), size}, owner};
   }
   // Huge pages make the first touch several times cheaper, and a mapping goes back to the system at once.
-  const std::size_t padded = size + huge_page;
+  const std::size_t padded = size + 2 * huge_page;
   void* memory =
       padded < size ? MAP_FAILED : mmap(nullptr, padded, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc();
   std::byte* data = align_up(static_cast<std::byte*>(memory), huge_page);
-  madvise(data, size, MADV_HUGEPAGE);
+  madvise(data, size + huge_page / 4, MADV_HUGEPAGE);  // The last page too, if it is nearly full.
   return wrap({data, size}, own_mapping(memory, padded));
 }
 
@@ -152,9 +155,8 @@ bool Bytes::repeats_every(std::size_t period) const {
          });
 }
 
-std::uint64_t Bytes::hash() const {
-  std::uint64_t result = cached_hash();
-  if (result != 0) return result;
+std::uint64_t Bytes::first_hash() const {
+  std::uint64_t result = 0;
   if (size() <= chunk_size) {
     result = hash_bytes(data(), size());
     done_with(span_);
@@ -171,10 +173,10 @@ std::uint64_t Bytes::hash() const {
   return result;
 }
 
-bool operator==(const Bytes& a, const Bytes& b) {
-  if (a.size() != b.size()) return false;
-  if (a.data() == b.data() || a.empty()) return true;
-  if (a.size() < 4096) return std::memcmp(a.data(), b.data(), a.size()) == 0;
+bool Bytes::equals_large(const Bytes& other) const {
+  const Bytes& a = *this;
+  const Bytes& b = other;
+  if (a.data() == b.data()) return true;
   const bool are_equal = detail::all_chunks(a.size(), [&](std::size_t offset, std::size_t length) {
     const bool same = std::memcmp(a.data() + offset, b.data() + offset, length) == 0;
     a.done_with(a.span().subspan(offset, length));

@@ -30,15 +30,16 @@ void before_fork() {
   inner_mutex.lock();
 }
 
+template <bool is_child>
 void after_fork() {
   inner_mutex.unlock();
   if (fork_guards) {
-    for (const ForkGuard* guard : *fork_guards) guard->unlock();
+    for (const ForkGuard* guard : *fork_guards) guard->unlock(is_child);
   }
   unlock_process();
 }
 
-[[maybe_unused]] const int fork_handlers = pthread_atfork(before_fork, after_fork, after_fork);
+[[maybe_unused]] const int fork_handlers = pthread_atfork(before_fork, after_fork<false>, after_fork<true>);
 
 }  // namespace
 
@@ -50,7 +51,7 @@ InnerLock::InnerLock() { inner_mutex.lock(); }
 
 InnerLock::~InnerLock() { inner_mutex.unlock(); }
 
-ForkGuard::ForkGuard(std::function<void()> lock, std::function<void()> unlock)
+ForkGuard::ForkGuard(std::function<void()> lock, std::function<void(bool is_child)> unlock)
     : lock(std::move(lock)), unlock(std::move(unlock)) {
   const ProcessLock held;
   if (!fork_guards) fork_guards = new std::list<const ForkGuard*>;

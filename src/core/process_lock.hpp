@@ -28,12 +28,13 @@ class InnerLock {
 /// Has an object's own locks held across each fork, for as long as this lives. They come after the ProcessLock.
 class ForkGuard {
  public:
-  ForkGuard(std::function<void()> lock, std::function<void()> unlock);
+  ForkGuard(std::function<void()> lock, std::function<void(bool is_child)> unlock);
   ForkGuard(const ForkGuard&) = delete;
   ForkGuard& operator=(const ForkGuard&) = delete;
   ~ForkGuard();
 
-  const std::function<void()> lock, unlock;
+  const std::function<void()> lock;
+  const std::function<void(bool is_child)> unlock;
 
  private:
   std::list<const ForkGuard*>::iterator place_;

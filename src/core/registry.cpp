@@ -108,6 +108,7 @@ const NodeType& register_type(NodeType type) {
                             declaration(type)));
   }
   type.name_hash = hash_combine(detail::process_seed(), hash_value(type.name));
+  type.is_in_struct_order = std::ranges::is_sorted(type.fields.parts, {}, &Field::offset);
   type.printable_name = printable(type.name);
   std::string name = type.name;
   return with_lineage(types.emplace(std::move(name), std::move(type))->second);

@@ -170,6 +170,7 @@ void* allocate_block(std::size_t size) {
     return allocate_slowly(size);
   FreeList& list = free_lists[size / 8];
   ++list.room;
+  __builtin_prefetch(list.first->next, 1);
   return std::exchange(list.first, list.first->next);
 }
 

@@ -1,4 +1,4 @@
-#include <congru/core/error.hpp>
+#include <congru/core/ref.hpp>
 #include <congru/core/string.hpp>
 #include <cstring>
 #include <limits>
@@ -15,14 +15,16 @@ const String::Text* String::allocate(std::string_view text) {
 }
 
 const String::Text* String::allocate(const Text& header) {
-  auto* memory = static_cast<char*>(::operator new(sizeof(Text) + header.size + 1));
+  auto* memory = static_cast<char*>(detail::allocate_block(sizeof(Text) + header.size + 1));
   char* characters = memory + sizeof(Text);
   std::memcpy(characters, header.characters, header.size);
   characters[header.size] = '\0';
   return new (memory) Text{{}, header.size, header.hash, characters};
 }
 
-void String::free(const Text* text) noexcept { ::operator delete(const_cast<Text*>(text)); }
+void String::free(const Text* text) noexcept {
+  detail::free_block(const_cast<Text*>(text), sizeof(Text) + text->size + 1);
+}
 
 void String::own() {
   if (is_borrowed()) text_ = allocate(*text_);

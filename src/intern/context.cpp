@@ -8,7 +8,7 @@
 namespace congru {
 
 using detail::Child;
-using detail::digest_key;
+using detail::KeyDigest;
 
 namespace {
 
@@ -20,6 +20,21 @@ bool never_merges(const NodeType& type) { return detail::has_identity(type) || t
 struct Context::State {
   [[nodiscard]] bool is_canonical(const Node& node) const { return table.owns(node) || never_merges(type_of(node)); }
 
+  /// Looks for a small, flat node with other children, without building it. Null if none differs.
+  Ref<> find_changed(const Node& node, std::span<const Ref<>> changes) {
+    const NodeType& type = type_of(node);
+    alignas(Node) std::byte fields[256];
+    if (!type.is_flat || type.fields.size > sizeof fields || std::ranges::none_of(changes, &Ref<>::operator bool))
+      return nullptr;
+    Node* key = detail::start_node(fields, type);
+    std::memcpy(static_cast<void*>(key + 1), &node + 1, type.fields.size - sizeof(Node));
+    const Ref<>* change = changes.data();
+    for (const std::uint32_t offset : type.fields.handles) {
+      if (detail::node_at(fields + offset) && *change++) std::memcpy(fields + offset, change - 1, sizeof(Ref<>));
+    }
+    return table.find(type, *key);
+  }
+
   detail::NodeTable table;
   std::mutex pinned_mutex;
   Set<Ref<>> pinned;
@@ -27,9 +42,9 @@ struct Context::State {
                                  table.lock();
                                  pinned_mutex.lock();
                                },
-                               [this] {
+                               [this](bool is_child) {
                                  pinned_mutex.unlock();
-                                 table.unlock();
+                                 table.unlock(is_child);
                                }};
 };
 
@@ -39,7 +54,7 @@ Context::~Context() = default;
 
 Ref<> Context::get(const NodeType& type, Node& key, Node* (*allocate)(Node&)) {
   if (never_merges(type)) return seal(type, allocate(key));
-  Ref<> found = state_->table.get(type, key, digest_key(type, key), [&] {
+  Ref<> found = state_->table.get(type, key, KeyDigest(type, key), [&] {
     bool canonical = true;
     detail::each_child(type.fields, &key, [&](Child child) { canonical &= state_->is_canonical(*child.node); });
     return canonical ? seal(type, allocate(key)) : nullptr;
@@ -48,8 +63,14 @@ Ref<> Context::get(const NodeType& type, Node& key, Node* (*allocate)(Node&)) {
   return found;
 }
 
-Ref<> Context::find(const NodeType& type, const Node& key) const {
-  return state_->table.find(type, key, digest_key(type, key));
+const Node* Context::find_held(const NodeType& type, KeyDigest digest, FunctionRef<bool(const Node&)> has_key) const {
+  return state_->table.find(type, digest, has_key).detach();
+}
+
+Ref<> Context::find_node(const NodeType& type, const Node& key) const { return state_->table.find(type, key); }
+
+void Context::prefetch(const NodeType& type, std::span<const std::uint64_t> hashes) const {
+  state_->table.prefetch(type, hashes);
 }
 
 Ref<> Context::intern(const Node& term) {
@@ -58,10 +79,13 @@ Ref<> Context::intern(const Node& term) {
     return state_->is_canonical(node) ? std::optional(Ref<>()) : std::nullopt;
   };
   const auto combine = [&](const Node& node, std::span<Ref<>> children) {
-    const Ref<> rebuilt = detail::rebuilt_with(node, children);
-    return state_->table.adopt(rebuilt ? rebuilt : ref_to(node));
+    if (Ref<> found = state_->find_changed(node, children)) return found;
+    Ref<> rebuilt = detail::rebuilt_with(node, children);
+    Ref<> twin = state_->table.adopt(rebuilt ? *rebuilt : node);
+    return twin ? std::move(twin) : std::move(rebuilt);
   };
-  return reflect::fold<Ref<>>(term, canonical, combine);
+  Ref<> changed = reflect::fold<Ref<>>(term, canonical, combine);
+  return changed ? std::move(changed) : ref_to(term);
 }
 
 void Context::hold(Ref<> node) {

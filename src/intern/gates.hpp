@@ -1,3 +1,7 @@
+// A readers-writer lock for very short reads. A reader raises the flag of its gate, and then looks whether a writer is
+// coming. A writer says that it is, and then waits for every flag to fall. Each side's store must reach the other
+// before its own load. The writer pays for both: membarrier(2) makes every running thread pass a full barrier. So a
+// thread with a gate of its own takes no atomic write at all. Threads beyond those share gates, and exchange the flag.
 #pragma once
 
 #include <array>
@@ -7,48 +11,51 @@
 
 namespace congru::detail {
 
-/// A readers-writer lock, sharded by thread. A reader takes only its own gate, so readers on different
-/// cores share no cache line. The writer takes them all. Each gate guards a `Local` of its own.
+inline constexpr std::size_t own_gates = 48;
+inline constexpr std::size_t gate_count = 64;
+
+/// The same in every lock. `gate_count` until the thread has one.
+inline constinit thread_local std::size_t gate_of_thread = gate_count;
+std::size_t claim_gate();
+/// Orders the accesses of every other thread that has a gate of its own.
+void fence_readers();
+
+/// Each gate guards a `Local` of its own.
 template <class Local>
 class Gates {
  public:
-  static constexpr std::size_t count = 32;
-
   struct alignas(128) Gate {
-    void lock() noexcept {
-      while (taken.exchange(true, std::memory_order_acquire)) {
-        while (taken.load(std::memory_order_relaxed)) std::this_thread::yield();
-      }
-    }
-    void unlock() noexcept { taken.store(false, std::memory_order_release); }
+    void unlock() noexcept { is_taken.store(false, std::memory_order_release); }
 
-    std::atomic<bool> taken = false;
+    std::atomic<bool> is_taken = false;
     Local local;
   };
 
   /// This thread's gate, locked.
-  [[nodiscard]] Gate& enter() {
-    static std::atomic<std::size_t> threads = 0;
-    static constinit thread_local std::size_t own = count;
-    if (own == count) [[unlikely]]
-      own = threads++ % count;
-    // Readers sleep while a writer is at work, and so cannot starve it.
-    if (closing_.load(std::memory_order_relaxed)) [[unlikely]] {
-      const std::scoped_lock wait(writer_);
+  [[nodiscard, gnu::always_inline]] Gate& enter() {
+    if (const std::size_t index = gate_of_thread; index < own_gates) [[likely]] {
+      if (try_enter_own(gates_[index])) [[likely]]
+        return gates_[index];
     }
-    gates_[own].lock();
-    return gates_[own];
+    return enter_slowly();
   }
 
   void lock() {
     writer_.lock();
-    closing_.store(true, std::memory_order_relaxed);
-    for (Gate& gate : gates_) gate.lock();
+    is_closing_ = true;
+    fence_readers();
+    for (Gate& gate : gates_) {
+      while (gate.is_taken) std::this_thread::yield();
+    }
   }
   void unlock() {
-    for (Gate& gate : gates_) gate.unlock();
-    closing_.store(false, std::memory_order_relaxed);
+    is_closing_.store(false, std::memory_order_release);
     writer_.unlock();
+  }
+
+  /// For a forked child: a reader that was just turning back is not there to lower its flag.
+  void forget_readers() noexcept {
+    for (Gate& gate : gates_) gate.unlock();
   }
 
   /// For the writer.
@@ -58,8 +65,27 @@ class Gates {
   }
 
  private:
-  std::array<Gate, count> gates_;
-  std::atomic<bool> closing_ = false;
+  [[gnu::always_inline]] bool try_enter_own(Gate& gate) {
+    gate.is_taken.store(true, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    return !is_closing_ || (gate.unlock(), false);
+  }
+
+  bool try_enter_shared(Gate& gate) {
+    while (gate.is_taken.exchange(true)) std::this_thread::yield();
+    return !is_closing_ || (gate.unlock(), false);
+  }
+
+  [[gnu::noinline]] Gate& enter_slowly() {
+    const std::size_t index = gate_of_thread == gate_count ? claim_gate() : gate_of_thread;
+    // Readers sleep while a writer is at work, and so cannot starve it.
+    while (is_closing_ || !(index < own_gates ? try_enter_own(gates_[index]) : try_enter_shared(gates_[index])))
+      const std::scoped_lock wait(writer_);
+    return gates_[index];
+  }
+
+  std::array<Gate, gate_count> gates_;
+  std::atomic<bool> is_closing_ = false;
   std::mutex writer_;
 };
 

@@ -3,12 +3,14 @@
 #include <congru/core/fields.hpp>
 
 #include "core/process_lock.hpp"
+#include "core/seed.hpp"
 
 namespace congru::detail {
 namespace {
 
 constexpr std::size_t fewest_slots = 256;
-constexpr std::size_t cheap_slots = std::size_t{1} << 18U;  // Up to here the table grows fourfold, to sweep less.
+constexpr std::size_t cheap_slots = std::size_t{1} << 18U;   // Up to here the table grows fourfold, to sweep less.
+constexpr std::size_t cached_slots = std::size_t{1} << 14U;  // Up to here a lookup seldom waits for memory.
 constexpr std::size_t least_byte_allowance = std::size_t{16} << 20U;
 constexpr std::size_t byte_report_interval = std::size_t{256} << 10U;
 constexpr std::size_t prefetch_distance = 32;
@@ -32,6 +34,11 @@ struct Ids {
 Ids& ids(const ProcessLock& /*held*/) {
   static Ids& all = *new Ids;  // A static Context may outlive any other static.
   return all;
+}
+
+Ref<> held(const Node* node) {
+  if (node) header(*node).count.retain();
+  return {Adopt{}, node};
 }
 
 std::atomic_ref<std::uint32_t> owner_of(const Node& node) { return std::atomic_ref(header(node).context); }
@@ -76,32 +83,72 @@ NodeTable::~NodeTable() {
   ids(ProcessLock()).free.push_back(id_);
 }
 
-const Node* NodeTable::published(Slot& slot) {
+[[gnu::always_inline]] inline const Node* NodeTable::published(Slot& slot) {
   while (true) {
     if (const Node* node = std::atomic_ref(slot.node).load(std::memory_order_acquire)) return node;
     std::this_thread::yield();
   }
 }
 
-Ref<> NodeTable::probe(std::size_t& index, const NodeType& type, const Node& key, KeyDigest digest, Tally& tally) {
+KeyDigest NodeTable::finished(KeyDigest digest) {
+  digest.hash = final_hash(hash_combine(digest.hash, 0));
+  return digest;
+}
+
+template <class HasKey>
+[[gnu::always_inline]] inline const Node* NodeTable::probe(std::size_t& index, const NodeType& type, KeyDigest digest,
+                                                           const HasKey& has_key, Tally& tally) {
   for (;; index = next(index)) {
     const std::uint64_t word = std::atomic_ref(slots_[index].word).load(std::memory_order_relaxed);
-    if (word == 0) return {};
+    if (word == 0) return nullptr;
     if ((word ^ digest.hash) >> 32U != 0) continue;
     const Node* node = published(slots_[index]);
-    prefetch_rest(*node, type.fields.size, word);
-    if (&type_of(*node) != &type || !same_key(type, *node, key)) continue;
+    if (slots_.size() > cached_slots) prefetch_rest(*node, type.fields.size, word);
+    if (&type_of(*node) != &type || !has_key(*node)) continue;
     ++tally.hits;
     tally.bytes_saved += digest.bytes;
-    return Ref<>(node);
+    return node;
   }
 }
 
-Ref<> NodeTable::find(const NodeType& type, const Node& key, KeyDigest digest) {
+template <class HasKey>
+[[gnu::always_inline]] inline Ref<> NodeTable::find_with(const NodeType& type, KeyDigest digest,
+                                                         const HasKey& has_key) {
+  digest = finished(digest);
   Gate& gate = gates_.enter();
   const std::scoped_lock leave(std::adopt_lock, gate);
   std::size_t index = home(digest.hash);
-  return probe(index, type, key, digest, gate.local);
+  return held(probe(index, type, digest, has_key, gate.local));
+}
+
+Ref<> NodeTable::find(const NodeType& type, KeyDigest digest, FunctionRef<bool(const Node&)> has_key) {
+  return find_with(type, digest, has_key);
+}
+
+Ref<> NodeTable::find(const NodeType& type, const Node& key) {
+  return find_with(type, KeyDigest(type, key), [&](const Node& node) { return same_key(type.fields, &node, &key); });
+}
+
+void NodeTable::prefetch(const NodeType& type, std::span<const std::uint64_t> hashes) {
+  const std::scoped_lock leave(std::adopt_lock, gates_.enter());
+  if (slots_.size() <= cached_slots) return;
+  const auto final = [](std::uint64_t hash) {
+    KeyDigest digest;
+    digest.hash = hash;
+    return finished(digest).hash;
+  };
+  for (const std::uint64_t hash : hashes) __builtin_prefetch(&slots_[home(final(hash))]);
+  for (const std::uint64_t hash : hashes) {
+    std::size_t index = home(final(hash));
+    std::uint64_t word = 0;
+    while ((word = std::atomic_ref(slots_[index].word).load(std::memory_order_relaxed)) != 0 &&
+           (word ^ final(hash)) >> 32U != 0)
+      index = next(index);
+    if (word == 0) continue;
+    const Node* node = published(slots_[index]);
+    __builtin_prefetch(node);
+    prefetch_rest(*node, type.fields.size, word);
+  }
 }
 
 bool NodeTable::reserve(Tally& tally, std::size_t bytes) {
@@ -113,14 +160,17 @@ bool NodeTable::reserve(Tally& tally, std::size_t bytes) {
     tally.reported_bytes += unreported;
   }
   if (tally.tickets != 0) return true;
-  const auto batch = static_cast<std::ptrdiff_t>(slots_.size() / (8 * Gates<Tally>::count));
+  const auto batch = static_cast<std::ptrdiff_t>(slots_.size() / (4 * gate_count));
   if (room_.fetch_sub(batch, std::memory_order_relaxed) < batch) return false;
   tally.tickets = static_cast<std::size_t>(batch);
   return true;
 }
 
-Ref<> NodeTable::get(const NodeType& type, const Node& key, KeyDigest digest, FunctionRef<Ref<>()> create) {
-  Ref<> node;
+template <class Create>
+Ref<> NodeTable::find_or_add(const NodeType& type, const Node& key, KeyDigest digest, const Create& create) {
+  digest = finished(digest);
+  const Node* fresh = nullptr;
+  const auto has_key = [&](const Node& node) { return same_key(type.fields, &node, fresh ? fresh : &key); };
   while (true) {
     std::size_t collections = 0;
     {
@@ -128,16 +178,22 @@ Ref<> NodeTable::get(const NodeType& type, const Node& key, KeyDigest digest, Fu
       const std::scoped_lock leave(std::adopt_lock, gate);
       std::size_t index = home(digest.hash);
       do {
-        if (Ref<> found = probe(index, type, node ? *node : key, digest, gate.local)) return found;
-        if (!node) node = create();
-        if (!node) return {};
+        if (const Node* found = probe(index, type, digest, has_key, gate.local)) return held(found);
+        if (!fresh) fresh = create();
+        if (!fresh) return nullptr;
         if (!reserve(gate.local, digest.bytes)) break;
-        if (publish(slots_[index], *node, digest, gate.local)) return node;
+        if (publish(slots_[index], *fresh, digest, gate.local)) return nullptr;
       } while (true);
       collections = collections_;
     }
     if (const std::scoped_lock alone(gates_); collections == collections_) sweep();
   }
+}
+
+Ref<> NodeTable::get(const NodeType& type, const Node& key, KeyDigest digest, FunctionRef<Ref<>()> create) {
+  Ref<> fresh;
+  Ref<> found = find_or_add(type, key, digest, [&] { return (fresh = create()).get(); });
+  return found ? std::move(found) : std::move(fresh);
 }
 
 bool NodeTable::publish(Slot& slot, const Node& node, KeyDigest digest, Tally& tally) const {
@@ -155,17 +211,17 @@ bool NodeTable::publish(Slot& slot, const Node& node, KeyDigest digest, Tally& t
   return true;
 }
 
-Ref<> NodeTable::adopt(const Ref<>& node) {
-  const NodeType& type = type_of(*node);
+Ref<> NodeTable::adopt(const Node& node) {
+  const NodeType& type = type_of(node);
   bool is_claimed = false;
-  const auto claim_or_copy = [&] {
+  Ref<> copy;
+  Ref<> found = find_or_add(type, node, KeyDigest(type, node), [&] {
     std::uint32_t unowned = 0;
-    is_claimed = owner_of(*node).compare_exchange_strong(unowned, tentative);
-    return is_claimed ? node : seal(type, type.hooks.create(type, node.get()));
-  };
-  Ref<> result = get(type, *node, digest_key(type, *node), claim_or_copy);
-  if (is_claimed && result != node) owner_of(*node).store(0, std::memory_order_release);
-  return result;
+    is_claimed = owner_of(node).compare_exchange_strong(unowned, tentative);
+    return is_claimed ? &node : (copy = seal(type, type.hooks.create(type, &node))).get();
+  });
+  if (is_claimed && found) owner_of(node).store(0, std::memory_order_release);
+  return found ? std::move(found) : std::move(copy);
 }
 
 std::size_t NodeTable::collect() {
@@ -206,7 +262,7 @@ void NodeTable::drop(std::vector<Ref<>> orphans) {
 }
 
 void NodeTable::remove(const Node& node) {
-  const KeyDigest digest = digest_key(type_of(node), node);
+  const KeyDigest digest = finished(KeyDigest(type_of(node), node));
   std::size_t hole = home(digest.hash);
   while (slots_[hole].node != &node) hole = next(hole);
   // Later entries move back, unless that would put them before their home.
@@ -228,9 +284,10 @@ std::size_t NodeTable::size() {
 
 void NodeTable::resize() {
   // The table may fill to five eighths, and has at least twice its entries' room after a sweep. That pays
-  // for the next one.
+  // for the next one. A small table fills only to a quarter, since a second probe is mostly a branch guessed wrongly.
   const std::size_t entries = size();
   std::size_t wanted = std::max(fewest_slots, std::bit_ceil(entries * 16 / 5));
+  if (wanted <= cached_slots) wanted = std::max(wanted, std::bit_ceil(entries * 8));
   if (std::countr_zero(wanted) % 2 == 1 && wanted < cheap_slots) wanted *= 2;
   if (wanted != slots_.size()) {
     std::span<Slot> slots;
@@ -247,7 +304,7 @@ void NodeTable::resize() {
       slots_[i] = slot;
     }
   }
-  room_ = static_cast<std::ptrdiff_t>(wanted / 8 * 5 - entries);
+  room_ = static_cast<std::ptrdiff_t>(wanted / 8 * (wanted <= cached_slots ? 2 : 5) - entries);
   byte_allowance_ = std::max(least_byte_allowance, old_bytes_);
 }
 

@@ -4,7 +4,6 @@
 #include <congru/intern/context.hpp>
 
 #include "intern/gates.hpp"
-#include "intern/key.hpp"
 
 namespace congru::detail {
 
@@ -21,20 +20,26 @@ class NodeTable {
     return std::atomic_ref(header(node).context).load(std::memory_order_acquire) == id_;
   }
 
-  Ref<> find(const NodeType& type, const Node& key, KeyDigest digest);
+  Ref<> find(const NodeType& type, KeyDigest digest, FunctionRef<bool(const Node&)> has_key);
+  Ref<> find(const NodeType& type, const Node& key);
+  /// Starts to fetch what lookups of those hashes will read.
+  void prefetch(const NodeType& type, std::span<const std::uint64_t> hashes);
 
   /// The table's node that equals the key. If there is none, the new node that `create` returns is added,
   /// unless that is null. `create` may move from the key, and must not use the table.
   Ref<> get(const NodeType& type, const Node& key, KeyDigest digest, FunctionRef<Ref<>()> create);
-  /// The same for a sealed node. It is added itself, or a copy is if another table owns it.
-  Ref<> adopt(const Ref<>& node);
+  /// The same for a sealed node. It is added itself, or a copy is if another table owns it. Null if it is itself.
+  Ref<> adopt(const Node& node);
 
   std::size_t collect();
   ContextStats stats();
 
   /// Waits for every other thread to leave the table, and keeps them out.
   void lock() { gates_.lock(); }
-  void unlock() { gates_.unlock(); }
+  void unlock(bool is_forked_child) {
+    if (is_forked_child) gates_.forget_readers();
+    gates_.unlock();
+  }
 
  private:
   /// Claiming writes the word, which starts with the hash and is never zero. Publishing writes the node.
@@ -54,7 +59,14 @@ class NodeTable {
 
   static const Node* published(Slot& slot);
   /// Searches from `index`, and leaves that at the first free slot if the key is absent.
-  Ref<> probe(std::size_t& index, const NodeType& type, const Node& key, KeyDigest digest, Tally& tally);
+  template <class HasKey>
+  const Node* probe(std::size_t& index, const NodeType& type, KeyDigest digest, const HasKey& has_key, Tally& tally);
+  template <class HasKey>
+  Ref<> find_with(const NodeType& type, KeyDigest digest, const HasKey& has_key);
+  /// Returns the node that it finds. If there is none, it adds the one that `create` returns, unless that is null.
+  template <class Create>
+  Ref<> find_or_add(const NodeType& type, const Node& key, KeyDigest digest, const Create& create);
+  static KeyDigest finished(KeyDigest digest);
   /// Returns false if another thread took the slot first.
   bool publish(Slot& slot, const Node& node, KeyDigest digest, Tally& tally) const;
   [[nodiscard]] std::size_t home(std::uint64_t hash) const { return hash >> shift_; }

@@ -39,6 +39,10 @@ struct StringAttr : Attr {
   [[nodiscard]] static Ref<StringAttr> get(Context& context, std::string_view value, const Ref<TypeAttr>& type = {}) {
     return context.make<StringAttr>(BorrowedString(value), type);
   }
+  [[nodiscard]] static const StringAttr& get(Context::Scope& scope, std::string_view value,
+                                             const Ref<TypeAttr>& type = {}) {
+    return scope.make<StringAttr>(BorrowedString(value), type);
+  }
   /// The longest registered dialect that the text names before a dot, or null. It may have been
   /// registered after this attribute was made.
   [[nodiscard]] Ref<Dialect> dialect(const Context& context) const;

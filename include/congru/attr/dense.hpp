@@ -1,9 +1,7 @@
 #pragma once
 
 #include <congru/attr/attr.hpp>
-#include <congru/attr/element.hpp>
-#include <congru/containers/convert.hpp>
-#include <cstring>
+#include <congru/attr/bulk.hpp>
 
 namespace congru {
 
@@ -18,28 +16,30 @@ struct DenseAttr : Attr {
   /// From one number for each element. Floats round to the nearest, and integers must fit.
   template <std::ranges::sized_range Values>
     requires detail::Number<std::ranges::range_value_t<Values>>
-  [[nodiscard]] static Ref<DenseAttr> get(Context& context, TensorType type, const Values& values) {
-    check_count(type, std::ranges::size(values));
-    Bytes packed = pack(type.dtype, values);
-    return context.make<DenseAttr>(std::move(type), std::move(packed));
+  [[nodiscard]] static Ref<DenseAttr> get(Context& context, const TensorType& type, const Values& values) {
+    return context.make<DenseAttr>(type, pack_each(type, values));
+  }
+  template <std::ranges::sized_range Values>
+    requires detail::Number<std::ranges::range_value_t<Values>>
+  [[nodiscard]] static const DenseAttr& get(Context::Scope& scope, const TensorType& type, const Values& values) {
+    return scope.make<DenseAttr>(type, pack_each(type, values));
   }
   template <detail::Number T>
-  [[nodiscard]] static Ref<DenseAttr> get(Context& context, TensorType type, std::initializer_list<T> values) {
-    return get(context, std::move(type), std::span(values));
+  [[nodiscard]] static Ref<DenseAttr> get(Context& context, const TensorType& type, std::initializer_list<T> values) {
+    return get(context, type, std::span(values));
   }
   /// From packed elements. Nothing is copied: see `Bytes::wrap` and `Bytes::map_file`.
-  [[nodiscard]] static Ref<DenseAttr> get(Context& context, TensorType type, Bytes packed) {
-    return context.make<DenseAttr>(std::move(type), std::move(packed));
+  [[nodiscard]] static Ref<DenseAttr> get(Context& context, const TensorType& type, Bytes packed) {
+    return context.make<DenseAttr>(type, std::move(packed));
   }
   /// From packed elements, which are copied only if the tensor is new.
-  [[nodiscard]] static Ref<DenseAttr> get_raw(Context& context, TensorType type, Bytes::Span packed) {
-    return get(context, std::move(type), Bytes::borrow(packed));
+  [[nodiscard]] static Ref<DenseAttr> get_raw(Context& context, const TensorType& type, Bytes::Span packed) {
+    return get(context, type, Bytes::borrow(packed));
   }
   /// Every element the same. O(1) at any size.
   template <detail::Number T>
-  [[nodiscard]] static Ref<DenseAttr> get_splat(Context& context, TensorType type, T value) {
-    Bytes packed = pack(type.dtype, std::span<const T>(&value, 1));
-    return context.make<DenseAttr>(std::move(type), std::move(packed), true);
+  [[nodiscard]] static Ref<DenseAttr> get_splat(Context& context, const TensorType& type, T value) {
+    return context.make<DenseAttr>(type, pack(type.dtype, std::span<const T>(&value, 1)), true);
   }
 
   [[nodiscard]] std::size_t size() const { return type.element_count(); }
@@ -62,6 +62,20 @@ struct DenseAttr : Attr {
            std::views::transform([self = ref_to(*this)](std::size_t i) { return self->unchecked_at<T>(i); });
   }
 
+  /// Fills `out` with the elements from `first` on, as `at` gives them, but many times as fast.
+  template <detail::Number T, std::size_t extent>
+  void read(std::span<T, extent> out, std::size_t first = 0) const {
+    const std::size_t count = size();
+    if (first > count || out.size() > count - first) detail::fail_index(std::max(first, count), count);
+    if (out.empty()) return;
+    if (splat) return std::fill(out.begin(), out.end(), unchecked_at<T>(0));
+    const std::byte* start = data.data() + first * (storage_width(type.dtype) / 8);
+    if (detail::is_layout_of<T>(type.dtype))
+      return void(std::memcpy(static_cast<void*>(out.data()), start, out.size_bytes()));
+    if (detail::unpack<T>(type.dtype, start, out)) return;
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] = unchecked_at<T>(first + i);
+  }
+
   /// The same elements in another shape. It shares the payload.
   [[nodiscard]] Ref<DenseAttr> reshape(Context& context, Array<std::int64_t> shape) const;
   /// The same bits as another type of the same width. It shares the payload.
@@ -69,9 +83,21 @@ struct DenseAttr : Attr {
 
   void canonicalize();
   [[nodiscard]] std::string congru_text() const;
+  /// A small tensor is looked for as it is given. A large one would be hashed in vain if it were a splat.
+  static bool congru_may_be_canonical(const TensorType& /*type*/, const Bytes& data = {}, bool /*splat*/ = false) {
+    return data.size() <= 1024;
+  }
 
  private:
   static void check_count(const TensorType& type, std::size_t count);
+  static std::size_t packed_size(DType dtype, std::size_t count);
+
+  template <class Values>
+  static Bytes pack_each(const TensorType& type, const Values& values) {
+    const std::size_t count = std::ranges::size(values);
+    if (type.shape.size() != 1 || std::cmp_not_equal(type.shape[0], count)) check_count(type, count);
+    return pack(type.dtype, values);
+  }
 
   template <class Values>
   static Bytes pack(DType dtype, const Values& values) {
@@ -79,15 +105,8 @@ struct DenseAttr : Attr {
     if constexpr (std::ranges::contiguous_range<Values>) {
       if (detail::is_layout_of<T>(dtype)) return Bytes::borrow(std::as_bytes(std::span(values)));
     }
-    const TensorType flat{dtype, {static_cast<std::int64_t>(std::ranges::size(values))}};
-    return Bytes::build(flat.byte_size(), [&](std::span<std::byte> packed) {
-      std::size_t index = 0;
-      try {
-        for (const T value : values) write_element(dtype, packed.data(), index++, detail::widen(value));
-      } catch (const Error& cause) {
-        detail::fail_element(index - 1, cause);
-      }
-    });
+    return Bytes::build(packed_size(dtype, std::ranges::size(values)),
+                        [&](std::span<std::byte> packed) { detail::pack(dtype, values, packed); });
   }
 
   template <class T>

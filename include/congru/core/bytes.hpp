@@ -2,6 +2,7 @@
 
 #include <congru/core/count.hpp>
 #include <congru/core/function_ref.hpp>
+#include <congru/core/hash.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -58,11 +59,19 @@ class Bytes {
   void done_with(Span part) const noexcept;
 
   /// Computed on first use, then cached. A large payload also takes it from one that it has compared equal to.
-  [[nodiscard]] std::uint64_t hash() const;
+  [[nodiscard]] std::uint64_t hash() const {
+    if (!owner_ && size() < small) return hash_bytes(data(), size());
+    return cached_hash() != 0 ? cached_hash() : first_hash();
+  }
   friend std::uint64_t congru_hash(const Bytes& bytes) { return bytes.hash(); }
-  friend bool operator==(const Bytes& a, const Bytes& b);
+  friend bool operator==(const Bytes& a, const Bytes& b) {
+    if (a.size() != b.size() || a.empty()) return a.size() == b.size();
+    return a.size() < small ? __builtin_memcmp(a.data(), b.data(), a.size()) == 0 : a.equals_large(b);
+  }
 
  private:
+  static constexpr std::size_t small = 4096;
+
   struct Owner {
     detail::Count count;
     bool is_file;
@@ -71,6 +80,8 @@ class Bytes {
 
   Bytes(Span span, Owner* owner) noexcept : span_(span), owner_(owner) {}
   static Bytes allocate(std::size_t size);
+  [[nodiscard]] std::uint64_t first_hash() const;
+  [[nodiscard]] bool equals_large(const Bytes& other) const;
   void advise(Span part, int advice) const noexcept;
   [[nodiscard]] std::uint64_t cached_hash() const noexcept { return __atomic_load_n(&hash_, __ATOMIC_RELAXED); }
   void swap(Bytes& other) noexcept {

@@ -184,6 +184,7 @@ struct NodeType {
   // Set by `register_type`.
   std::uint64_t name_hash = 0;
   std::string printable_name;
+  bool is_in_struct_order = false;       ///< Its line lists the fields as `make` takes them.
   std::vector<const NodeType*> lineage;  ///< Its bases from the top down, and then itself.
   std::size_t depth = 0;                 ///< How many bases it has.
   const NodeType* first_of_lineage[8] = {};

@@ -89,6 +89,9 @@ class BorrowedString {
  public:
   explicit BorrowedString(std::string_view text) : text_(String::header_for(text)) {}
 
+  [[nodiscard]] std::string_view view() const noexcept { return {text_.characters, text_.size}; }
+  [[nodiscard]] std::uint64_t hash() const noexcept { return text_.hash; }
+
   operator String() const noexcept {
     String result;
     if (text_.size != 0) result.text_ = &text_;
