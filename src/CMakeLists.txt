@@ -24,7 +24,8 @@ function(congru_library target)
   congru_unity_by_folder(${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PUBLIC congru_fixed PRIVATE fmt::fmt)
-  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  # In a large file GCC would use up its allowance for inlining, and leave calls to functions of one line.
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200>)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET default

@@ -1,8 +1,13 @@
+// Two places compute the same if their expressions are equal, and nothing that those read has been written or rebound
+// in between. Versions and bindings are positions, which only grow while a value is in scope. So the latest of those
+// that an expression reads, its stamp, is enough to tell.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <congru/loops/build.hpp>
 #include <congru/loops/cse.hpp>
+#include <congru/reflect/steps.hpp>
+#include <congru/structure/equal.hpp>
 #include <congru/structure/numbering.hpp>
 #include <congru/structure/rewrite.hpp>
 #include <congru/structure/walk.hpp>
@@ -10,20 +15,6 @@
 #include "loops/versions.hpp"
 
 namespace congru::loops {
-
-/// An operator over numbered values. Two places compute the same exactly when these are structurally equal.
-struct Computation : Node {
-  Ref<> head;  ///< The expression, with each operand replaced by a stand-in for its value.
-  Position binding = 0;
-  Position version = 0;
-  CONGRU_NODE("loops.cse.Computation", head, binding, version);
-};
-
-/// Stands for a value as an operand. It has no type, so that nothing is checked twice.
-struct Numbered : Expr {
-  std::uint32_t value = 0;
-  CONGRU_NODE("loops.cse.Numbered", value);
-};
 
 namespace {
 
@@ -34,21 +25,23 @@ constexpr std::uint32_t largest_revisited = 32;
 /// A temporary for the condition of an `else if` nests all later arms one deeper, so longer chains get none.
 constexpr std::size_t longest_nested_chain = 8;
 
-/// One place in an expression. Operands come before their user.
+/// One place in an expression, of a node that is worth keeping. Operands come before their user.
 struct Place {
-  const Node* node;
-  Index value = none;  // None for a buffer.
+  const Expr* expr;
+  Position stamp = 0;
+  Index height = 0;
   Index first_operand = 0;
-  Index operand_count = 0;
   Index source = none;     // The place that computes this value first, which may be itself.
   Index temporary = none;  // Set in a source whose value is reused.
-  bool seen_guarded = false;
+  Index operand_count : 31 = 0;
+  bool seen_guarded : 1 = false;
 };
 
-bool is_worth_keeping(const Node& node) {
-  const auto* expr = as<Expr>(node);
-  return expr && (facts_of(*expr).size > 1 || as<Intrinsic>(node));
-}
+/// A child of a place or of a statement.
+struct Operand {
+  Index place = none;  // None for a leaf or a buffer.
+  Position stamp = 0;
+};
 
 const If* next_arm(const Stmt& stmt) { return as<If>(stmt) ? as<If>(stmt)->otherwise.as<If>() : nullptr; }
 
@@ -98,14 +91,13 @@ class Analysis {
 
   std::vector<Statement> statements{{0, 0}};  // By position, with one more at the end.
   std::vector<Place> places;
-  std::vector<Index> operands;
-  std::vector<Index> roots;  // For each statement, the places of its first children.
+  std::vector<Index> operands;  // Places, or none.
+  std::vector<Index> roots;     // For each statement, the places of its first children, or none.
   std::vector<Ref<LocalBuffer>> temporaries;
   std::size_t reuses = 0;
 
  private:
   struct Known {
-    Ref<Numbered> stand_in;
     Index source = none;
     Position until = 0;
   };
@@ -117,7 +109,7 @@ class Analysis {
     const std::size_t first = roots.size();
     for (const Ref<>& child : children(stmt)) {
       if (roots.size() - first == count || child.as<Stmt>()) break;
-      roots.push_back(number(*child));
+      roots.push_back(add_places(*child).place);
     }
     pending_.assign(roots.rbegin(), roots.rend() - static_cast<std::ptrdiff_t>(first));
     find_sources(only_reuses);
@@ -125,45 +117,39 @@ class Analysis {
     find_sources(true);
   }
 
-  Index number(const Node& root) {
-    const auto is_large = [](const Expr& expr) { return facts_of(expr).size > largest_revisited; };
-    const auto enter = [&](const Node& node) -> std::optional<Index> {
+  Operand add_places(const Node& root) {
+    const auto enter = [&](const Node& node) -> std::optional<Operand> {
       const auto* expr = as<Expr>(node);
-      if (!expr) return add_place({&node});
-      return is_large(*expr) ? visited_.get(&node) : std::nullopt;
+      const std::uint32_t size = expr ? facts_of(*expr).size : 1;
+      if (size == 1 && !as<Intrinsic>(node)) return Operand{none, own_stamp(node)};
+      return size > largest_revisited ? visited_.get(&node) : std::nullopt;
     };
-    return fold_tree<Index>(root, enter, [&](const Node& node, std::span<Index> inner) {
-      const Index place = add_place(
-          {&node, value_of(node, inner), static_cast<Index>(operands.size()), static_cast<Index>(inner.size())});
-      operands.insert(operands.end(), inner.begin(), inner.end());
-      if (is_large(static_cast<const Expr&>(node))) visited_.set(&node, place);
-      return place;
+    return fold_tree<Operand>(root, enter, [&](const Node& node, std::span<Operand> inner) {
+      Place place{as<Expr>(node), own_stamp(node), 0, static_cast<Index>(operands.size())};
+      place.operand_count = inner.size() & 0x7FFF'FFFFU;
+      for (const Operand& operand : inner) {
+        place.stamp = std::max(place.stamp, operand.stamp);
+        if (operand.place != none) place.height = std::max(place.height, places[operand.place].height + 1);
+        operands.push_back(operand.place);
+      }
+      const Operand result{static_cast<Index>(places.size()), place.stamp};
+      places.push_back(place);
+      if (facts_of(*place.expr).size > largest_revisited) visited_.set(&node, result);
+      return result;
     });
   }
 
-  Index add_place(const Place& place) {
-    places.push_back(place);
-    return static_cast<Index>(places.size() - 1);
+  Position own_stamp(const Node& node) {
+    if (const auto* load = as<Load>(node))
+      return std::max(versions_.binding(*load->buffer), versions_.version(load->buffer.get(), position_));
+    if (as<LoadAtVersion>(node)) return versions_.version(nullptr, position_);
+    return as<Var>(node) ? versions_.binding(node) : 0;
   }
 
-  Index value_of(const Node& node, std::span<const Index> inner) {
-    stand_ins_.clear();
-    for (const Index operand : inner) {
-      const Place& place = places[operand];
-      stand_ins_.push_back(place.value == none ? ref_to(*place.node) : known_[place.value].stand_in);
-    }
-    Ref<> key = inner.empty() ? ref_to(node) : with_children(node, stand_ins_);
-    if (const auto* load = as<Load>(node)) {
-      key = make<Computation>(std::move(key), versions_.binding(*load->buffer),
-                              versions_.version(load->buffer.get(), position_));
-    } else if (as<LoadAtVersion>(node)) {
-      key = make<Computation>(std::move(key), Position{0}, versions_.version(nullptr, position_));
-    } else if (as<Var>(node)) {
-      key = make<Computation>(std::move(key), versions_.binding(node));
-    }
-    const auto value = static_cast<Index>(values_.number_alone(*key));
-    if (value == known_.size()) known_.push_back({make<Numbered>(value)});
-    return value;
+  /// Numbers keep many comparisons of parts of two large expressions linear.
+  bool are_equal(const Expr& a, const Expr& b) {
+    if (facts_of(a).size > largest_revisited) return large_.number(a) == large_.number(b);
+    return structural_equal(ref_to(a), ref_to(b));
   }
 
   /// A side of a select may use a value that is there anyway, but must not compute one for others.
@@ -171,19 +157,22 @@ class Analysis {
     while (!pending_.empty()) {
       const Index index = pending_.back();
       pending_.pop_back();
+      if (index == none || (guarded && places[index].seen_guarded)) continue;
       Place& place = places[index];
-      if (!is_worth_keeping(*place.node) || (guarded && std::exchange(place.seen_guarded, true))) continue;
-      Known& known = known_[place.value];
-      if (position_ < known.until) {
+      place.seen_guarded |= guarded;
+      const std::uint64_t key = hash_combine(structural_hash(*place.expr), place.stamp);
+      const Known here{index, scope_end_};
+      const Known known = guarded ? known_.get(key).value_or(Known()) : known_.get_or_set(key, here);
+      const bool is_first = !guarded && known.source == index && place.source == none;
+      if (!is_first && position_ < known.until && places[known.source].stamp == place.stamp &&
+          are_equal(*places[known.source].expr, *place.expr)) {
         reuse(place, known.source);
         continue;
       }
-      if (!guarded) {
-        known.source = place.source = index;
-        known.until = scope_end_;
-      }
+      if (!guarded) place.source = index;
+      if (!guarded && !is_first) known_.set(key, here);
       for (Index i = place.operand_count; i-- > 0;) {
-        const bool is_side = !guarded && i != 0 && as<IfExpr>(*place.node);
+        const bool is_side = !guarded && i != 0 && as<IfExpr>(*place.expr);
         (is_side ? guarded_ : pending_).push_back(operands[place.first_operand + i]);
       }
     }
@@ -194,7 +183,7 @@ class Analysis {
     ++reuses;
     if (places[source].temporary != none) return;
     places[source].temporary = static_cast<Index>(temporaries.size());
-    const DType type = facts_of(static_cast<const Expr&>(*place.node)).type.value_or(DType{});
+    const DType type = facts_of(*place.expr).type.value_or(DType{});
     temporaries.push_back(
         make<LocalBuffer>(fmt::format("t{}", temporaries.size()), Tensor{{}, type}, Access::cache, Memory::by_value));
   }
@@ -202,10 +191,9 @@ class Analysis {
   Versions versions_;
   Position position_ = 0;
   Position scope_end_ = 0;
-  TermNumbering values_;
-  std::vector<Known> known_;
-  Map<const Node*, Index> visited_;
-  std::vector<Ref<>> stand_ins_;
+  TermNumbering large_;
+  Map<std::uint64_t, Known> known_;  // By hash and stamp.
+  Map<const Node*, Operand> visited_;
   std::vector<Index> pending_;
   std::vector<Index> guarded_;
 };
@@ -238,7 +226,7 @@ class Rebuilder {
 
  private:
   struct Definition {
-    Index value;
+    Index height;
     Ref<LocalBuffer> temporary;
     Ref<Expr> expr;
   };
@@ -272,28 +260,35 @@ class Rebuilder {
     const auto [first_place, first_root] = analysis_.statements[position];
     const auto [last_place, last_root] = analysis_.statements[position + 1];
     Rebuilt result;
-    results_.clear();
+    results_.clear();  // Null for a place that stays as it is.
+    const auto changed = [&](Index place) { return place == none ? nullptr : results_[place - first_place].get(); };
     for (Index index = first_place; index < last_place; ++index) {
       const Place& place = analysis_.places[index];
       const Index temporary = place.source == none ? none : analysis_.places[place.source].temporary;
       const bool is_computed_here = temporary == none || place.source == index;
-      children_.clear();
-      for (Index i = 0; i < place.operand_count; ++i)
-        children_.push_back(results_[analysis_.operands[place.first_operand + i] - first_place]);
-      Ref<> computed =
-          is_computed_here && !children_.empty() ? with_children(*place.node, children_) : ref_to(*place.node);
+      const auto operands = std::span(analysis_.operands).subspan(place.first_operand, place.operand_count);
+      Ref<Expr> computed;
+      if (is_computed_here && std::ranges::any_of(operands, changed)) {
+        children_.clear();
+        reflect::each_step(*place.expr, [&](const reflect::Step& step) {
+          const Node* replacement = step.child.node ? changed(operands[children_.size()]) : nullptr;
+          if (step.child.node) children_.emplace_back(replacement ? replacement : step.child.node);
+        });
+        computed = with_children(*place.expr, children_);
+      }
       if (temporary != none && is_computed_here)
-        result.definitions.push_back({place.value, analysis_.temporaries[temporary], cast<Expr>(computed)});
-      results_.push_back(temporary == none ? std::move(computed) : loads_[temporary]);
+        result.definitions.push_back(
+            {place.height, analysis_.temporaries[temporary], computed ? computed : ref_to(*place.expr)});
+      results_.push_back(temporary == none ? Ref<>(std::move(computed)) : loads_[temporary]);
     }
-    // A value is numbered after those that it is made of.
-    std::ranges::sort(result.definitions, {}, &Definition::value);
+    std::ranges::stable_sort(result.definitions, {}, &Definition::height);
 
     children_.clear();
     for (Rebuilt& part : parts)
       children_.push_back(part.definitions.empty() ? std::move(part.node) : block(scoped({&part, 1})));
-    for (Index root = first_root; root < last_root; ++root)
-      children_[root - first_root] = results_[analysis_.roots[root] - first_place];
+    for (Index root = first_root; root < last_root; ++root) {
+      if (const Node* replacement = changed(analysis_.roots[root])) children_[root - first_root] = ref_to(*replacement);
+    }
     result.node = with_children(stmt, children_);
     return result;
   }

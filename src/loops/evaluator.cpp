@@ -2,119 +2,136 @@
 
 #include <fmt/format.h>
 
-#include <congru/structure/walk.hpp>
-
 namespace congru::loops {
 namespace {
 
-/// Larger expressions are remembered within one evaluation, in case they are shared.
-constexpr std::uint32_t largest_recomputed = 32;
-
-template <class Table, class Key>
-const auto& bound(const Table& table, const Key& key, std::string_view name) {
-  const auto* value = table.lookup(key);
-  if (!value) throw Error(fmt::format("{} has no value", quote(name)));
-  return *value;
+Scalar call(const Code& intrinsic, std::span<const Scalar> operands, const IntrinsicHandler& handler) {
+  const String& format = as<Intrinsic>(*intrinsic.node)->format;
+  if (!handler) throw Error(fmt::format("the intrinsic {} needs a handler", quote(format)));
+  std::vector<Value> arguments;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const DType type = intrinsic.part(i).type;
+    arguments.push_back(is_float(type)           ? Value(operands[i].real())
+                        : type == DType::boolean ? Value(operands[i].integer != 0)
+                                                 : Value(operands[i].integer));
+  }
+  const Value result = handler(format, arguments);
+  if (const auto integer = result.get<std::int64_t>()) return converted({*integer}, DType::i64, intrinsic.type);
+  return converted(rounded(to<double>(result), DType::f64), DType::f64, intrinsic.type);
 }
 
-DType type_of_value(const Expr& expr) {
-  const std::optional<DType> type = facts_of(expr).type;
-  if (!type) throw Error("a wildcard cannot be evaluated");
-  return *type;
+template <std::size_t rank>
+[[gnu::always_inline]] inline Scalar load(const Code& expr, std::span<const Scalar, rank> indices) {
+  const Scalar value = element(*expr.slot, indices);
+  const DType stored = expr.slot->region.type.dtype;
+  // An argument may hold any NaN.
+  return converted(std::isnan(value.real()) && is_float(stored) ? rounded(value.real(), stored) : value, stored,
+                   expr.type);
+}
+
+/// For any expression but a select.
+Scalar combine(const Code& expr, std::span<const Scalar> operands, const Evaluator& evaluator) {
+  switch (expr.is) {
+    case Code::Is::binary:
+      return apply(expr.binary, expr.part(0).type, operands[0], operands[1]);
+    case Code::Is::load:
+      return load(expr, operands);
+    case Code::Is::unary:
+      return apply(expr.unary, expr.type, operands[0]);
+    case Code::Is::cast:
+      return converted(operands[0], expr.part(0).type, expr.type);
+    case Code::Is::intrinsic:
+      return call(expr, operands, evaluator.intrinsics);
+    case Code::Is::scalar:
+      fail_unbound(*expr.slot);
+    default:
+      throw Error("a wildcard cannot be evaluated");
+  }
+}
+
+Scalar compute_large(const Code& root, const Evaluator& evaluator) {
+  struct Open {
+    const Code* expr;
+    std::size_t first_operand;
+  };
+  std::vector<Open> open{{&root, 0}};
+  std::vector<Scalar> values;
+  Map<const Code*, Scalar> known;  // In case they are shared.
+  while (!open.empty()) {
+    const auto [expr, first] = open.back();
+    const std::span<const Scalar> operands = std::span(values).subspan(first);
+    const bool is_select = expr->is == Code::Is::select;
+    const std::size_t next = is_select && !operands.empty() ? (operands[0].integer != 0 ? 1 : 2) : operands.size();
+    if (operands.size() < (is_select ? 2 : expr->parts.size())) {
+      const Code& operand = expr->part(next);
+      const std::optional<Scalar> value = operand.is_large ? known.get(&operand) : evaluator.evaluate(operand);
+      value ? values.push_back(*value) : open.push_back({&operand, values.size()});
+      continue;
+    }
+    const Scalar value =
+        is_select ? converted(operands[1], expr->part(next).type, expr->type) : combine(*expr, operands, evaluator);
+    if (!expr->has_effects) known.set(expr, value);
+    values.resize(first);
+    values.push_back(value);
+    open.pop_back();
+  }
+  return values[0];
+}
+
+template <std::size_t count>
+Scalar compute_any(const Code& expr, const Evaluator& evaluator) {
+  return evaluator.with_values<count>(expr, expr.parts.size(),
+                                      [&](auto values) { return combine(expr, values, evaluator); });
+}
+
+template <std::size_t rank>
+Scalar compute_load(const Code& expr, const Evaluator& evaluator) {
+  return evaluator.with_values<rank>(expr, expr.parts.size(), [&](auto indices) { return load(expr, indices); });
+}
+
+template <BinaryOp op, DType type>
+Scalar compute_binary(const Code& expr, const Evaluator& evaluator) {
+  const Scalar lhs = evaluator.evaluate(expr.part(0));
+  return apply(op, type, lhs, evaluator.evaluate(expr.part(1)));
+}
+
+Scalar compute_select(const Code& expr, const Evaluator& evaluator) {
+  const Code& side = expr.part(evaluator.evaluate(expr.part(0)).integer != 0 ? 1 : 2);
+  return converted(evaluator.evaluate(side), side.type, expr.type);
+}
+
+template <DType type>
+decltype(Code::compute) computation_of(BinaryOp op) {
+  if (op == BinaryOp::add) return compute_binary<BinaryOp::add, type>;
+  if (op == BinaryOp::sub) return compute_binary<BinaryOp::sub, type>;
+  return op == BinaryOp::mul ? compute_binary<BinaryOp::mul, type> : compute_any<2>;
 }
 
 }  // namespace
 
-Scalar Evaluator::evaluate(const Ref<Expr>& root) {
-  struct Open {
-    const Expr* expr;
-    std::size_t entered = 0;
-  };
-  std::vector<Open> open;
-  Map<const Node*, Scalar> known;
-  Scalar latest;
-  std::vector<bool> conditions;  // Of the selects that are open.
-  const auto is_remembered = [&](const Expr& expr) {
-    return facts_of(expr).size > largest_recomputed && !facts_of(expr).has_effects;
-  };
+void fail_unbound(const Slot& slot) { throw Error(fmt::format("{} has no value", quote(slot.name))); }
 
-  const auto enter = [&](const Node& node) -> std::optional<Scalar> {
-    if (!open.empty() && as<IfExpr>(*open.back().expr)) {
-      const std::size_t side = open.back().entered++;
-      if (side == 1) conditions.push_back(std::get<bool>(latest));
-      if (side != 0 && conditions.back() != (side == 1)) return Scalar();
-    }
-    const auto* expr = as<Expr>(node);
-    if (!expr) return Scalar();
-    if (const Scalar* value = is_remembered(*expr) ? known.lookup(expr) : nullptr) return latest = *value;
-    open.push_back({expr});
-    return std::nullopt;
-  };
-  return fold_tree<Scalar>(*root, enter, [&](const Node& /*node*/, std::span<Scalar> operands) {
-    const Expr& expr = *open.back().expr;
-    open.pop_back();
-    if (as<IfExpr>(expr)) conditions.pop_back();
-    latest = compute(expr, operands);
-    if (is_remembered(expr)) known.set(&expr, latest);
-    return latest;
-  });
-}
-
-std::vector<Scalar> Evaluator::evaluate(const Array<Ref<Expr>>& list) {
-  std::vector<Scalar> values;
-  for (const Ref<Expr>& expr : list) values.push_back(evaluate(expr));
-  return values;
-}
-
-const Region& Evaluator::region(const Buffer& buffer) const {
-  return as<LocalBuffer>(buffer) ? bound(locals, &buffer, buffer.name)
-                                 : bound(buffer_parameters, buffer.name, buffer.name);
-}
-
-Scalar& Evaluator::element(const Region& region, std::span<const Scalar> indices, std::string_view name) {
-  if (indices.size() != region.type.shape.size())
-    throw Error(fmt::format("{} has rank {}", quote(name), region.type.shape.size()));
-  std::size_t offset = 0;
+void fail_element(const Slot& buffer, std::span<const Scalar> indices) {
+  const TensorType& type = buffer.region.type;
+  if (indices.size() != type.shape.size())
+    throw Error(fmt::format("{} has rank {}", quote(buffer.name), type.shape.size()));
   for (std::size_t axis = 0; axis < indices.size(); ++axis) {
-    const std::int64_t index = std::get<std::int64_t>(indices[axis]);
-    if (index < 0 || index >= region.type.shape[axis]) {
-      throw Error(fmt::format("index {} is out of range on axis {} of {}, a {}", index, axis, quote(name),
-                              to_string(region.type)));
+    if (const std::int64_t index = indices[axis].integer; index < 0 || index >= type.shape[axis]) {
+      throw Error(fmt::format("index {} is out of range on axis {} of {}, a {}", index, axis, quote(buffer.name),
+                              to_string(type)));
     }
-    offset = offset * static_cast<std::size_t>(region.type.shape[axis]) + static_cast<std::size_t>(index);
   }
-  if (offset >= region.elements->size()) throw Error(fmt::format("{} is used after it was freed", quote(name)));
-  return (*region.elements)[offset];
+  throw Error(fmt::format("{} is used after it was freed", quote(buffer.name)));
 }
 
-Scalar Evaluator::compute(const Expr& expr, std::span<const Scalar> operands) {
-  const DType type = type_of_value(expr);
-  if (const auto* binary = as<Binary>(expr))
-    return apply(binary->op, binary->operand_type().value_or(type), operands[0], operands[1]);
-  if (const auto* unary = as<Unary>(expr)) return apply(unary->op, type, operands[0]);
-  if (const auto* iterator = as<Var>(expr)) return bound(iterators, iterator, iterator->name);
-  if (const auto* scalar = as<Param>(expr))
-    return converted(bound(scalar_parameters, scalar->name, scalar->name), type);
-  if (const auto* constant = as<IntConst>(expr)) return constant->value;
-  if (const auto* constant = as<FloatConst>(expr)) return constant->value;
-  if (const auto* constant = as<BoolConst>(expr)) return constant->value;
-  if (const auto* load = as<Load>(expr))
-    return converted(element(region(*load->buffer), operands.subspan(1), load->buffer->name), type);
-  if (const auto* load = as<LoadAtVersion>(expr))
-    return converted(element(bound(tapes, load->tape, load->tape), operands, load->tape), type);
-  if (const auto* intrinsic = as<Intrinsic>(expr)) return converted(call(*intrinsic, operands), type);
-  if (as<IfExpr>(expr)) return converted(operands[std::get<bool>(operands[0]) ? 1 : 2], type);
-  return converted(operands[0], type);
-}
-
-Scalar Evaluator::call(const Intrinsic& intrinsic, std::span<const Scalar> operands) const {
-  if (!intrinsics_) throw Error(fmt::format("the intrinsic {} needs a handler", quote(intrinsic.format)));
-  std::vector<Value> arguments;
-  for (const Scalar& operand : operands)
-    arguments.push_back(std::visit([](auto number) { return Value(number); }, operand));
-  const Value result = intrinsics_(intrinsic.format, arguments);
-  if (const auto integer = result.get<std::int64_t>()) return *integer;
-  return to<double>(result);
+decltype(Code::compute) computation_of(const Code& expr) {
+  if (expr.is_large) return compute_large;
+  if (expr.is == Code::Is::select) return compute_select;
+  if (expr.is == Code::Is::binary && expr.type == DType::i64) return computation_of<DType::i64>(expr.binary);
+  if (expr.is == Code::Is::binary && expr.type == DType::f32) return computation_of<DType::f32>(expr.binary);
+  return with_rank(expr.parts.size(), [&]<std::size_t count>() {
+    return expr.is == Code::Is::load ? compute_load<count> : compute_any<count>;
+  });
 }
 
 }  // namespace congru::loops

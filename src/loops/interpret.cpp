@@ -5,183 +5,182 @@
 namespace congru::loops {
 namespace {
 
-Scalar scalar_at(const DenseAttr& tensor, std::size_t index) {
-  if (tensor.type.dtype == DType::boolean) return tensor.at<bool>(index);
-  if (kind_of(tensor.type.dtype) == DTypeKind::floating) return tensor.at<double>(index);
-  return tensor.at<std::int64_t>(index);
+Region allocate(TensorType type) {
+  const std::size_t count = type.element_count();
+  return {std::move(type), std::make_shared<std::vector<Scalar>>(count)};
+}
+
+template <class T>
+void read_as(const DenseAttr& tensor, std::vector<Scalar>& elements) {
+  std::vector<T> values(elements.size());
+  tensor.read(std::span(values));
+  std::ranges::transform(values, elements.begin(), [](T value) { return std::bit_cast<Scalar>(value); });
 }
 
 template <class T>
 Ref<DenseAttr> tensor_of(Context& context, const Region& region) {
   return DenseAttr::get(context, region.type,
-                        *region.elements | std::views::transform([](const Scalar& s) { return std::get<T>(s); }));
-}
-
-void clear(const Region& region) {
-  region.elements->assign(region.type.element_count(), converted(false, region.type.dtype));
-}
-
-template <class Table, class T>
-void set_or_erase(Table& table, const Node* variable, const std::optional<T>& value) {
-  value ? table.set(variable, *value) : void(table.erase(variable));
+                        *region.elements | std::views::transform([](Scalar value) { return std::bit_cast<T>(value); }));
 }
 
 class Interpreter {
  public:
-  explicit Interpreter(const IntrinsicHandler& intrinsics) : values_(intrinsics) {}
+  Interpreter(const Kernel& kernel, const IntrinsicHandler& intrinsics)
+      : kernel_(kernel), program_(kernel), evaluator_{intrinsics} {}
 
-  Arguments run(Context& context, const Kernel& kernel, const Arguments& arguments) && {
-    for (const Ref<>& parameter : kernel.parameters) pass(*parameter, arguments);
-    frames_.push_back({kernel.body.get()});
+  Arguments run(Context& context, const Arguments& arguments) && {
+    for (const Ref<>& parameter : kernel_.parameters) pass(*parameter, arguments);
+    start(program_.code(*kernel_.body));
     while (!frames_.empty()) {
-      const Stmt* next = advance(frames_.back());
-      next ? frames_.push_back({next}) : frames_.pop_back();
+      const Code* next = advance(frames_.back());
+      next ? start(*next) : frames_.pop_back();
     }
 
     Arguments results;
-    for (const Ref<>& parameter : kernel.parameters) {
+    for (const Ref<>& parameter : kernel_.parameters) {
       const auto* buffer = parameter.as<Buffer>();
       if (!buffer || buffer->access == Access::input) continue;
-      const Region& region = values_.region(*buffer);
-      const DTypeKind kind = kind_of(region.type.dtype);
-      const auto pack = kind == DTypeKind::boolean    ? tensor_of<bool>
-                        : kind == DTypeKind::floating ? tensor_of<double>
-                                                      : tensor_of<std::int64_t>;
-      results.set(buffer->name, pack(context, region));
+      const Region& region = program_.slot(*buffer).region;
+      results.set(buffer->name,
+                  (is_float(region.type.dtype) ? tensor_of<double> : tensor_of<std::int64_t>)(context, region));
     }
     return results;
   }
 
  private:
+  using Is = Code::Is;
+
   struct Frame {
-    const Stmt* stmt;
+    const Code* stmt;
     std::size_t visits = 0;
     __int128_t next = 0;  // Of a loop. It cannot overflow.
     std::int64_t end = 0;
     std::int64_t step = 0;
-    std::optional<std::int64_t> outer_iterator;
-    std::optional<Region> outer_buffer;
+    std::optional<Scalar> outer_iterator = {};
   };
 
-  TensorType type_of_buffer(const Buffer& buffer) {
-    return {buffer.tensor.dtype,
-            transform(buffer.tensor.shape, [&](const Ref<Expr>& size) { return values_.integer(size); })};
-  }
-
-  static Region allocate(TensorType type) {
-    Region region{std::move(type), std::make_shared<std::vector<Scalar>>()};
-    clear(region);
-    return region;
-  }
+  std::int64_t integer(const Code& expr) { return evaluator_.evaluate(expr).integer; }
 
   void pass(const Node& parameter, const Arguments& arguments) {
     const auto* buffer = as<Buffer>(parameter);
-    const auto* scalar = as<Param>(parameter);
-    const String& name = buffer ? buffer->name : scalar->name;
-    const TensorType type = buffer ? type_of_buffer(*buffer) : TensorType{scalar->type, {}};
-    const Ref<DenseAttr> given = arguments.get(name).value_or(nullptr);
+    const auto size = [&](const Ref<Expr>& expr) { return integer(program_.code(*expr)); };
+    const TensorType type = buffer ? TensorType{buffer->tensor.dtype, transform(buffer->tensor.shape, size)}
+                                   : TensorType{as<Param>(parameter)->type, {}};
+    Slot& slot = program_.slot(parameter);
+    const Ref<DenseAttr> given = arguments.get(slot.name).value_or(nullptr);
     const bool is_optional = buffer && (buffer->access == Access::output || buffer->access == Access::cache);
     if (given ? given->type != type : !is_optional) {
-      throw Error(fmt::format("{} must be a {}, but is {}", quote(name), to_string(type),
+      throw Error(fmt::format("{} must be a {}, but is {}", quote(slot.name), to_string(type),
                               given ? to_string(given->type) : "missing"));
     }
-    if (!buffer) return values_.scalar_parameters.set(name, scalar_at(*given, 0));
-    const Region region = allocate(type);
-    for (std::size_t i = 0; given && i < region.elements->size(); ++i) (*region.elements)[i] = scalar_at(*given, i);
-    values_.buffer_parameters.set(name, region);
+    slot.region = allocate(type);
+    if (given) (is_float(type.dtype) ? read_as<double> : read_as<std::int64_t>)(*given, *slot.region.elements);
+    if (buffer) return;
+    const Scalar value = slot.region.elements->front();
+    slot.scalar = is_float(type.dtype) ? rounded(value.real(), type.dtype) : value;
+  }
+
+  [[gnu::always_inline]] void start(const Code& stmt) {
+    if (stmt.is == Is::store || stmt.is == Is::reduce) return write(stmt);
+    frames_.push_back({&stmt});
   }
 
   /// Does a statement's work up to the next one inside it, which it returns. Null means that it is done.
-  const Stmt* advance(Frame& frame) {
-    const Stmt& stmt = *frame.stmt;
+  [[gnu::always_inline]] const Code* advance(Frame& frame) {
+    const Code& stmt = *frame.stmt;
     const std::size_t visit = frame.visits++;
-    if (const auto* sequence = as<StmtSeq>(stmt))
-      return visit < sequence->stmts.size() ? sequence->stmts[visit].get() : nullptr;
-    if (const auto* loop = as<For>(stmt)) return iterate(*loop, frame, visit == 0);
-    if (const auto* definition = as<VarDef>(stmt)) return define(*definition, frame, visit == 0);
-    if (visit != 0) return nullptr;
-    if (const auto* branch = as<If>(stmt)) return (holds(branch->condition) ? branch->then : branch->otherwise).get();
-    if (const auto* product = as<MatMul>(stmt)) return product->equivalent.get();
-    if (const auto* guarded = as<Guarded>(stmt)) {
-      if (as<Assert>(stmt) && !holds(guarded->condition)) throw Error("an assertion fails");
-      return guarded->body.get();
+    if (stmt.is == Is::loop) return iterate(stmt, frame, visit == 0);
+    if (stmt.is == Is::sequence) return visit < stmt.parts.size() ? stmt.parts[visit] : nullptr;
+    if (stmt.is == Is::definition) return define(stmt, visit == 0);
+    return visit == 0 ? execute(stmt) : nullptr;
+  }
+
+  [[gnu::always_inline]] const Code* iterate(const Code& loop, Frame& frame, bool is_first) {
+    if (is_first) {
+      frame.next = integer(loop.part(0));
+      frame.end = integer(loop.part(1));
+      frame.step = integer(loop.part(2));
+      if (frame.step == 0) throw Error(fmt::format("the loop over {} has a step of zero", quote(loop.slot->name)));
+      frame.outer_iterator = loop.slot->scalar;
     }
-    execute(stmt);
+    if (frame.step > 0 ? frame.next >= frame.end : frame.next <= frame.end) {
+      loop.slot->scalar = frame.outer_iterator;
+      return nullptr;
+    }
+    loop.slot->scalar = Scalar{static_cast<std::int64_t>(frame.next)};
+    frame.next += frame.step;
+    return loop.parts[3];
+  }
+
+  const Code* define(const Code& definition, bool is_first) {
+    Region& region = definition.slot->region;
+    if (!is_first) {
+      region = std::move(outer_regions_.back());
+      outer_regions_.pop_back();
+      return nullptr;
+    }
+    TensorType type{definition.type, {}};
+    for (std::size_t i = 0; i + 1 < definition.parts.size(); ++i) type.shape.push_back(integer(definition.part(i)));
+    const Region* target = definition.source ? &region_of(*definition.source) : nullptr;
+    if (target && (target->type.element_count() != type.element_count() || target->type.dtype != type.dtype)) {
+      throw Error(fmt::format("{}, a {}, cannot view a {}", quote(definition.slot->name), to_string(type),
+                              to_string(target->type)));
+    }
+    Region inner = target ? Region{std::move(type), target->elements} : allocate(std::move(type));
+    outer_regions_.push_back(std::exchange(region, std::move(inner)));
+    return definition.parts.back();
+  }
+
+  void write(const Code& stmt) {
+    const std::size_t rank = stmt.parts.size() - 1;
+    const auto write_at = [&](auto indices) __attribute__((always_inline)) {
+      const Scalar given = evaluator_.evaluate(stmt.part(rank));
+      Scalar& stored = element(*stmt.slot, indices);
+      const DType type = stmt.slot->region.type.dtype;
+      const Scalar value = converted(given, stmt.part(rank).type, type);
+      stored = stmt.is == Is::reduce ? apply(stmt.binary, type, stored, value) : value;
+    };
+    with_rank(rank, [&]<std::size_t count>() { evaluator_.with_values<count>(stmt, rank, write_at); });
+  }
+
+  const Code* execute(const Code& stmt) {
+    switch (stmt.is) {
+      case Is::branch:
+        return stmt.parts[integer(stmt.part(0)) != 0 ? 1 : 2];
+      case Is::assertion:
+        if (integer(stmt.part(0)) == 0) throw Error("an assertion fails");
+        return stmt.parts[1];
+      case Is::eval:
+        (void)evaluator_.evaluate(stmt.part(0));
+        break;
+      case Is::alloc:
+        region_of(*stmt.slot).elements->assign(stmt.slot->region.type.element_count(), {});
+        break;
+      case Is::free:
+        region_of(*stmt.slot).elements->clear();
+        break;
+      case Is::mark_version:
+        stmt.slot->region = region_of(*stmt.source);
+        stmt.slot->region.elements = std::make_shared<std::vector<Scalar>>(*stmt.source->region.elements);
+        break;
+      default:
+        throw Error(fmt::format("{} cannot be run", type_of(*stmt.node).name));
+    }
     return nullptr;
   }
 
-  bool holds(const Ref<Expr>& condition) { return std::get<bool>(values_.evaluate(condition)); }
-
-  const Stmt* iterate(const For& loop, Frame& frame, bool is_first) {
-    if (is_first) {
-      frame.next = values_.integer(loop.begin);
-      frame.end = values_.integer(loop.end);
-      frame.step = values_.integer(loop.step);
-      if (frame.step == 0) throw Error(fmt::format("the loop over {} has a step of zero", quote(loop.iterator->name)));
-      frame.outer_iterator = values_.iterators.get(loop.iterator.get());
-    }
-    if (frame.step > 0 ? frame.next >= frame.end : frame.next <= frame.end) {
-      set_or_erase(values_.iterators, loop.iterator.get(), frame.outer_iterator);
-      return nullptr;
-    }
-    values_.iterators.set(loop.iterator.get(), static_cast<std::int64_t>(frame.next));
-    frame.next += frame.step;
-    return loop.body.get();
-  }
-
-  const Stmt* define(const VarDef& definition, Frame& frame, bool is_first) {
-    const LocalBuffer& buffer = *definition.buffer;
-    if (!is_first) {
-      set_or_erase(values_.locals, &buffer, frame.outer_buffer);
-      return nullptr;
-    }
-    TensorType type = type_of_buffer(buffer);
-    const Region* target = definition.view_of ? &values_.region(*definition.view_of) : nullptr;
-    if (target && target->type.element_count() != type.element_count()) {
-      throw Error(
-          fmt::format("{}, a {}, cannot view a {}", quote(buffer.name), to_string(type), to_string(target->type)));
-    }
-    frame.outer_buffer = values_.locals.get(&buffer);
-    values_.locals.set(&buffer, target ? Region{std::move(type), target->elements} : allocate(std::move(type)));
-    return definition.body.get();
-  }
-
-  void write(const Buffer& buffer, const Array<Ref<Expr>>& at, const Ref<Expr>& expr, std::optional<ReduceOp> op) {
-    const std::vector<Scalar> indices = values_.evaluate(at);
-    const Scalar value = values_.evaluate(expr);
-    const Region& region = values_.region(buffer);
-    Scalar& element = Evaluator::element(region, indices, buffer.name);
-    element = op ? apply(binary_op(*op), region.type.dtype, element, value) : converted(value, region.type.dtype);
-  }
-
-  void execute(const Stmt& stmt) {
-    if (const auto* store = as<Store>(stmt)) {
-      write(*store->buffer, store->indices, store->value, std::nullopt);
-    } else if (const auto* reduction = as<ReduceTo>(stmt)) {
-      write(*reduction->buffer, reduction->indices, reduction->value, reduction->op);
-    } else if (const auto* eval = as<Eval>(stmt)) {
-      values_.evaluate(eval->expr);
-    } else if (const auto* alloc = as<Alloc>(stmt)) {
-      clear(values_.region(*alloc->buffer));
-    } else if (const auto* free = as<Free>(stmt)) {
-      values_.region(*free->buffer).elements->clear();
-    } else if (const auto* mark = as<MarkVersion>(stmt)) {
-      const Region& region = values_.region(*mark->buffer);
-      values_.tapes.set(mark->tape, {region.type, std::make_shared<std::vector<Scalar>>(*region.elements)});
-    } else {
-      throw Error(fmt::format("{} cannot be run", type_of(stmt).name));
-    }
-  }
-
-  Evaluator values_;
+  const Kernel& kernel_;
+  Program program_;
+  Evaluator evaluator_;
   std::vector<Frame> frames_;
+  std::vector<Region> outer_regions_;
 };
 
 }  // namespace
 
 Arguments interpret(Context& context, const Kernel& kernel, const Arguments& arguments,
                     const IntrinsicHandler& intrinsics) {
-  return Interpreter(intrinsics).run(context, kernel, arguments);
+  return Interpreter(kernel, intrinsics).run(context, arguments);
 }
 
 }  // namespace congru::loops

@@ -8,16 +8,6 @@ namespace {
 using Integer = std::int64_t;
 using Wide = __int128_t;  // No operation on two integers overflows it.
 
-double rounded(double value, DType type) {
-  if (std::isnan(value)) return std::numeric_limits<double>::quiet_NaN();
-  if (type == DType::f64) return value;
-  if (type == DType::f32) return static_cast<float>(value);
-  // Half a step past the largest finite value.
-  const double overflow = type == DType::f16 ? 0x1.FFEp15 : 0x1.FFp127;
-  if (std::abs(value) >= overflow) return std::copysign(std::numeric_limits<double>::infinity(), value);
-  return decode_float(type, encode_float(type, value));
-}
-
 Integer truncated(double value) {
   if (std::isnan(value)) return 0;
   if (std::abs(value) < 0x1p63) return static_cast<Integer>(value);
@@ -42,9 +32,6 @@ Wide divide(BinaryOp op, Wide a, Wide b) {
 
 template <class T>
 T arithmetic(BinaryOp op, T a, T b) {
-  if (op == BinaryOp::add) return a + b;
-  if (op == BinaryOp::sub) return a - b;
-  if (op == BinaryOp::mul) return a * b;
   const bool wants_less = op == BinaryOp::min;
   if constexpr (std::is_floating_point_v<T>) {
     if (op == BinaryOp::real_div) return a / b;
@@ -81,23 +68,8 @@ double function_of(UnaryOp op, double x) {
   }
 }
 
-}  // namespace
-
-Scalar converted(const Scalar& value, DType type) {
-  const auto convert = [&]<class T>(T number) -> Scalar {
-    if (type == DType::boolean) return number != T{0};
-    if (kind_of(type) == DTypeKind::floating) return rounded(static_cast<double>(number), type);
-    const Integer integer =
-        std::is_same_v<T, double> ? truncated(static_cast<double>(number)) : static_cast<Integer>(number);
-    const std::size_t unused = 64 - bit_width(type);
-    return static_cast<Integer>(static_cast<std::uint64_t>(integer) << unused) >> unused;
-  };
-  return std::visit(convert, value);
-}
-
-Scalar apply(BinaryOp op, DType type, const Scalar& lhs, const Scalar& rhs) {
-  const Scalar a = converted(lhs, type);
-  const Scalar b = converted(rhs, type);
+template <class T>
+std::optional<bool> compare(BinaryOp op, T a, T b) {
   switch (op) {
     case BinaryOp::eq:
       return a == b;
@@ -111,23 +83,40 @@ Scalar apply(BinaryOp op, DType type, const Scalar& lhs, const Scalar& rhs) {
       return a > b;
     case BinaryOp::ge:
       return a >= b;
-    case BinaryOp::logical_and:
-      return std::get<bool>(a) && std::get<bool>(b);
-    case BinaryOp::logical_or:
-      return std::get<bool>(a) || std::get<bool>(b);
     default:
-      if (kind_of(type) == DTypeKind::floating)
-        return rounded(arithmetic(op, std::get<double>(a), std::get<double>(b)), type);
-      return converted(static_cast<Integer>(arithmetic<Wide>(op, std::get<Integer>(a), std::get<Integer>(b))), type);
+      return std::nullopt;
   }
 }
 
-Scalar apply(UnaryOp op, DType type, const Scalar& operand) {
-  if (op == UnaryOp::logical_not) return !std::get<bool>(operand);
+}  // namespace
+
+double rounded_to_half(double value, DType type) {
+  // Half a step past the largest finite value.
+  const double overflow = type == DType::f16 ? 0x1.FFEp15 : 0x1.FFp127;
+  if (std::abs(value) >= overflow) return std::copysign(std::numeric_limits<double>::infinity(), value);
+  return decode_float(type, encode_float(type, value));
+}
+
+Scalar converted_to_other(Scalar value, DType from, DType to) {
+  if (to == DType::boolean) return {is_float(from) ? value.real() != 0 : value.integer != 0};
+  if (is_float(to)) return rounded(is_float(from) ? value.real() : static_cast<double>(value.integer), to);
+  return wrapped(static_cast<std::uint64_t>(is_float(from) ? truncated(value.real()) : value.integer), to);
+}
+
+Scalar apply_rarer(BinaryOp op, DType type, Scalar a, Scalar b) {
+  if (op == BinaryOp::logical_and) return {a.integer & b.integer};
+  if (op == BinaryOp::logical_or) return {a.integer | b.integer};
+  if (const auto holds = is_float(type) ? compare(op, a.real(), b.real()) : compare(op, a.integer, b.integer))
+    return {*holds};
+  if (is_float(type)) return rounded(arithmetic(op, a.real(), b.real()), type);
+  return wrapped(static_cast<std::uint64_t>(arithmetic<Wide>(op, a.integer, b.integer)), type);
+}
+
+Scalar apply(UnaryOp op, DType type, Scalar operand) {
+  if (op == UnaryOp::logical_not) return {operand.integer ^ 1};
   if (op == UnaryOp::square) return apply(BinaryOp::mul, type, operand, operand);
-  if (kind_of(type) == DTypeKind::floating) return rounded(function_of(op, std::get<double>(operand)), type);
-  const bool negates = op == UnaryOp::abs && std::get<Integer>(operand) < 0;
-  return negates ? apply(BinaryOp::sub, type, Integer{0}, operand) : operand;
+  if (is_float(type)) return rounded(function_of(op, operand.real()), type);
+  return op == UnaryOp::abs && operand.integer < 0 ? apply(BinaryOp::sub, type, {}, operand) : operand;
 }
 
 }  // namespace congru::loops

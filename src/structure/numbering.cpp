@@ -24,7 +24,7 @@ std::size_t TermNumbering::number(const Node& term) {
     const std::optional<std::uint32_t> number = state_->number_of(node);
     return number || !detail::has_identity(type_of(node)) ? number : add(node);
   };
-  return detail::folder<std::uint32_t>(known, add, detail::Remembers::nothing).run(term);
+  return detail::folder<std::uint32_t, detail::Remembers::nothing>(known, add).run(term);
 }
 
 std::size_t TermNumbering::number_alone(const Node& term) { return state_->add_alone(term, State::Lifetime::unknown); }

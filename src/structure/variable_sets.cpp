@@ -113,7 +113,7 @@ VariableSets::Id VariableSets::of(const Node& node) {
     return known_.get_or_set(&inner, of_parent(inner, children));
   };
   const std::optional<Uses> at_once = known(node);
-  const Uses uses = at_once ? *at_once : folder<Uses>(known, combine, Remembers::nothing).run(node);
+  const Uses uses = at_once ? *at_once : folder<Uses, Remembers::nothing>(known, combine).run(node);
   return unite(uses.free, uses.defined);
 }
 

@@ -81,12 +81,6 @@ bool walk_before(AnyView root, FunctionRef<Walk(const Node&)> visit) { return Wa
 
 bool walk_after(AnyView root, FunctionRef<Walk(const Node&)> visit) { return Walker<true>(visit).run(root); }
 
-void push_children(const Node& node, std::vector<const Node*>& stack) {
-  const auto first = std::ssize(stack);
-  each_child(node, [&](Child child) { stack.push_back(child.node); });
-  std::reverse(stack.begin() + first, stack.end());
-}
-
 Array<Ref<>> introduced_variables(AnyView parameters, const Array<Ref<>>& outer) {
   Set<Ref<>> variables(free_variables(parameters));
   for (const Ref<>& variable : outer) variables.erase(variable);

@@ -10,18 +10,17 @@ namespace congru::detail {
 /// For a fold that visits everything.
 struct NoShortcut {};
 
-/// `nothing` is for a `shortcut` that knows every earlier result.
+/// With `nothing`, a shared node is visited at each place, unless `shortcut` knows it.
 enum class Remembers : std::uint8_t { nothing, shared_nodes };
 
 /// Computes a result for a node from the results for its children, once for each distinct node.
 ///
 /// `shortcut(node)` is asked at each place. It may return a result, and then the children are not visited. Otherwise
 /// `combine(node, results)` receives theirs in the order of `each_child`, and may move from them.
-template <class Result, class Shortcut, class Combine>
+template <class Result, Remembers remembers, class Shortcut, class Combine>
 class Fold {
  public:
-  Fold(const Shortcut& shortcut, const Combine& combine, Remembers remembers)
-      : shortcut_(shortcut), combine_(combine), remembers_(remembers == Remembers::shared_nodes) {}
+  Fold(Shortcut& shortcut, Combine& combine) : shortcut_(shortcut), combine_(combine) {}
 
   /// The results for the nodes in a value. They last until the next run, which reuses those for shared nodes.
   std::span<Result> run(AnyView root) {
@@ -50,15 +49,17 @@ class Fold {
   }
 
   [[gnu::always_inline]] void visit(Child child) {
-    const bool remember = child.may_recur() && remembers_;
+    const bool remember = remembers == Remembers::shared_nodes && child.may_recur();
     agenda_.may_call() ? visit(*child.node, remember) : agenda_.defer({child.node, remember, unvisited});
   }
 
   [[gnu::always_inline]] void visit(const Node& node, bool remember) {
-    if constexpr (!std::is_same_v<Shortcut, NoShortcut>) {
+    if constexpr (!std::is_same_v<Shortcut, const NoShortcut>) {
       if (std::optional<Result> result = shortcut_(node)) return results_.push(*std::move(result));
     }
-    if (const std::size_t* known = remember ? places_.lookup(&node) : nullptr) return results_.push(kept_[*known]);
+    if constexpr (remembers == Remembers::shared_nodes) {
+      if (const std::size_t* known = remember ? places_.lookup(&node) : nullptr) return results_.push(kept_[*known]);
+    }
     type_of(node).fields.holds_nodes ? descend(node, remember)
                                      : add(node, remember, combine_(node, std::span<Result>()));
   }
@@ -79,7 +80,9 @@ class Fold {
   }
 
   [[gnu::always_inline]] void add(const Node& node, bool remember, Result&& result) {
-    if (remember) keep(node, result);
+    if constexpr (remembers == Remembers::shared_nodes) {
+      if (remember) keep(node, result);
+    }
     results_.push(std::move(result));
   }
 
@@ -88,9 +91,8 @@ class Fold {
     kept_.push(result);
   }
 
-  const Shortcut& shortcut_;
-  const Combine& combine_;
-  bool remembers_;
+  Shortcut& shortcut_;
+  Combine& combine_;
   Agenda<Task> agenda_;
   Stack<Result> results_;
   Stack<Result> kept_;  // For shared nodes.
@@ -98,10 +100,9 @@ class Fold {
 };
 
 /// It borrows the two callables.
-template <class Result, class Shortcut, class Combine>
-Fold<Result, Shortcut, Combine> folder(const Shortcut& shortcut, const Combine& combine,
-                                       Remembers remembers = Remembers::shared_nodes) {
-  return {shortcut, combine, remembers};
+template <class Result, Remembers remembers = Remembers::shared_nodes, class Shortcut, class Combine>
+Fold<Result, remembers, Shortcut, Combine> folder(Shortcut& shortcut, Combine& combine) {
+  return {shortcut, combine};
 }
 
 inline constexpr NoShortcut no_shortcut;

@@ -44,8 +44,10 @@ template <class A, detail::Comparable<A> B>
 template <class T>
 [[nodiscard]] std::uint64_t structural_hash(const T& value) {
   if constexpr (detail::is_ref<T>) {
-    const std::uint64_t known = value ? detail::header(*value).summary.known_hash() : 1;
-    return known != 0 ? known : detail::first_hash(*value);
+    return value ? structural_hash(*value) : 1;
+  } else if constexpr (std::is_base_of_v<Node, T>) {
+    const std::uint64_t known = detail::header(value).summary.known_hash();
+    return known != 0 ? known : detail::first_hash(value);
   } else {
     return detail::structural_hash(value);
   }

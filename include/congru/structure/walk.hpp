@@ -1,8 +1,8 @@
 #pragma once
 
 #include <congru/containers/array.hpp>
+#include <congru/reflect/fold.hpp>
 #include <congru/structure/callback.hpp>
-#include <optional>
 
 namespace congru {
 
@@ -13,8 +13,6 @@ namespace detail {
 
 bool walk_before(AnyView root, FunctionRef<Walk(const Node&)> visit);
 bool walk_after(AnyView root, FunctionRef<Walk(const Node&)> visit);
-/// Appends the children in reverse, for a stack.
-void push_children(const Node& node, std::vector<const Node*>& stack);
 Array<Ref<>> introduced_variables(AnyView parameters, const Array<Ref<>>& outer);
 
 }  // namespace detail
@@ -34,33 +32,13 @@ bool walk_after(AnyView root, Callbacks&&... callbacks) {
 }
 
 /// Computes a result for a term as if it were a tree, for passes in which a node's meaning depends on its place.
-/// A shared node is visited at each place, unless the callbacks remember it. It does not recurse.
+/// A shared node is visited at each place, unless the callbacks remember it. Any depth is fine.
 ///
 /// `enter(node)` may return a result, and then the node is done. If it returns `std::nullopt`, the children
 /// follow in order, and then `leave(node, results)` receives their results as a `std::span<Result>`.
 template <class Result, class Enter, class Leave>
 Result fold_tree(const Node& root, Enter&& enter, Leave&& leave) {
-  std::vector<const Node*> pending{&root};  // A null entry closes the innermost open node.
-  std::vector<std::pair<const Node*, std::size_t>> open;
-  std::vector<Result> results;
-  while (!pending.empty()) {
-    const Node* node = pending.back();
-    pending.pop_back();
-    if (!node) {
-      const auto [parent, first] = open.back();
-      open.pop_back();
-      Result result = leave(*parent, std::span(results).subspan(first));
-      results.erase(results.begin() + static_cast<std::ptrdiff_t>(first), results.end());
-      results.push_back(std::move(result));
-    } else if (std::optional<Result> result = enter(*node)) {
-      results.push_back(*std::move(result));
-    } else {
-      open.emplace_back(node, results.size());
-      pending.push_back(nullptr);
-      detail::push_children(*node, pending);
-    }
-  }
-  return std::move(results.back());
+  return std::move(detail::folder<Result, detail::Remembers::nothing>(enter, leave).run(root));
 }
 
 /// The nodes that a node holds directly, in the order of its declaration line, with repeats.
