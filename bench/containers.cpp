@@ -9,8 +9,6 @@
 #include <congru/containers/map.hpp>
 #include <congru/core/node.hpp>
 #include <random>
-#include <thread>
-#include <unordered_map>
 
 #include "race.hpp"
 
@@ -33,8 +31,31 @@ K make_key(std::size_t i) {
     return congru::make<Item>();
   } else if constexpr (std::is_same_v<K, ffi::ObjectRef>) {
     return ffi::ObjectRef(ffi::make_object<ffi::Object>());
+  } else if constexpr (std::is_integral_v<K>) {
+    return static_cast<K>(i * 7919);
   } else {
     return K("layer_" + std::to_string(i) + "_weight");
+  }
+}
+
+/// tvm's typed handles convert and count at each step. The objects behind them do not.
+template <class Container>
+const auto& fastest(const Container& container) {
+  if constexpr (requires { container.GetArrayObj(); }) {
+    return *container.GetArrayObj();
+  } else if constexpr (std::is_base_of_v<ffi::ObjectRef, Container>) {
+    return *static_cast<const ffi::MapObj*>(container.get());
+  } else {
+    return container;
+  }
+}
+
+template <class T>
+std::uintptr_t address_in(const T& handle) {
+  if constexpr (std::is_same_v<T, ffi::Any>) {
+    return reinterpret_cast<std::uintptr_t>(handle.template as<ffi::Object>());
+  } else {
+    return reinterpret_cast<std::uintptr_t>(handle.get());
   }
 }
 
@@ -52,18 +73,14 @@ class Subject {
     constexpr bool is_text = std::is_constructible_v<K, std::string>;
     for (std::size_t i = 0; i < std::max<std::size_t>(size, 4096); ++i)
       queries_.push_back(is_text ? make_key<K>(random() % size) : keys_[random() % size]);
+    for (const K& key : queries_) fastest_queries_.emplace_back(as_key(key));
   }
 
   double hit() {
-    const std::size_t repeats = std::max<std::size_t>(1, least_operations / queries_.size());
-    return per(nanoseconds([&] {
-                 for (std::size_t round = 0; round < repeats; ++round) {
-                   std::size_t found = 0;
-                   for (const K& key : queries_) found += map_.count(as_key(key));
-                   keep(found);
-                 }
-               }),
-               repeats * queries_.size());
+    return each_query([](const auto& map, const auto& key) { return map.count(key) != 0; });
+  }
+  double find() {
+    return each_query([](const auto& map, const auto& key) { return map.find(key) != map.end(); });
   }
 
   double build() {
@@ -93,7 +110,7 @@ class Subject {
     return per(nanoseconds([&] {
                  for (std::size_t round = 0; round < repeats_; ++round) {
                    std::uintptr_t sum = 0;
-                   for (const auto& entry : map_) sum += reinterpret_cast<std::uintptr_t>(entry.second.get());
+                   for (const auto& entry : fastest(map_)) sum += address_in(entry.second);
                    keep(sum);
                  }
                }),
@@ -121,6 +138,22 @@ class Subject {
   }
 
  private:
+  using Query = std::conditional_t<std::is_base_of_v<ffi::ObjectRef, M>, ffi::Any, typename M::key_type>;
+
+  template <class Test>
+  double each_query(const Test& test) {
+    const std::size_t repeats = std::max<std::size_t>(1, least_operations / queries_.size());
+    return per(nanoseconds([&] {
+                 for (std::size_t round = 0; round < repeats; ++round) {
+                   std::size_t found = 0;
+                   for (const Query& key : fastest_queries_) found += test(fastest(map_), key) ? 1U : 0U;
+                   require(found == queries_.size());
+                   keep(found);
+                 }
+               }),
+               repeats * queries_.size());
+  }
+
   static decltype(auto) as_key(const K& key) {
     if constexpr (std::is_same_v<M, llvm::DenseMap<const Item*, V>>) {
       return key.get();
@@ -159,47 +192,44 @@ class Subject {
   std::vector<K> keys_;
   std::vector<V> values_;
   std::vector<K> queries_;
+  std::vector<Query> fastest_queries_;
   M map_;
 };
+
+template <class K, class V>
+using Flat = boost::unordered_flat_map<K, V, congru::Hash>;
 
 void race_object_maps(std::size_t size, const std::string& label) {
   Subject<congru::Map<Handle, Handle>, Handle, Handle> ours(size);
   Subject<ffi::Map<ffi::ObjectRef, ffi::ObjectRef>, ffi::ObjectRef, ffi::ObjectRef> tvm(size);
-  Subject<boost::unordered_flat_map<Handle, Handle, congru::Hash>, Handle, Handle> boost(size);
+  Subject<Flat<Handle, Handle>, Handle, Handle> boost(size);
   Subject<llvm::DenseMap<const Item*, Handle>, Handle, Handle> llvm(size);
-  Subject<std::unordered_map<Handle, Handle, congru::Hash>, Handle, Handle> standard(size);
-  const auto compare = [&](const std::string& work, const char* unit, double tvm_target, double boost_target,
-                           const auto& job) {
+  const auto compare = [&](const std::string& work, const char* unit, const auto& job) {
     race(
-        work + label, unit, [&] { return job(ours); },
-        {{"tvm", [&] { return job(tvm); }, tvm_target},
-         {"Boost", [&] { return job(boost); }, boost_target},
-         {"DenseMap", [&] { return job(llvm); }},
-         {"std", [&] { return job(standard); }}},
-        size < 1'000'000 ? 7 : 3);
+        {work, label, unit}, [&] { return job(ours); },
+        {{"tvm", [&] { return job(tvm); }},
+         {"Boost", [&] { return job(boost); }},
+         {"DenseMap", [&] { return job(llvm); }}},
+        size < 1'000'000 ? 9 : 3);
   };
-  compare("Map hit, object keys", "ns", 4, size <= 1000 ? 1 / 1.5 : 0.5, [](auto& subject) { return subject.hit(); });
-  compare("Map build", "ns", 3, 0, [](auto& subject) { return subject.build(); });
-  compare("Map erase", "ns", 2, 0, [](auto& subject) { return subject.erase(); });
-  compare("Map iterate", "ns", 8, 0, [](auto& subject) { return subject.iterate(); });
-  compare("Map copy and set", "ns",
-          size < 100'000    ? 1
-          : size == 100'000 ? 100
-                            : 1000,
-          0, [](auto& subject) { return subject.copy_and_set(); });
-  compare("Map bytes an entry", "B", 0, 0, [](auto& subject) { return subject.bytes(); });
-  print_row("Map bytes an entry" + label, "B", ours.bytes(), "limit", 48, 1);
+  compare("Map hit, object keys", "ns", [](auto& subject) { return subject.hit(); });
+  compare("Map find", "ns", [](auto& subject) { return subject.find(); });
+  compare("Map build", "ns", [](auto& subject) { return subject.build(); });
+  compare("Map erase", "ns", [](auto& subject) { return subject.erase(); });
+  compare("Map iterate", "ns", [](auto& subject) { return subject.iterate(); });
+  compare("Map copy and set", "ns", [](auto& subject) { return subject.copy_and_set(); });
+  compare("Map bytes an entry", "B", [](auto& subject) { return subject.bytes(); });
 }
 
-void race_string_maps(std::size_t size, const std::string& label) {
-  Subject<congru::Map<congru::String, Handle>, congru::String, Handle> ours(size);
-  Subject<ffi::Map<ffi::String, ffi::ObjectRef>, ffi::String, ffi::ObjectRef> tvm(size);
-  Subject<boost::unordered_flat_map<std::string, Handle>, std::string, Handle> boost(size);
-  Subject<std::unordered_map<std::string, Handle>, std::string, Handle> standard(size);
-  race("Map hit, string keys" + label, "ns", [&] { return ours.hit(); },
-       {{"tvm", [&] { return tvm.hit(); }, size <= 1000 ? 2 : 1.5},
-        {"Boost", [&] { return boost.hit(); }},
-        {"std", [&] { return standard.hit(); }}});
+/// Boost gets congru's strings, with their cached hashes, and keeps its own hash for integers.
+template <class K, class TvmKey, class BoostMap>
+void race_hits(const std::string& keys, std::size_t size, const std::string& label) {
+  Subject<congru::Map<K, Handle>, K, Handle> ours(size);
+  Subject<ffi::Map<TvmKey, ffi::ObjectRef>, TvmKey, ffi::ObjectRef> tvm(size);
+  Subject<BoostMap, K, Handle> boost(size);
+  race(
+      {"Map hit, " + keys, label}, [&] { return ours.hit(); },
+      {{"tvm", [&] { return tvm.hit(); }}, {"Boost", [&] { return boost.hit(); }}}, 9);
 }
 
 template <class A, class T>
@@ -226,9 +256,10 @@ struct Sequence {
     });
   }
   double read() {
+    const auto& elements = fastest(array);
     return per(nanoseconds([&] {
                  std::uintptr_t sum = 0;
-                 for (const std::uint32_t index : indices) sum += reinterpret_cast<std::uintptr_t>(array[index].get());
+                 for (const std::uint32_t index : indices) sum += address_in(elements[index]);
                  keep(sum);
                }),
                indices.size());
@@ -236,7 +267,7 @@ struct Sequence {
   double iterate() {
     return each_round([&] {
       std::uintptr_t sum = 0;
-      for (const auto& item : array) sum += reinterpret_cast<std::uintptr_t>(item.get());
+      for (const auto& item : fastest(array)) sum += address_in(item);
       keep(sum);
     });
   }
@@ -263,28 +294,34 @@ void race_arrays(std::size_t size, const std::string& label) {
   Sequence<congru::Array<Handle>, Handle> ours(size);
   Sequence<ffi::Array<ffi::ObjectRef>, ffi::ObjectRef> tvm(size);
   Sequence<std::vector<Handle>, Handle> standard(size);
-  const auto compare = [&](const std::string& work, double vector_target, const auto& job) {
-    race(work + label, "ns", [&] { return job(ours); },
-         {{"tvm", [&] { return job(tvm); }, 1}, {"std", [&] { return job(standard); }, vector_target}});
+  const auto compare = [&](const std::string& work, const auto& job) {
+    race({work, label}, [&] { return job(ours); },
+         {{"tvm", [&] { return job(tvm); }}, {"std", [&] { return job(standard); }}});
   };
-  compare("Array push", 0, [](auto& subject) { return subject.push(); });
-  compare("Array read", 1 / 1.1, [](auto& subject) { return subject.read(); });
-  compare("Array iterate", 0, [](auto& subject) { return subject.iterate(); });
-  compare("Array concatenate", 0, [](auto& subject) { return subject.concatenate(); });
+  compare("Array push", [](auto& subject) { return subject.push(); });
+  compare("Array read", [](auto& subject) { return subject.read(); });
+  compare("Array iterate", [](auto& subject) { return subject.iterate(); });
+  compare("Array concatenate", [](auto& subject) { return subject.concatenate(); });
+}
+
+void run(std::size_t size, const std::string& label) {
+  in_own_process([&] { race_object_maps(size, label); });
+  in_own_process([&] {
+    race_hits<std::int64_t, std::int64_t, boost::unordered_flat_map<std::int64_t, Handle>>("integer keys", size, label);
+  });
+  in_own_process(
+      [&] { race_hits<congru::String, ffi::String, Flat<congru::String, Handle>>("string keys", size, label); });
+  in_own_process([&] { race_arrays(size, label); });
 }
 
 }  // namespace
 }  // namespace bench
 
-int main() {
-  for (const std::size_t size : {4U, 64U, 1000U, 100'000U, 1'000'000U}) {
-    const std::string label = ", " + std::to_string(size);
-    bench::race_object_maps(size, label);
-    bench::race_string_maps(size, label);
-    bench::race_arrays(size, label);
-  }
-  // From here on congru's counts are atomic. Those of tvm always are.
-  std::jthread([] {}).join();
-  bench::race_object_maps(1000, ", 1000, threaded");
-  bench::race_arrays(1000, ", 1000, threaded");
+int main(int argc, char** argv) {
+  bench::start(argc, argv);
+  bench::run(4, "4");
+  bench::run(64, "64");
+  bench::run(1000, "10^3");
+  bench::run(100'000, "10^5");
+  bench::run(1'000'000, "10^6");
 }

@@ -36,7 +36,7 @@ class Map : public detail::Table<K, std::pair<K, V>, KeyHash, KeyEqual> {
   }
 
   /// The key's value, or null. O(1).
-  [[nodiscard]] const V* lookup(const Lookup& key) const {
+  [[nodiscard, gnu::always_inline]] const V* lookup(const Lookup& key) const {
     const value_type* entry = this->locate(key).entry;
     return entry ? &entry->second : nullptr;
   }

@@ -8,6 +8,23 @@
 #include <string_view>
 
 namespace congru {
+namespace detail {
+
+/// For the lengths that names have, four overlapping words beat a call to `memcmp`.
+[[gnu::always_inline]] inline bool same_bytes(const void* a, const void* b, std::size_t size) noexcept {
+  const auto difference = [&](std::size_t offset) __attribute__((always_inline)) {
+    std::uint64_t words[2];
+    __builtin_memcpy(&words[0], static_cast<const char*>(a) + offset, 8);
+    __builtin_memcpy(&words[1], static_cast<const char*>(b) + offset, 8);
+    return words[0] ^ words[1];
+  };
+  if (size < 8 || size > 32) return size == 0 || __builtin_memcmp(a, b, size) == 0;
+  const std::size_t last = size - 8;
+  const std::size_t second = last < 8 ? last : 8;
+  return (difference(0) | difference(second) | difference(last - second) | difference(last)) == 0;
+}
+
+}  // namespace detail
 
 /// Immutable, ref-counted text in one word, with its hash cached. Copying is O(1), and the empty string
 /// allocates nothing. It may hold any bytes, up to 4 GiB.
@@ -51,7 +68,8 @@ class String {
     if constexpr (std::is_same_v<T, String>) {
       if (a.text_ == b.text_) return true;
     }
-    return a.view() == std::string_view(b);
+    const std::string_view other = b;
+    return a.size() == other.size() && detail::same_bytes(a.data(), other.data(), other.size());
   }
   template <std::same_as<String> S, detail::TextLike T>
   friend std::strong_ordering operator<=>(const S& a, const T& b) noexcept {

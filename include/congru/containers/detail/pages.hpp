@@ -68,11 +68,14 @@ struct alignas(Entry) alignas(16) EntryPage {
 ///
 /// The small form has its entries right after this header, and their tags in it. The dense form has the
 /// addresses of its index pages and entry pages there, so a write to a shared table copies that list and
-/// only the pages it touches.
+/// only the pages it touches. To copy an entry may take atomic writes, so the pages of a table of middling size are
+/// short. They leave the rest of their positions unused.
 template <class Entry>
 struct alignas(Entry) alignas(8) Store {
   using Page = EntryPage<Entry>;
   static constexpr std::uint32_t small_limit = 8;
+  static constexpr std::uint32_t short_page = 64;
+  static constexpr std::uint32_t most_short_pages = 80;
   static constexpr std::size_t size_limit = std::size_t{1} << 30U;
 
   /// Consecutive entries with no hole between them.
@@ -127,7 +130,19 @@ struct alignas(Entry) alignas(8) Store {
     return group_mask < IndexPage::limit ? group_mask + 1 : IndexPage::limit;
   }
   [[nodiscard]] std::uint32_t index_page_count() const noexcept { return group_mask / IndexPage::limit + 1; }
-  [[nodiscard]] std::uint32_t page_count() const noexcept { return (capacity + Page::limit - 1) / Page::limit; }
+  [[nodiscard]] bool has_short_pages() const noexcept { return capacity <= most_short_pages * short_page; }
+  [[nodiscard]] std::uint32_t page_capacity() const noexcept {
+    return capacity < short_page ? capacity : has_short_pages() ? short_page : Page::limit;
+  }
+  [[nodiscard]] std::uint32_t page_count() const noexcept { return position_of(capacity - 1) / Page::limit + 1; }
+  /// Of the entry that has that many before it, if there are no holes.
+  [[nodiscard]] std::uint32_t position_of(std::uint32_t index) const noexcept {
+    return has_short_pages() ? index / short_page * Page::limit + index % short_page : index;
+  }
+  /// The first position from that one on which a page has room for.
+  [[nodiscard]] std::uint32_t usable_from(std::uint32_t position) const noexcept {
+    return position % Page::limit >= short_page && has_short_pages() ? (position | (Page::limit - 1)) + 1 : position;
+  }
 
   Entry* small_entries() noexcept { return reinterpret_cast<Entry*>(this + 1); }
   Shared<IndexPage>* index_pages() noexcept { return reinterpret_cast<Shared<IndexPage>*>(this + 1); }
@@ -155,7 +170,7 @@ struct alignas(Entry) alignas(8) Store {
 
   /// The first run at or after `position`. It is empty if there is none.
   Run run_from(std::uint32_t position) noexcept {
-    for (; position < end; position = (position | 63U) + 1) {
+    for (; (position = usable_from(position)) < end; position = (position | 63U) + 1) {
       const std::uint64_t live = live_word(position) >> (position % 64);
       if (live == 0) continue;
       position += lowest_bit(live);
@@ -203,7 +218,7 @@ struct alignas(Entry) alignas(8) Store {
   }
 
   [[gnu::noinline]] void replace_page(Shared<Page>& page) {
-    page = Page::create(capacity < Page::limit ? capacity : Page::limit, page.get());
+    page = Page::create(page_capacity(), page.get());
   }
 
   /// Which of the 64 positions around `position` hold an entry.

@@ -16,10 +16,10 @@
 
 namespace congru::detail {
 
-/// Bit `i` of the result says whether byte `i` of the 16 at `tags` equals `tag`.
+/// Bit `i` of the result says whether byte `i` of the 16 at `tags` equals the tag, which is in each byte of `tag`.
 inline std::uint32_t match_tags(const void* tags, std::uint32_t tag) noexcept {
 #if defined(CONGRU_SSE2_PROBE)
-  const __m128i wanted = _mm_set1_epi32(static_cast<int>(tag * 0x01010101U));
+  const __m128i wanted = _mm_set1_epi32(static_cast<int>(tag));
   const __m128i equal = _mm_cmpeq_epi8(_mm_loadu_si128(static_cast<const __m128i*>(tags)), wanted);
   return static_cast<std::uint32_t>(_mm_movemask_epi8(equal));
 #elif defined(CONGRU_NEON_PROBE)
@@ -30,7 +30,7 @@ inline std::uint32_t match_tags(const void* tags, std::uint32_t tag) noexcept {
 #else
   const auto match_word = [tag](std::uint64_t word) {
     constexpr std::uint64_t low_bits = 0x7F7F7F7F7F7F7F7FU;
-    const std::uint64_t difference = word ^ (tag * std::uint64_t{0x0101010101010101U});
+    const std::uint64_t difference = word ^ (tag * std::uint64_t{0x1'0000'0001U});
     const std::uint64_t zero_bytes = ~(((difference & low_bits) + low_bits) | difference | low_bits);
     return static_cast<std::uint32_t>((zero_bytes * 0x0002040810204081U) >> 56U);  // Gathers the top bits.
   };
@@ -40,15 +40,21 @@ inline std::uint32_t match_tags(const void* tags, std::uint32_t tag) noexcept {
 #endif
 }
 
-/// Never zero, which marks a free slot.
-inline std::uint32_t tag_of(std::uint64_t hash) noexcept {
-  const std::uint32_t low = static_cast<std::uint8_t>(hash);
-  return low + (low == 0 ? 1 : 0);
-}
+struct TagTable {
+  constexpr TagTable() {
+    for (std::uint32_t i = 0; i < 256; ++i) tags[i] = (i == 0 ? 1 : i) * 0x01010101U;
+  }
+  std::uint32_t tags[256] = {};
+};
+inline constexpr TagTable tag_table;
+
+/// Four copies of one byte. Never zero, which marks a free slot.
+inline std::uint32_t tag_of(std::uint64_t hash) noexcept { return tag_table.tags[hash & 0xFFU]; }
 
 inline std::uint32_t lowest_bit(std::uint64_t bits) noexcept {
   return static_cast<std::uint32_t>(__builtin_ctzll(bits));
 }
+inline std::uint32_t lowest_bit(std::uint32_t bits) noexcept { return static_cast<std::uint32_t>(__builtin_ctz(bits)); }
 
 /// One cache line of the index.
 struct alignas(64) Group {

@@ -16,7 +16,7 @@ class TextKey {
   [[nodiscard]] std::string_view text() const noexcept { return text_; }
   friend std::uint64_t congru_hash(const TextKey& key) noexcept { return key.hash_; }
   bool operator==(std::string_view stored) const noexcept {
-    return stored.size() == text_.size() && (stored.data() == text_.data() || stored == text_);
+    return stored.size() == text_.size() && (stored.data() == text_.data() || same_bytes(stored.data(), text_.data(), text_.size()));
   }
 
  private:
@@ -58,12 +58,12 @@ class Table {
   [[nodiscard]] reverse_iterator rend() const noexcept { return reverse_iterator(begin()); }
 
   /// O(1).
-  [[nodiscard]] bool contains(const Lookup& key) const { return locate(key).entry != nullptr; }
-  [[nodiscard]] std::size_t count(const Lookup& key) const { return contains(key) ? 1 : 0; }
+  [[nodiscard, gnu::always_inline]] bool contains(const Lookup& key) const { return locate(key).entry != nullptr; }
+  [[nodiscard, gnu::always_inline]] std::size_t count(const Lookup& key) const { return contains(key) ? 1 : 0; }
   /// O(1), but an iterator takes a share of the storage: `contains`, `at` and `get` are cheaper.
-  [[nodiscard]] iterator find(const Lookup& key) const {
+  [[nodiscard, gnu::always_inline]] iterator find(const Lookup& key) const {
     const Found found = locate(key);
-    return found.entry ? iterator(store_, found.position) : end();
+    return found.entry ? iterator(store_, found.entry, found.position) : end();
   }
 
   /// Returns whether the key was there. An absent key copies nothing. Amortised O(1).
@@ -158,7 +158,7 @@ class Table {
       rebuild(size() < Storage::small_limit ? size() + 1 : size() * 3 / 2);
     }
     Storage& store = writable();
-    const std::uint32_t position = store.end;
+    const std::uint32_t position = store.usable_from(store.end);
     if (store.is_small()) {
       store.construct_small(position, tag_of(hash), std::move(entry));
     } else {
@@ -167,7 +167,7 @@ class Table {
       occupy(group, hash, position);
     }
     ++store.size;
-    ++store.end;
+    store.end = position + 1;
     --store.room;
     return store.entry(position);
   }
@@ -225,13 +225,13 @@ class Table {
     }
   }
 
-  /// Calls `f(entry, new_position)` for each entry but `dropped`.
+  /// Calls `f(entry, position)` for each entry but `dropped`, with its position in `store`.
   template <class F>
-  void each_kept(const Entry* dropped, const F& f) const {
-    std::uint32_t position = 0;
+  void each_kept(const Storage& store, const Entry* dropped, const F& f) const {
+    std::uint32_t index = 0;
     for (auto run = store_->run_from(store_->first); run.begin; run = store_->run_from(run.end_position)) {
       for (const Entry* entry = run.begin; entry != run.begin + run.length; ++entry) {
-        if (entry != dropped) f(const_cast<Entry&>(*entry), position++);
+        if (entry != dropped) f(const_cast<Entry&>(*entry), store.position_of(index++));
       }
     }
   }
@@ -241,10 +241,11 @@ class Table {
     Shared<Storage> fresh = Storage::create(wanted);
     if (store_) {
       Storage& store = *fresh.get();
-      store.size = store.end = store_->size - (dropped ? 1 : 0);
+      store.size = store_->size - (dropped ? 1 : 0);
+      store.end = store.size == 0 ? 0 : store.position_of(store.size - 1) + 1;
       store.room -= store.size;
       std::uint32_t small_tags[Storage::small_limit] = {};
-      each_kept(dropped, [&](const Entry& entry, std::uint32_t position) {
+      each_kept(store, dropped, [&](const Entry& entry, std::uint32_t position) {
         const std::uint64_t hash = hash_of(key_of(entry));
         if (store.is_small()) {
           small_tags[position] = tag_of(hash);
@@ -259,21 +260,21 @@ class Table {
 
   void transfer_entries(Storage& store, const std::uint32_t* small_tags, const Entry* dropped) {
     constexpr std::uint32_t page = Storage::Page::limit;
-    if (store.size == store_->end && store_->capacity >= page && store.capacity >= page && !dropped) {
-      for (std::uint32_t i = 0; i * page < store.size; ++i) store.pages[i] = store_->pages[i];
+    if (store.end == store_->end && !store.is_small() && store.page_capacity() == store_->page_capacity() && !dropped) {
+      for (std::uint32_t i = 0; i * page < store.end; ++i) store.pages[i] = store_->pages[i];
       return;
     }
     bool may_move = std::is_nothrow_move_constructible_v<Entry> && store_->count.unique();
     for (std::uint32_t i = 0; !store_->is_small() && i * page < store_->end; ++i) {
       may_move = may_move && store_->pages[i]->count.unique();
     }
-    for (std::uint32_t i = 0; !store.is_small() && i < store.size; i += page) store.writable_page(i);
+    for (std::uint32_t i = 0; !store.is_small() && i < store.end; i += page) store.writable_page(i);
 
     const auto place = [&]<class From>(std::uint32_t position, From&& from) {
       if (store.is_small()) return store.construct_small(position, small_tags[position], std::forward<From>(from));
       store.pages[position / page]->construct(position % page, std::forward<From>(from));
     };
-    each_kept(dropped, [&](Entry& entry, std::uint32_t position) {
+    each_kept(store, dropped, [&](Entry& entry, std::uint32_t position) {
       may_move ? place(position, std::move(entry)) : place(position, std::as_const(entry));
     });
   }

@@ -24,6 +24,9 @@ class TableIterator {
   TableIterator(const Shared<Storage>& source, std::uint32_t position) noexcept : share_(source) {
     if (share_) enter(position);
   }
+  /// At an entry that has been found. Where its run ends is left until the iterator moves.
+  TableIterator(const Shared<Storage>& source, const Entry* entry, std::uint32_t position) noexcept
+      : share_(source), at_(entry), run_end_(entry + 1), end_position_(position + 1) {}
   TableIterator(const TableIterator& other) noexcept
       : share_(other.share_),
         source_(other.source_),
