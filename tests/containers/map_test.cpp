@@ -37,7 +37,7 @@ TEST(Probe, MatchesEveryTagAtEveryPlace) {
       tags[i] = static_cast<std::uint8_t>(tag ^ random.pick(std::array{0, 0, 1, 0x80, 0xFF, random.below(256)}));
       expected |= (tags[i] == tag ? 1U : 0U) << i;
     }
-    ASSERT_EQ(detail::match_tags(tags.data(), tag), expected);
+    ASSERT_EQ(detail::match_tags(tags.data(), tag * 0x01010101U), expected);
   }
 }
 
@@ -293,6 +293,33 @@ TEST(Map, ATemporaryIteratorKeepsItsEntries) {
   EXPECT_TRUE(map.erase(first_of_a_local_map()->first));
   map.set(text, "");
   EXPECT_EQ(allocations_in([&] { map.erase(map.begin()->first); }), 0U);
+}
+
+TEST(Map, KeepsItsOrderAndItsCopiesAsPagesGrowLongAndShortAgain) {
+  Random random(5);
+  IntMap map;
+  Model model;
+  std::vector<std::pair<IntMap, Model>> copies;
+  const auto step = [&](int count) {
+    if (count % 1499 == 0) copies.emplace_back(map, model);
+  };
+  for (int key = 0; key < 7000; step(key++)) {
+    map.set(key, -key), model.set(key, -key);
+    if (random.one_in(50)) map.erase(key), model.erase(key);
+  }
+  std::vector<int> keys = model.order;
+  std::ranges::shuffle(keys, random.engine());
+  for (int i = 0; i < 6500; step(i++)) {
+    const int key = keys[static_cast<std::size_t>(i)];
+    map.erase(key), model.values.erase(key);
+    if (i % 1499 == 0 || i == 6499) std::erase_if(model.order, [&](int old) { return !model.values.contains(old); });
+  }
+  copies.emplace_back(map, model);
+  for (const auto& [copy, expected] : copies) {
+    expect_same(copy, expected);
+    for (std::size_t i = 1; i < expected.order.size(); i += 7)
+      ASSERT_EQ(std::next(copy.find(expected.order[i - 1]))->first, expected.order[i]);
+  }
 }
 
 }  // namespace

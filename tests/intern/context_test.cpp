@@ -1,5 +1,7 @@
 #include <sys/wait.h>
 
+#include <latch>
+
 #include "support/checks.hpp"
 #include "support/faults.hpp"
 #include "support/language.hpp"
@@ -177,6 +179,121 @@ TEST(Fork, LeavesTheChildAContextThatOtherThreadsWereUsing) {
     waitpid(child, &status, 0);
     ASSERT_EQ(status, 0);
   }
+}
+
+enum class Colour : std::int8_t { red = -1, green };
+struct Extent {
+  Array<std::int16_t> sizes;
+  std::optional<float> scale;
+  CONGRU_FIELDS(sizes, scale);
+};
+struct Keyed : Expr {
+  String name;
+  Ref<Expr> child;
+  std::int64_t number = 3;
+  Colour colour = Colour::red;
+  Extent extent;
+  std::string note;
+  CONGRU_NODE("test.Keyed", name, child, number, colour, extent, ignored(note));
+  void check() const {
+    if (number < 0) throw Error("negative");
+  }
+};
+struct Swapped : Expr {
+  int first, second;
+  CONGRU_NODE("test.Swapped", second, first);
+};
+struct Shifted : Expr {
+  int value;
+  CONGRU_NODE("test.Shifted", value);
+  void canonicalize() { ++value; }
+};
+
+TEST(Property, EveryWayOfInterningGivesOneNodeForEachValue) {
+  Context context;
+  Context::Scope scope(context);
+  Random random(1);
+  const std::array<E, 3> children{nullptr, context.make<Num>(1.0), var("x")};
+  Map<std::string, Ref<Keyed>> known;
+  for (int round = 0; round < 3000; ++round) {
+    const std::string name = random.pick(std::array{"", "a", "a name of some length", "a name of some length."});
+    const E child = random.pick(children);
+    const int number = random.below(2) + 2;
+    const Colour colour = random.pick(std::array{Colour::red, Colour::green});
+    const Extent extent{Array<std::int16_t>(random.below(2U), -1),
+                        random.pick(std::array<std::optional<float>, 3>{{{}, 0.0F, -0.0F}})};
+    const std::string note(random.below(2U), 'n');
+    const auto fields = std::tie(name, child, number, colour, extent, note);
+
+    const Ref<Keyed> plain = make<Keyed>(name, child, number, colour, extent, note);
+    const std::array<std::function<Ref<Keyed>()>, 4> ways{
+        [&] { return context.make<Keyed>(name, child, number, colour, extent, note); },
+        [&] { return context.intern(make<Keyed>(name, child, number, colour, extent, note)); },
+        [&] { return ref_to(scope.make<Keyed>(name.c_str(), child, number, colour, extent, note)); },
+        [&] { return context.make_each<Keyed>(std::vector{fields, fields})[1]; }};
+    const Ref<Keyed> node = random.pick(ways)();
+    ASSERT_EQ(to_string(node), to_string(plain));
+    ASSERT_EQ(node, known.get_or_set(to_string(plain), node));
+    // The arguments alone find it, with no node built: neither its long name nor its note is copied.
+    const auto key = detail::key_of<Keyed>(node_type<Keyed>(), name, child, number, colour, extent, note);
+    const detail::KeyDigest described(node_type<Keyed>(), *node);
+    ASSERT_TRUE(key(*node) && key.digest.hash == described.hash && key.digest.bytes == described.bytes);
+  }
+  EXPECT_EQ(context.make<Keyed>("a"), context.make<Keyed>("a", E(), 3, Colour::red));
+  EXPECT_ERROR(context.make<Keyed>("a", E(), -1), "negative");
+}
+
+TEST(Context, NeverTakesArgumentsForFieldsThatTheyAreNot) {
+  Context context;
+  const auto swapped = context.make<Swapped>(1, 2);
+  EXPECT_EQ(context.make<Swapped>(2, 1)->first, 2);
+  EXPECT_EQ(context.make<Swapped>(1, 2), swapped);
+  const auto shifted = context.make<Shifted>(1);
+  EXPECT_EQ(context.make<Shifted>(2)->value, 3);
+}
+
+TEST(Context, AScopeHoldsWhatItLendsAndNothingElse) {
+  Context context;
+  {
+    Context::Scope scope(context);
+    const Num& one = scope.make<Num>(1.0);
+    const Add& sum = scope.make<Add>(one, one);
+    const Var& x = scope.make<Var>("x");
+    const StringAttr& name = StringAttr::get(scope, "name");
+    const DenseAttr& tensor = DenseAttr::get(scope, {DType::i8, {2}}, std::array{1, 2});
+    (void)context.make<Num>(2.0);
+    EXPECT_EQ(context.collect(), 1U);
+    EXPECT_TRUE(&scope.make<Add>(one, one) == &sum && sum.lhs.get() == &one && &scope.make<Var>("x") != &x);
+    EXPECT_TRUE(x.name == "x" && name.value == "name" && tensor.at<int>(1) == 2);
+    EXPECT_EQ(context.make<Add>(num(1), num(1)).get(), &sum);
+  }
+  EXPECT_EQ(context.collect(), 4U);
+}
+
+TEST(Context, MakesEachOfARangeOfTemporaries) {
+  Context context;
+  const auto names = std::views::iota(0, 12'000) |
+                     std::views::transform([](int i) { return "a rather long name " + std::to_string(i % 9000); });
+  const Array<Ref<StringAttr>> made = context.make_each<StringAttr>(names);
+  EXPECT_TRUE(std::ranges::equal(made, names, {}, [](const Ref<StringAttr>& name) { return name->value; }));
+  EXPECT_TRUE(made == context.make_each<StringAttr>(names) && made[9000] == made[0]);
+  EXPECT_EQ(context.make_each<Shifted>(std::array{1, 2})[1]->value, 3);
+  EXPECT_TRUE(context.make_each<Num>(std::vector<double>()).empty());
+}
+
+TEST(Threads, MoreThanHaveGatesOfTheirOwnAgree) {
+  constexpr int count = 70;
+  Context context;
+  std::latch all_inside(count);
+  std::array<Array<Ref<Num>>, count> made;
+  on_threads(count, [&](int thread) {
+    (void)context.make<Num>(0.0);
+    all_inside.arrive_and_wait();
+    Array<Ref<Num>>& own = made[static_cast<std::size_t>(thread)];
+    for (int i = 0; i < 500; ++i) own.push_back(context.make<Num>(1.0 * i));
+    if (thread % 16 == 0) context.collect();
+  });
+  EXPECT_THAT(made, testing::Each(made[0]));
 }
 
 }  // namespace

@@ -27,6 +27,12 @@ TEST(Cse, ComputesARepeatedValueOnce) {
   expect_cse("eval n + 1; a[0] = 1; eval n + 1;", "var t: i64 in by_value; t = n + 1; eval t; a[0] = 1; eval t;");
 }
 
+TEST(Cse, DefinesATemporaryBeforeOneThatUsesIt) {
+  expect_cse(
+      "out[0] = select(n > 0, a[n], 0.0) * (select(n > 0, a[n], 0.0) + a[n]);",
+      "var t: f32 in by_value; t = a[n]; var u: f32 in by_value; u = select(n > 0, t, 0.0); out[0] = u * (u + t);");
+}
+
 TEST(Cse, LeavesWhatIsEqualButNotMergeable) {
   for (const char* body : {
            "out[0] = a[0]; a[n] = 1; out[1] = a[0];",

@@ -1,5 +1,6 @@
 """Nodes across shared libraries, and in the debugger."""
 
+import subprocess
 from pathlib import Path
 
 from harness import ROOT
@@ -70,3 +71,9 @@ def test_gdb_prints_handles_and_containers():
     )
     assert 'small = Map of 2 = {["a"] = 1, [""] = 3}' in shown
     assert "large = Set of 201 = {0, 400, 401," in shown and "empty = Set of 0" in shown
+
+
+def test_address_sanitizer_sees_a_freed_node_though_the_library_was_built_without_it():
+    main = "int main() { const Num* freed = make<Num>(1).get(); return freed->value; }"
+    done = subprocess.run([program(NODES + main, "-fsanitize=address")], capture_output=True, text=True, check=False)
+    assert "heap-use-after-free" in done.stderr

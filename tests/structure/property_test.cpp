@@ -38,6 +38,50 @@ TEST(Property, EqualityHashDiffAndFingerprintAgreeWithTheReference) {
   EXPECT_THAT(equal_pairs, testing::AllOf(testing::Gt(rounds / 2), testing::Lt(3 * rounds)));
 }
 
+/// At about that depth the algorithms stop recursing, and put off the rest of their work.
+E buried(E term, std::uint64_t seed) {
+  for (std::uint64_t level = 0; level < 24 + seed % 9; ++level) term = sub(term, num(0));
+  return term;
+}
+
+TEST(Property, ItMakesNoDifferenceWhereWorkIsPutOff) {
+  for (std::uint64_t seed = 0; seed < rounds; ++seed) {
+    Terms terms(seed);
+    terms.has_identities = seed % 2 == 0;
+    const E a = terms.closed(4);
+    const E b = terms.variant(a);
+    const E deep = buried(a, seed);
+    expect_agreement(deep, buried(b, seed), terms.all_variables());
+    const auto texts = [](const E& x, const E& y) {
+      return transform(Array<Difference>(diff(x, y)), [](const Difference& found) { return found.left + found.right; });
+    };
+    if (&type_of(*a) == &type_of(*b) && a.as<Seq>()) {
+      EXPECT_EQ(texts(deep, buried(b, seed)), texts(a, b));
+    }
+    EXPECT_THAT(to_string(deep), testing::HasSubstr("lhs=" + to_string(a) + ", rhs="));
+    EXPECT_EQ(free_variables(deep), free_variables(a));
+
+    const auto order = [&](const E& term, bool is_after) {
+      std::vector<const Node*> nodes;
+      const auto note = [&](const Node& node) { nodes.push_back(&node); };
+      is_after ? walk_after(term, note) : walk(term, note);
+      return nodes;
+    };
+    for (const bool is_after : {false, true}) {
+      const std::vector<const Node*> all = order(deep, is_after);
+      EXPECT_FALSE(std::ranges::search(all, order(a, is_after)).empty());
+    }
+    std::vector<const Node*> rewritten;
+    EXPECT_EQ(rewrite(deep, [&](const Node& node) { return rewritten.push_back(&node), Ref<>(); }), deep);
+    EXPECT_EQ(rewritten, order(deep, true));
+
+    const Array<Substitution> replacements{{terms.variables[0], terms.variables[1]}};
+    EXPECT_TRUE(terms.has_identities ||
+                structural_equal(substitute(deep, replacements), buried(substitute(a, replacements), seed)));
+    ASSERT_FALSE(HasFailure()) << "seed " << seed << "\n" << a << "\n" << b;
+  }
+}
+
 TEST(Property, TallTermsHashAlikeInWhateverOrderTheirPartsAreAsked) {
   std::size_t equal_pairs = 0;
   for (std::uint64_t seed = 0; seed < rounds / 10; ++seed) {

@@ -217,9 +217,7 @@ struct alignas(Entry) alignas(8) Store {
     return Shared<Store>(&store);
   }
 
-  [[gnu::noinline]] void replace_page(Shared<Page>& page) {
-    page = Page::create(page_capacity(), page.get());
-  }
+  [[gnu::noinline]] void replace_page(Shared<Page>& page) { page = Page::create(page_capacity(), page.get()); }
 
   /// Which of the 64 positions around `position` hold an entry.
   [[nodiscard]] std::uint64_t live_word(std::uint32_t position) const noexcept {

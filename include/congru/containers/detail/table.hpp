@@ -16,7 +16,8 @@ class TextKey {
   [[nodiscard]] std::string_view text() const noexcept { return text_; }
   friend std::uint64_t congru_hash(const TextKey& key) noexcept { return key.hash_; }
   bool operator==(std::string_view stored) const noexcept {
-    return stored.size() == text_.size() && (stored.data() == text_.data() || same_bytes(stored.data(), text_.data(), text_.size()));
+    return stored.size() == text_.size() &&
+           (stored.data() == text_.data() || same_bytes(stored.data(), text_.data(), text_.size()));
   }
 
  private:
@@ -54,7 +55,9 @@ class Table {
 
   [[nodiscard]] iterator begin() const noexcept { return {store_, store_ ? store_->first : 0}; }
   [[nodiscard]] iterator end() const noexcept { return iterator(store_); }
-  [[nodiscard]] reverse_iterator rbegin() const noexcept { return reverse_iterator({store_, ~std::uint32_t{0}}); }
+  [[nodiscard]] reverse_iterator rbegin() const noexcept {
+    return reverse_iterator({store_, store_ ? store_->end : 0});
+  }
   [[nodiscard]] reverse_iterator rend() const noexcept { return reverse_iterator(begin()); }
 
   /// O(1).

@@ -1,0 +1,99 @@
+// Whole tensors against single elements.
+#include <deque>
+
+#include "support/checks.hpp"
+#include "support/language.hpp"
+
+namespace test {
+namespace {
+
+constexpr DType types[] = {DType::boolean,    DType::i4,     DType::i8,     DType::u8,         DType::i16,
+                           DType::u16,        DType::i32,    DType::u32,    DType::i64,        DType::u64,
+                           DType::f16,        DType::bf16,   DType::f32,    DType::f64,        DType::f8e4m3fn,
+                           DType::f8e5m2,     DType::f8e8m0, DType::f6e2m3, DType::f8e4m3fnuz, DType::f4e2m1,
+                           DType::f8e5m2fnuz, DType::index};
+
+/// Any bits, or a number near a power of two, or halfway between two short floats.
+template <class T>
+T any_number(Random& random) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>((std::uint64_t{1} << random.below(64)) * (random.one_in(2) ? 1 : -1ULL) + random.below(3U) -
+                          1);
+  } else {
+    using Limits = std::numeric_limits<T>;
+    if (random.one_in(10)) return std::bit_cast<T>(static_cast<decltype(detail::bits_of(T{}))>(random.engine()()));
+    if (random.one_in(10))
+      return random.pick(std::array{Limits::infinity(), -Limits::infinity(), -Limits::quiet_NaN(), T{-0.0}});
+    const auto value = static_cast<T>(std::ldexp(
+        random.below(8192) - 4096, random.below(random.one_in(4) ? 300 : 40) - (random.one_in(4) ? 160 : 30)));
+    return random.one_in(3) ? std::nextafter(value, T{0}) : value;
+  }
+}
+
+template <class T>
+void expect_packing(DType type, Random& random) {
+  Context context;
+  std::vector<T> fitting;
+  std::optional<T> misfit;
+  std::vector<std::byte> expected(8 * 700);
+  for (int i = 0; i < 700; ++i) {
+    const T value = any_number<T>(random);
+    const bool fits =
+        error_of([&] { write_element(type, expected.data(), fitting.size(), detail::widen(value)); }) == "(no error)";
+    fits ? fitting.push_back(value) : void(misfit = value);
+  }
+  const TensorType flat{type, {std::ssize(fitting)}};
+  if (detail::is_layout_of<T>(type) || fitting.empty()) return;
+  const auto one_by_one = DenseAttr::get_raw(context, flat, std::span(expected).first(flat.byte_size()));
+  EXPECT_EQ(DenseAttr::get(context, flat, fitting), one_by_one) << to_string(type);
+  EXPECT_EQ(DenseAttr::get(context, flat, std::deque(fitting.begin(), fitting.end())), one_by_one) << to_string(type);
+  if (!misfit) return;
+  const std::size_t place = random.below(fitting.size());
+  fitting[place] = *misfit;
+  EXPECT_ERROR(DenseAttr::get(context, flat, fitting), "index " + std::to_string(place) + ":");
+}
+
+TEST(Property, PackingATensorIsPackingEachElement) {
+  Random random(1);
+  for (const DType type : types) {
+    expect_packing<float>(type, random), expect_packing<double>(type, random);
+    expect_packing<std::int64_t>(type, random), expect_packing<std::uint64_t>(type, random);
+    expect_packing<std::int8_t>(type, random), expect_packing<std::uint32_t>(type, random);
+  }
+}
+
+template <class T>
+void expect_reading(const DenseAttr& tensor) {
+  for (std::size_t first = 0; first < tensor.size();) {
+    std::vector<T> expected;
+    const std::string error = error_of([&] {
+      while (first + expected.size() < tensor.size()) expected.push_back(tensor.at<T>(first + expected.size()));
+    });
+    std::vector<T> values(expected.size());
+    tensor.read(std::span(values), first);
+    ASSERT_TRUE(Equal{}(values, expected)) << to_string(tensor.type);
+    if (first + expected.size() == tensor.size()) break;
+    values.emplace_back();
+    ASSERT_EQ(error_of([&] { tensor.read(std::span(values), first); }), error);
+    first += values.size() + tensor.size() / 20;
+  }
+}
+
+TEST(Property, ReadingATensorIsReadingEachElement) {
+  Context context;
+  std::vector<std::uint16_t> codes(1U << 16U);
+  for (std::size_t i = 0; i < codes.size(); ++i) codes[i] = static_cast<std::uint16_t>(i * 40'503);
+  for (const DType type : types) {
+    const TensorType flat{type, {bit_width(type) == 16 && kind_of(type) == DTypeKind::floating ? 1 << 16U : 2000}};
+    const auto tensor = DenseAttr::get_raw(context, flat, std::as_bytes(std::span(codes)).first(flat.byte_size()));
+    expect_reading<float>(*tensor), expect_reading<double>(*tensor);
+    expect_reading<std::int64_t>(*tensor), expect_reading<std::uint16_t>(*tensor);
+  }
+  const auto splat = DenseAttr::get_splat(context, {DType::f16, {5}}, 1.5);
+  expect_reading<float>(*splat);
+  std::array<float, 3> three{};
+  EXPECT_ERROR(splat->read(std::span(three), 3), "5");
+}
+
+}  // namespace
+}  // namespace test
