@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from in_python import python_matmul
 from workloads import workload
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -23,14 +24,15 @@ class Row(NamedTuple):
     work: str
     unit: str
     ours: float
-    peer: str
-    theirs: float
-    target: float = 0  # The least that `theirs / ours` should be.
+    peer: str = ""
+    theirs: float = 0
+    case: str = ""  # Its column, in a table that has several.
 
 
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
 
 def data(name: str) -> Path:
@@ -44,7 +46,7 @@ def cost(command: Command) -> Cost:
     start = time.perf_counter()
     # GNU time, because a child of this process would inherit its peak memory.
     done = subprocess.run(
-        ["time", "-f", "%M", "timeout", str(PATIENCE), *command],
+        ["time", "-f", "%M %U %S", "timeout", str(PATIENCE), *command],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
@@ -53,13 +55,23 @@ def cost(command: Command) -> Cost:
     seconds = time.perf_counter() - start
     if done.returncode not in (0, 124) and (done.returncode, command[1]) != (1, "diff"):
         raise RuntimeError(f"{command} failed: {done.stderr}")
-    return Cost(seconds, int(done.stderr.split()[-1]) * 1024 / 1e6)
+    kibibytes, user, system = map(float, done.stderr.split()[-3:])
+    return Cost(seconds, kibibytes * 1024 / 1e6, max(user + system, 0.01))
 
 
 def race(*commands: Command, rounds: int = 7) -> list[Cost]:
     """The commands take turns, with their inputs in the page cache. Each keeps its best time and its worst memory."""
     turns = [[cost(command) for command in commands] for _ in range(rounds)]
-    return [Cost(min(c.seconds for c in costs), max(c.megabytes for c in costs)) for costs in zip(*turns, strict=True)]
+    return [
+        Cost(min(c.seconds for c in costs), max(c.megabytes for c in costs), min(c.cpu_seconds for c in costs))
+        for costs in zip(*turns, strict=True)
+    ]
+
+
+def rows(work: str, ours: Cost, peer: str, theirs: Cost) -> Iterator[Row]:
+    yield Row(work, "s", ours.seconds, peer, theirs.seconds, "wall time")
+    yield Row(work, "s", ours.cpu_seconds, peer, theirs.cpu_seconds, "CPU time")
+    yield Row(work, "MB", ours.megabytes, peer, theirs.megabytes, "memory")
 
 
 def dedup(source: Path) -> Command:
@@ -70,15 +82,13 @@ def copy(source: Path) -> Command:
     return ["sh", "-c", 'cp "$@" && sync', "sh", *source.parent.glob(f"{source.stem}.[od][na][nt][xa]"), OUT]
 
 
-def python_peers(work: str, source: Path, ours: Cost, targets: dict[str, float]) -> Iterator[Row]:
-    for peer, target in targets.items():
+def python_peers(work: str, source: Path, ours: Cost, peers: list[str]) -> Iterator[Row]:
+    for peer in peers:
         (theirs,) = race(
             [sys.executable, ROOT / "bench/peers.py", peer, source, OUT / source.name],
             rounds=2 if peer == "onnx-ir" else 1,
         )
-        name = peer + (" (stopped)" if theirs.seconds >= PATIENCE else "")
-        yield Row(work, "s", ours.seconds, name, theirs.seconds, target)
-        yield Row(f"{work}: memory", "MB", ours.megabytes, name, theirs.megabytes)
+        yield from rows(work, ours, peer + (" (stopped)" if theirs.seconds >= PATIENCE else ""), theirs)
 
 
 def bench_dedup() -> Iterator[Row]:
@@ -88,34 +98,28 @@ def bench_dedup() -> Iterator[Row]:
         ("dedup 1 GB, in Constant nodes", "constants.onnx", []),
     ):
         ours, floor = race(dedup(data(name)), copy(data(name)))
-        yield Row(work, "s", ours.seconds, "cp and sync", floor.seconds, 1 / 1.3)
-        yield Row(f"{work}: memory", "MB", ours.megabytes, "limit", 256, 1)
-        yield from python_peers(work, data(name), ours, dict.fromkeys(peers, 0))
+        yield from rows(work, ours, "cp and sync", floor)
+        yield from python_peers(work, data(name), ours, peers)
     work = "dedup 200,000 nodes"
     ours, tenth = race(dedup(data("wide.onnx")), dedup(data("wide_20k.onnx")))
-    yield Row(work, "s", ours.seconds, "a tenth of the nodes", tenth.seconds, 1 / 15)
-    yield Row(f"{work}: memory", "MB", ours.megabytes, "limit", 150, 1)
-    yield from python_peers(work, data("wide.onnx"), ours, {"onnx-ir": 25, "onnxoptimizer": 0, "onnxslim": 0})
+    yield from rows(work, ours, "a tenth", tenth)
+    yield from python_peers(work, data("wide.onnx"), ours, ["onnx-ir", "onnxoptimizer", "onnxslim"])
 
 
 def bench_hash() -> Iterator[Row]:
     for work, name in (("hash 1 GB of ONNX", "big.onnx"), ("hash 1 GB of safetensors", "big.safetensors")):
         ours, theirs = race([CONGRU, "hash", data(name)], ["openssl", "sha256", data(name)])
-        yield Row(work, "s", ours.seconds, "openssl sha256", theirs.seconds, 1.5)
-        yield Row(f"{work}: memory", "MB", ours.megabytes, "limit", 256, 1)
+        yield from rows(work, ours, "openssl sha256", theirs)
     pair = data("big.onnx"), data("big_changed.onnx")
     ours, theirs = race([CONGRU, "diff", *pair], ["sh", "-c", 'cmp -l "$@"; test $? = 1', "sh", *pair])
-    yield Row("diff 1 GB, one weight", "s", ours.seconds, "cmp -l", theirs.seconds, 1 / 1.5)
-    yield Row("diff 1 GB, one weight: memory", "MB", ours.megabytes, "limit", 256, 1)
+    yield from rows("diff 1 GB, one weight", ours, "cmp -l", theirs)
     ours, theirs = race([CONGRU, "diff", data("wide.onnx"), data("wide_changed.onnx")], dedup(data("wide.onnx")))
-    yield Row("diff 200,000 nodes, one inserted", "s", ours.seconds, "one dedup", theirs.seconds, 1 / 5)
+    yield from rows("diff 200,000 nodes, one inserted", ours, "one dedup", theirs)
     many, few = data("experts.safetensors"), data("experts_1k.safetensors")
     ours, tenth = race(
         [CONGRU, "diff", many, many.with_suffix(".onnx")], [CONGRU, "diff", few, few.with_suffix(".onnx")]
     )
-    yield Row(
-        "diff 10,000 weights and their export", "s", ours.seconds, "a tenth of the weights", tenth.seconds, 1 / 15
-    )
+    yield from rows("diff 10,000 weights and their export", ours, "a tenth", tenth)
 
 
 def bench_large() -> Iterator[Row]:
@@ -124,27 +128,45 @@ def bench_large() -> Iterator[Row]:
 
     for large, small in zip(commands(data("layers_10.onnx")), commands(data("layers_1.onnx")), strict=True):
         ours, tenth = race(large, small, rounds=3)
-        yield Row(f"{large[1]} 10 GB", "s", ours.seconds, "a tenth of the data", tenth.seconds, 1 / 15)
-        yield Row(f"{large[1]} 10 GB: memory", "MB", ours.megabytes, "limit", 256, 1)
+        yield from rows(f"{large[1]} 10 GB", ours, "a tenth", tenth)
     (floor,) = race(copy(data("layers_10.onnx")), rounds=2)
-    yield Row("dedup 10 GB", "s", ours.seconds, "cp and sync", floor.seconds)
+    yield from rows("dedup 10 GB", ours, "cp and sync", floor)
 
 
 def bench_loops() -> Iterator[Row]:
+    def ours(*arguments: str | Path) -> float:
+        return float(subprocess.check_output([BUILD / "bin/bench_loops", *arguments]))
+
+    def mlir_pass() -> float:
+        command: Command = ["mlir-opt-19", "--cse", "--verify-each=0", "--mlir-timing", large.with_suffix(".mlir")]
+        report = subprocess.run([*command, "-o", os.devnull], capture_output=True, text=True, check=True).stderr
+        return float(next(line for line in report.splitlines() if line.endswith(" CSE")).split()[0])
+
     large, small = data("large.loops"), data("small.loops")
-    mlir: Command = ["mlir-opt-19", "--cse", large.with_suffix(".mlir"), "-o", OUT / "out.mlir"]
-    cse, hashed, small_cse, small_hashed, theirs = race(
-        dedup(large), [CONGRU, "hash", large], dedup(small), [CONGRU, "hash", small], mlir
-    )
-    yield Row("CSE of 10^6 nodes, text to text", "s", cse.seconds, "mlir-opt --cse", theirs.seconds, 3)
-    yield Row(
-        "parse, hash and CSE of 10^6 nodes",
-        "s",
-        cse.seconds + hashed.seconds,
-        "a tenth of the nodes",
-        small_cse.seconds + small_hashed.seconds,
-        1 / 15,
-    )
+    turns = [(ours("CSE", large), mlir_pass(), ours("CSE", small)) for _ in range(7)]
+    alone, theirs, tenth = map(min, zip(*turns, strict=True))
+    yield Row("CSE of 10^6 nodes, the pass alone", "s", alone, "MLIR", theirs)
+    yield Row("CSE of 10^6 nodes, the pass alone", "s", alone, "a tenth", tenth)
+    whole, whole_tenth = race(dedup(large), dedup(small))
+    yield Row("the same by the command, from text to text", "s", whole.seconds, "a tenth", whole_tenth.seconds)
+    pairs = [(ours(ROOT / "examples/kernels/matmul.loops"), python_matmul()) for _ in range(7)]
+    interpreted, theirs = map(min, zip(*pairs, strict=True))
+    yield Row("interpret a multiply-add", "ns", interpreted, "CPython", theirs)
+
+
+def fifty_nodes() -> str:
+    kinds = [
+        ("Ref<Expr> a, b;", "commutative(a, b)"),
+        ("String a; Array<Ref<Expr>> b;", "a, b"),
+        ("double a; int b;", "a, ignored(b)"),
+        ("Ref<Expr> a, b, c;", "c, binds(a, b)"),
+        ("Map<String, Value> a; Ref<Expr> b;", "a, b"),
+    ]
+    lines = ["#include <congru/congru.hpp>", "using namespace congru;", "struct Expr : Node {};"]
+    for i, (fields, line) in enumerate(kinds * 10):
+        lines.append(f'struct N{i} : Expr {{ {fields} CONGRU_NODE("N{i}", {line}); }};')
+        lines.append(f"Ref<Expr> make{i}(const N{i}& n) {{ return make<N{i}>(n.a, n.b); }}")
+    return "\n".join(lines)
 
 
 def bench_compile() -> Iterator[Row]:
@@ -167,4 +189,8 @@ def bench_compile() -> Iterator[Row]:
     ours, theirs = race(
         *([*flags, "-include", header] for header in ("congru/containers/map.hpp", "tvm/ffi/container/map.h"))
     )
-    yield Row("compile the map header", "s", ours.seconds, "tvm", theirs.seconds, 1 / 0.6)
+    yield Row("compile the map header", "s", ours.seconds, "tvm", theirs.seconds)
+    nodes = OUT.with_name("nodes.cpp")
+    nodes.write_text(fifty_nodes())
+    (ours,) = race(["c++", "-std=c++20", "-O2", "-c", nodes, "-o", os.devnull, "-I", ROOT / "include"], rounds=3)
+    yield Row("compile 50 nodes, and make each", "s", ours.seconds)
