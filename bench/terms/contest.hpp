@@ -60,6 +60,7 @@ Term build(Input input, const Term& x, std::int64_t last = 7) {
 template <class Builder>
 auto tiny_terms() {
   std::vector<typename Builder::Term> terms;
+  terms.reserve(1000);
   for (std::int64_t i = 0; i < 1000; ++i) {
     terms.push_back(i % 4 == 0 ? Builder::num(i)
                                : Builder::sub(Builder::sub(Builder::num(i), Builder::num(1)), Builder::num(i % 2)));

@@ -13,7 +13,7 @@ template <class From, class To, class Misfit, class Convert>
   for (std::size_t i = 0; i < count; ++i) {
     From element;
     std::memcpy(&element, static_cast<const std::byte*>(from) + i * sizeof(From), sizeof(From));
-    const auto converted = static_cast<To>(convert(element, misfit));
+    const auto converted = static_cast<To>(convert(element, misfit));  // NOLINT(bugprone-signed-char-misuse): a number.
     std::memcpy(static_cast<std::byte*>(to) + i * sizeof(To), &converted, sizeof(To));
   }
   return misfit == 0;
@@ -126,7 +126,7 @@ bool unpack_all(DType type, const std::byte* packed, std::span<float> values) {
   return convert_all<double, float>(packed, values.data(), values.size(), [](double value, std::uint64_t& misfit) {
     const std::uint32_t size = bits_of(static_cast<float>(value)) & ~float_sign;
     const bool is_extreme = (size == 0) | (size == float_infinity);
-    misfit |= is_extreme & (static_cast<float>(value) != value) ? 1U : 0U;
+    misfit |= (is_extreme & (static_cast<float>(value) != value)) ? 1U : 0U;
     return value;
   });
 }

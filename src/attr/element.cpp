@@ -18,7 +18,10 @@ DType part_type(DType complex) { return complex == DType::complex64 ? DType::f32
 template <class T>
 std::uint64_t encode(DType type, T value) {
   const std::size_t width = bit_width(type);
-  if (kind_of(type) == DTypeKind::floating) return encode_float(type, static_cast<double>(value));
+  if (kind_of(type) == DTypeKind::floating) {
+    if constexpr (std::is_integral_v<T>) return encode_float(type, before_rounding(type, value));
+    return encode_float(type, static_cast<double>(value));
+  }
   if (kind_of(type) == DTypeKind::signed_integer || type == DType::index) {
     const auto number = to<std::int64_t>(value);
     const std::uint64_t bits = static_cast<std::uint64_t>(number) & low_bits(width);
@@ -81,8 +84,12 @@ std::string element_text(DType type, const std::byte* data, std::size_t index) {
 void write_element(DType type, std::byte* data, std::size_t index, const Element& value) {
   const auto write_as = [&]<class T>(T number) {
     if (kind_of(type) == DTypeKind::complex) {
-      write_element(part_type(type), data, 2 * index, static_cast<double>(std::real(number)));
-      write_element(part_type(type), data, 2 * index + 1, static_cast<double>(std::imag(number)));
+      if constexpr (detail::Complex<T>) {
+        write_element(part_type(type), data, 2 * index, number.real());
+        write_element(part_type(type), data, 2 * index + 1, number.imag());
+      } else {
+        write_element(part_type(type), data, 2 * index, number);
+      }
     } else if constexpr (detail::Complex<T>) {
       throw Error(fmt::format("a complex number does not fit {}", to_string(type)));
     } else {

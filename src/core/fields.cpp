@@ -62,8 +62,7 @@ Node* flat_copy(const Node& node, Replacements children) {
     if (!field.type.holds_nodes) continue;
     if (field.type.kind != Kind::ref || !accepts_next(field.type, at(&node, field), next)) return nullptr;
   }
-  Node* copy = start_node(Node::operator new(type.fields.size), type);
-  std::memcpy(static_cast<void*>(copy + 1), &node + 1, type.fields.size - sizeof(Node));
+  Node* copy = start_flat_copy(Node::operator new(type.fields.size), node);
   for (const std::uint32_t offset : type.fields.handles) {
     const Node* old = node_at(at(&node, offset));
     if (!old) continue;

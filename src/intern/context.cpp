@@ -26,11 +26,10 @@ struct Context::State {
     alignas(Node) std::byte fields[256];
     if (!type.is_flat || type.fields.size > sizeof fields || std::ranges::none_of(changes, &Ref<>::operator bool))
       return nullptr;
-    Node* key = detail::start_node(fields, type);
-    std::memcpy(static_cast<void*>(key + 1), &node + 1, type.fields.size - sizeof(Node));
+    const Node* key = detail::start_flat_copy(fields, node);
     const Ref<>* change = changes.data();
     for (const std::uint32_t offset : type.fields.handles) {
-      if (detail::node_at(fields + offset) && *change++) std::memcpy(fields + offset, change - 1, sizeof(Ref<>));
+      if (detail::node_at(fields + offset) && *change++) new (fields + offset) const Node*(change[-1].get());
     }
     return table.find(type, *key);
   }

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "loops/evaluator.hpp"
 
 namespace congru::loops {

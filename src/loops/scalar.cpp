@@ -99,7 +99,7 @@ double rounded_to_half(double value, DType type) {
 
 Scalar converted_to_other(Scalar value, DType from, DType to) {
   if (to == DType::boolean) return {is_float(from) ? value.real() != 0 : value.integer != 0};
-  if (is_float(to)) return rounded(is_float(from) ? value.real() : static_cast<double>(value.integer), to);
+  if (is_float(to)) return rounded(is_float(from) ? value.real() : before_rounding(to, value.integer), to);
   return wrapped(static_cast<std::uint64_t>(is_float(from) ? truncated(value.real()) : value.integer), to);
 }
 

@@ -28,6 +28,9 @@ class Layout {
   }
 
  private:
+  friend Page;
+  Layout() = default;
+
   template <class Piece>
   [[gnu::always_inline]] void write(const Piece& piece) {
     static_cast<Page&>(*this).write(piece);

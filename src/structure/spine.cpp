@@ -13,6 +13,7 @@
 //
 // The sums and the uses stay attached to the outermost node, and the next node out takes them over.
 #include <algorithm>
+#include <congru/containers/map.hpp>
 #include <congru/containers/set.hpp>
 #include <congru/reflect/fold.hpp>
 

@@ -95,5 +95,17 @@ TEST(Property, ReadingATensorIsReadingEachElement) {
   EXPECT_ERROR(splat->read(std::span(three), 3), "5");
 }
 
+TEST(Property, AWideIntegerIsRoundedOnce) {
+  Context context;
+  Random random(2);
+  for (int round = 0; round < 500; ++round) {
+    const std::uint64_t near_tie = ((random.below(1ULL << 24U) << 1U | 1U) << random.below(40U)) + random.below(3U) - 1;
+    const auto negative = -static_cast<std::int64_t>(near_tie >> 1U | 1U);
+    ASSERT_EQ(DenseAttr::get_splat(context, {DType::f32, {}}, near_tie)->at<float>(0), static_cast<float>(near_tie));
+    ASSERT_EQ(DenseAttr::get_splat(context, {DType::complex64, {}}, negative)->at<std::complex<float>>(0),
+              static_cast<float>(negative));
+  }
+}
+
 }  // namespace
 }  // namespace test

@@ -203,6 +203,11 @@ struct Swapped : Expr {
   int first, second;
   CONGRU_NODE("test.Swapped", second, first);
 };
+struct Strided : Expr {
+  int size = 0;
+  int stride = size;
+  CONGRU_NODE("test.Strided", size, stride);
+};
 struct Shifted : Expr {
   int value;
   CONGRU_NODE("test.Shifted", value);
@@ -248,6 +253,8 @@ TEST(Context, NeverTakesArgumentsForFieldsThatTheyAreNot) {
   const auto swapped = context.make<Swapped>(1, 2);
   EXPECT_EQ(context.make<Swapped>(2, 1)->first, 2);
   EXPECT_EQ(context.make<Swapped>(1, 2), swapped);
+  const auto unstrided = context.make<Strided>(3, 0);
+  EXPECT_EQ(context.make<Strided>(3)->stride, 3);
   const auto shifted = context.make<Shifted>(1);
   EXPECT_EQ(context.make<Shifted>(2)->value, 3);
 }

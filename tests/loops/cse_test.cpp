@@ -89,6 +89,7 @@ TEST(Interpreter, FollowsTheRulesOfArithmetic) {
   EXPECT_EQ(value("cast(i8, 127) + 1"), -128);
   EXPECT_EQ(value("floor_div(-9223372036854775808, -1)"), std::numeric_limits<std::int64_t>::min());
   EXPECT_EQ(value("cast(f16, 2049.0)"), 2048);
+  EXPECT_EQ(value("cast(f32, 1152921573326323713)"), (1LL << 60) + (1LL << 37));
   EXPECT_EQ(value("cast(f16, 65520.0) == inf && 1.0 / min(0.0, -0.0) < 0.0 && 1.0 / max(-0.0, 0.0) > 0.0 && max(nan, "
                   "1.0) != max(1.0, nan)"),
             1);

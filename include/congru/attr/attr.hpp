@@ -35,6 +35,7 @@ struct StringAttr : Attr {
   String value;
   Ref<TypeAttr> type;  ///< May be null.
   CONGRU_NODE("congru.StringAttr", value, type);
+  using CongruVouches = StringAttr;
 
   [[nodiscard]] static Ref<StringAttr> get(Context& context, std::string_view value, const Ref<TypeAttr>& type = {}) {
     return context.make<StringAttr>(BorrowedString(value), type);

@@ -83,6 +83,7 @@ struct DenseAttr : Attr {
 
   void canonicalize();
   [[nodiscard]] std::string congru_text() const;
+  using CongruVouches = DenseAttr;
   /// A small tensor is looked for as it is given. A large one would be hashed in vain if it were a splat.
   static bool congru_may_be_canonical(const TensorType& /*type*/, const Bytes& data = {}, bool /*splat*/ = false) {
     return data.size() <= 1024;

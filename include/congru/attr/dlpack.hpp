@@ -114,9 +114,8 @@ inline Bytes row_major(const std::shared_ptr<DLManagedTensor>& owner, std::size_
   (void)type.byte_size();  // Refuses a shape whose size overflows.
   Bytes data = detail::row_major(owner, type.element_count());
   if (type.dtype == DType::boolean)
-    return DenseAttr::get(context, std::move(type),
-                          std::span(reinterpret_cast<const std::uint8_t*>(data.data()), data.size()));
-  return DenseAttr::get(context, std::move(type), std::move(data));
+    return DenseAttr::get(context, type, std::span(reinterpret_cast<const std::uint8_t*>(data.data()), data.size()));
+  return DenseAttr::get(context, type, std::move(data));
 }
 
 }  // namespace congru

@@ -13,6 +13,18 @@ namespace congru {
 /// infinity or an overflow where there is no infinity, is an error.
 [[nodiscard]] std::uint64_t encode_float(DType type, double value);
 
+/// A double that rounds to a float type as the integer itself would. The nearest one may lie on a tie.
+template <std::integral T>
+[[nodiscard]] double before_rounding(DType type, T value) {
+  const auto nearest = static_cast<double>(value);
+  if constexpr (sizeof(T) == 8) {
+    // The low bits give way to one that says whether any was set.
+    if (type != DType::f64 && std::abs(nearest) >= 0x1p53)
+      return static_cast<double>((value & ~T{0x7FF}) | ((value & 0x7FF) != 0 ? 0x800 : 0));
+  }
+  return nearest;
+}
+
 /// Up to 64 bits of packed data, low bits first.
 [[nodiscard]] std::uint64_t read_bits(const std::byte* data, std::size_t first_bit, std::size_t count) noexcept;
 /// The bits there must be zero. For both, a field of more than 56 bits must start on a byte.

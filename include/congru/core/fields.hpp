@@ -31,6 +31,12 @@ inline Node* start_node(void* memory, const NodeType& type) noexcept {
   return node;
 }
 
+/// Begins a node of a flat type, with another's bytes. It has no count of their handles.
+inline Node* start_flat_copy(void* memory, const Node& node) noexcept {
+  std::memcpy(at(memory, sizeof(Node)), at(&node, sizeof(Node)), type_of(node).fields.size - sizeof(Node));
+  return start_node(memory, type_of(node));
+}
+
 enum class Enums : std::uint8_t { by_name, by_number };
 
 /// Copies a value into one of the same shape. Numbers may differ in type, if they fit exactly. Anything else is an

@@ -53,7 +53,7 @@ struct KeyDigest {
     } else if constexpr (std::is_same_v<T, Bytes> || TextLike<T>) {
       add(hash_value(value), value.size());
     } else if constexpr (FullyListed<T>) {
-      with_members(value, [this](const auto&... members) { (add(members), ...); });
+      with_members(value, [&](const auto&... members) { (add(members), ...); });
     } else if constexpr (is_array<T>) {
       add(value.size(), value.size() * sizeof(typename T::value_type));
       for (const auto& element : value) add(element);
@@ -147,18 +147,23 @@ constexpr bool stand_for(std::type_identity<Members<M...>> /*fields*/) {
   }
 }
 
+/// For a built-in node whose defaults are constants, and whose `canonicalize` leaves its own results alone.
 template <class T>
-concept VouchesForArguments = requires { &T::congru_may_be_canonical; };
+concept VouchesForArguments = std::is_same_v<typename T::CongruVouches, T>;
 
-/// Whether these arguments may be those of a node in the table. It has passed its `check` already.
+template <class T>
+using MembersOf = decltype(std::declval<const T&>().congru_fields());
+
+/// Whether a node in the table that has these arguments for its fields is the one wanted. It has passed its `check`
+/// already. A default may depend on the other fields, so none may be left out.
 template <class T, class... Args>
-concept Keyable =
-    FullyListed<T> && T::congru_identity == Identity::structural && (!Canonicalized<T> || VouchesForArguments<T>) &&
-    stand_for<std::remove_cvref_t<Args>...>(std::type_identity<decltype(std::declval<const T&>().congru_fields())>());
+concept Keyable = FullyListed<T> && T::congru_identity == Identity::structural &&
+                  ((!Canonicalized<T> && sizeof...(Args) == MembersOf<T>::size) || VouchesForArguments<T>) &&
+                  stand_for<std::remove_cvref_t<Args>...>(std::type_identity<MembersOf<T>>());
 
 template <class T, class... Args>
 bool has_key(const NodeType& type, const Args&... arguments) {
-  if constexpr (VouchesForArguments<T>) {
+  if constexpr (requires { T::congru_may_be_canonical(arguments...); }) {
     if (!T::congru_may_be_canonical(arguments...)) return false;
   }
   return type.is_in_struct_order;
