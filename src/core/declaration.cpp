@@ -55,6 +55,8 @@ class LineReader {
       for (Field& field : fields) give(field, word == "ignored" ? Role::ignored : Role::contents);
     } else if (word == "added") {
       for (Field& field : fields) field.is_added = true;
+    } else if (word == "assigned" && count == 1) {
+      fields[0].is_assigned = true;
     } else if (word == "derived") {
       std::ranges::move(fields, std::back_inserter(record_.derived));
       record_.parts.erase(record_.parts.end() - count, record_.parts.end());
@@ -224,6 +226,28 @@ void decode_groups(FieldType& record) {
   }
 }
 
+void decode_ordered_groups(FieldType& record) {
+  record.ordered_groups.clear();
+  for (const FieldGroup& group : record.groups) {
+    const bool is_pair = group.is == FieldGroup::Is::pair;
+    record.ordered_groups.push_back(group);
+    if (is_pair || group.is == FieldGroup::Is::multiset) record.ordered_groups.back().is = FieldGroup::Is::field;
+    if (is_pair) record.ordered_groups.push_back(group_of(FieldGroup::Is::field, record, group.part + 1));
+  }
+}
+
+void find_assigned(FieldType& record) {
+  const auto defines = [](const Field& field) { return field.role == Role::binder || field.role == Role::definition; };
+  const auto value = std::ranges::find_if(record.parts, &Field::is_assigned);
+  record.assigned = value == record.parts.end() ? -1 : static_cast<std::int32_t>(value - record.parts.begin());
+  if (record.assigned < 0) return;
+  const FieldType& held = value->type.kind == Kind::list ? element_type(value->type) : value->type;
+  if (held.kind != Kind::ref || value->role != Role::counted ||
+      std::ranges::count_if(record.parts, &Field::is_assigned) != 1 ||
+      std::ranges::count_if(record.parts, defines) != 1 || std::ranges::find_if(record.parts, defines) < value)
+    fail("assigned() takes one Ref or array of them, which comes before the line's only definition");
+}
+
 void decode_at(FieldType& type, std::size_t depth) {
   if (depth > deepest_type) fail("its types nest too deep");
   check_storage(type);
@@ -245,6 +269,8 @@ void decode_at(FieldType& type, std::size_t depth) {
   check_places(type);
   find_handles(type);
   decode_groups(type);
+  if (type.commutes) decode_ordered_groups(type);
+  find_assigned(type);
 }
 
 }  // namespace

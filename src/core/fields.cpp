@@ -36,12 +36,8 @@ struct Replacements {
   Null null;
 };
 
-bool accepts(const FieldType& ref, const Node& node) {
-  return (!ref.accepts || ref.accepts(type_of(node))) && (!ref.target || is_a(type_of(node), *ref.target));
-}
-
 bool accepts_next(const FieldType& type, const void* value, const Ref<>*& next) {
-  if (type.kind == Kind::ref) return !node_at(value) || !*next++ || accepts(type, *next[-1]);
+  if (type.kind == Kind::ref) return !node_at(value) || !*next++ || accepts(type, type_of(*next[-1]));
   bool fits = true;
   if (type.holds_nodes)
     each_part(type, value, [&](const FieldType& part, const void* at) { fits &= accepts_next(part, at, next); });
@@ -76,7 +72,7 @@ Node* flat_copy(const Node& node, Replacements children) {
 }  // namespace
 
 void store_node(const FieldType& type, void* ref, Ref<> node) {
-  if (node && !accepts(type, *node)) {
+  if (node && !accepts(type, type_of(*node))) {
     throw Error(fmt::format("a {} cannot stand in this field", type_of(*node).name));
   }
   const Ref<> previous(Adopt{}, node_at(ref));
@@ -88,27 +84,32 @@ void replace_children(const FieldType& type, void* value, std::span<Ref<>> chang
   Replacements{changes.data(), Null::is_unchanged}.store(type, value);
 }
 
-Ref<> changed_copy(const Node& node, std::span<Ref<>> children, Null null) {
+Unsealed changed_draft(const Node& node, std::span<Ref<>> children, Null null) {
   Replacements replacements{children.data(), null};
   bool is_changed = false;
   each_child(node, [&](Child child) { is_changed |= replacements.differs(child.node), ++replacements.next; });
-  if (!is_changed) return nullptr;
+  if (!is_changed) return {nullptr, nullptr};
   replacements.next = children.data();
   if (Node* copy = type_of(node).is_flat ? flat_copy(node, replacements) : nullptr)
-    return finish_node(type_of(node), {copy, type_of(node).hooks.destroy}, &node);
+    return {copy, type_of(node).hooks.destroy};
 
   // A box is known by its layout, so the C++ type that it happens to have must not refuse a node.
   const bool is_too_narrow = type_of(node).identity == Identity::box && !accepts_all(node, children);
   const NodeType& type = is_too_narrow ? generic_box(type_of(node)) : type_of(node);
-  return make_node(type, &node, [&](Node& copy) {
-    for (const Field& field : type.fields.parts) {
-      try {
-        replacements.store(field.type, at(&copy, field));
-      } catch (const Error& error) {
-        throw Error(fmt::format("{}.{}: {}", type.name, field.name, error.what()));
-      }
+  Unsealed copy = start_draft(type, &node);
+  for (const Field& field : type.fields.parts) {
+    try {
+      replacements.store(field.type, at(copy.get(), field));
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}.{}: {}", type.name, field.name, error.what()));
     }
-  });
+  }
+  return copy;
+}
+
+Ref<> changed_copy(const Node& node, std::span<Ref<>> children, Null null) {
+  Unsealed draft = changed_draft(node, children, null);
+  return draft ? finish_draft(std::move(draft), &node) : nullptr;
 }
 
 }  // namespace congru::detail

@@ -37,15 +37,20 @@ void release(const Node* node) noexcept {
   --state.depth;
 }
 
+Unsealed start_draft(const NodeType& type, const Node* original) {
+  if (!type.hooks.create || type.lineage.empty())
+    throw Error("no " + type.name + " can be made: it is abstract, or not registered");
+  Unsealed node(type.hooks.create(type, original), type.hooks.destroy);
+  mutable_header(*node).type = &type;  // So that the hooks can reach its data.
+  return node;
+}
+
 }  // namespace detail
 
 Ref<> make_node(const NodeType& type, const Node* original, FunctionRef<void(Node&)> write) {
-  if (!type.hooks.create || type.lineage.empty())
-    throw Error("no " + type.name + " can be made: it is abstract, or not registered");
-  detail::Unsealed node(type.hooks.create(type, original), type.hooks.destroy);
-  detail::mutable_header(*node).type = &type;  // So that the hooks can reach its data.
+  detail::Unsealed node = detail::start_draft(type, original);
   write(*node);
-  return detail::finish_node(type, std::move(node), original);
+  return detail::finish_draft(std::move(node), original);
 }
 
 }  // namespace congru

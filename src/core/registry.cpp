@@ -78,6 +78,7 @@ void check_and_decode(NodeType& type) {
     }
   }
   if (!type.fields.derived.empty() && !type.hooks.prepare) fail("derived() needs a canonicalize() that sets it");
+  type.fields.commutes = type.hooks.commutes;
   detail::decode(type.fields);
   type.is_flat &= type.fields.is_flat;
 }

@@ -97,7 +97,7 @@ class Summarizer {
   [[gnu::always_inline]] void add_groups(Hashes& hashes, const FieldType& record, const void* value) {
     may_borrow |= !record.is_flat && !record.derived.empty();
     std::uint64_t outside = 0;  // For each open scope, two bits for what was open before it.
-    for (const FieldGroup& group : record.groups) {
+    for (const FieldGroup& group : groups_of(record, value)) {
       const void* part = at(value, group.offset);
       if (group.is == FieldGroup::Is::field && group.kind == Kind::ref) {
         hashes.add(of_handle(part));

@@ -1,13 +1,20 @@
+// Nodes whose fields may still be set, and that no hook has seen.
 #pragma once
 
-#include <congru/core/descriptor.hpp>
+#include <congru/core/fields.hpp>
 
 namespace congru::detail {
 
 using Unsealed = std::unique_ptr<Node, decltype(NodeHooks::destroy)>;
 
-/// Runs the hooks of a node whose fields are set, and seals it. `original` may be null.
-inline Ref<> finish_node(const NodeType& type, Unsealed node, const Node* original) {
+/// A copy of `original`, or one with default fields if that is null.
+Unsealed start_draft(const NodeType& type, const Node* original);
+/// As `changed_copy`.
+Unsealed changed_draft(const Node& node, std::span<Ref<>> children, Null null);
+
+/// Runs its hooks, and seals it. `original` may be null.
+inline Ref<> finish_draft(Unsealed node, const Node* original) {
+  const NodeType& type = type_of(*node);
   if (original && type.hooks.rebuilt_from) type.hooks.rebuilt_from(*node, *original);
   if (type.hooks.prepare) type.hooks.prepare(*node);
   return seal(type, node.release());

@@ -230,7 +230,7 @@ bool Comparer::compare(const FieldType& type, const void* a, const void* b, bool
 [[gnu::always_inline]] inline bool Comparer::compare_record(const FieldType& record, const void* a, const void* b,
                                                             bool shared) {
   const Agenda<Task>::Call call(agenda_);
-  for (const FieldGroup& group : record.groups) {
+  for (const FieldGroup& group : groups_of(record, a, b)) {
     const void* x = at(a, group.offset);
     const void* y = at(b, group.offset);
     const bool is_field = group.is == FieldGroup::Is::field;

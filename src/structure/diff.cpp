@@ -196,7 +196,7 @@ class Differ {
   }
 
   void add_groups(const FieldType& record, const void* a, const void* b) {
-    for (const FieldGroup group : record.groups) {
+    for (const FieldGroup group : groups_of(record, a, b)) {
       const Field& field = record.parts[group.part];
       switch (group.is) {
         case FieldGroup::Is::field:

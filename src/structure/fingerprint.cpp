@@ -242,7 +242,7 @@ class Encoder {
 
   void add_fields(const FieldType& record, const void* value) {
     text_ += '(';
-    for (const FieldGroup group : record.groups) {
+    for (const FieldGroup group : groups_of(record, value)) {
       const Field& field = record.parts[group.part];
       if (group.is == FieldGroup::Is::open_scope || group.is == FieldGroup::Is::close_scope || !survey_.counts(field) ||
           (field.is_added && !begin_added(record, value, {&field, group.is == FieldGroup::Is::pair ? 2U : 1U})))

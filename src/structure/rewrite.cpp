@@ -1,9 +1,16 @@
 #include <congru/reflect/fold.hpp>
+#include <congru/structure/print.hpp>
 #include <congru/structure/rewrite.hpp>
+#include <congru/structure/walk.hpp>
 
 #include "structure/term_table.hpp"
 
 namespace congru::detail {
+namespace {
+
+constinit thread_local Copies* innermost_copies = nullptr;
+
+}  // namespace
 
 void rewrite(const FieldType& type, void* value, FunctionRef<Ref<>(const Node&)> replace) {
   const auto combine = [replace](const Node& node, std::span<Ref<>> children) __attribute__((always_inline)) {
@@ -40,7 +47,20 @@ Ref<> replace_children(const Node& node, std::span<Ref<>> children) {
                 std::to_string(children.size()));
   }
   Ref<> copy = changed_copy(node, children, Null::is_stored);
-  return copy ? std::move(copy) : ref_to(node);
+  if (!copy) copy = ref_to(node);
+  return has_identity(type_of(node)) && count != 0 ? Copies::one_for(node, std::move(copy)) : std::move(copy);
+}
+
+Copies::Copies() noexcept : outer_(std::exchange(innermost_copies, this)) {}
+
+Copies::~Copies() { innermost_copies = outer_; }
+
+Ref<> Copies::one_for(const Node& original, Ref<> copy) {
+  if (!innermost_copies) return copy;
+  const Ref<>& first = innermost_copies->by_original_.get_or_set(&original, {ref_to(original), copy}).second;
+  if (first == copy || structural_equal(fields_of(*first), fields_of(*copy), {})) return first;
+  throw Error("fold_tree: " + to_string(ref_to(original), 80) +
+              " is rebuilt in two ways, which would part it from its uses; use mutate");
 }
 
 }  // namespace congru::detail

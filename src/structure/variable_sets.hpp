@@ -44,6 +44,7 @@ class VariableSets {
   [[nodiscard]] bool contains(Id set, const Node& variable) const;
   [[nodiscard]] bool any_of(Id set, FunctionRef<bool(const Node&)> test) const;
   Id unite(Id a, Id b);
+  Id subtract(Id a, Id b);
 
  private:
   /// For a node inside a scope.
@@ -56,7 +57,6 @@ class VariableSets {
   Id only(const Node& variable);
   /// One of `a` and `b` if it has those halves already, so that sets go on sharing.
   Id branch(Id low, Id high, Id a = empty, Id b = empty);
-  Id subtract(Id a, Id b);
 
   Reach reach_;
   std::function<bool(const Node&)> is_of_interest_;

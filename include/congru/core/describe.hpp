@@ -107,6 +107,7 @@ FieldType describe_tuple() {
 template <class T, int depth>
 FieldType describe_optional() {
   FieldType choice(Kind::choice, sizeof(T));
+  choice.cpp_type = &typeid(T);
   choice.is_flat = std::is_trivially_copyable_v<T>;
   choice.add(describe<std::monostate>());
   choice.add(describe<typename T::value_type, depth + 1>());
@@ -125,6 +126,7 @@ FieldType describe_optional() {
 template <class T, int depth>
 FieldType describe_variant() {
   FieldType choice(Kind::choice, sizeof(T));
+  choice.cpp_type = &typeid(T);
   with_indices<std::variant_size_v<T>>(
       [&](auto... i) { (choice.add(describe<std::variant_alternative_t<i, T>, depth + 1>()), ...); });
   choice.count = [](const void* value) {
@@ -172,6 +174,7 @@ FieldType describe_container() {
     if constexpr (requires(const T& container) { container.is_shared(); }) return view_as<T>(value).is_shared();
     return false;
   };
+  type.cpp_type = &typeid(T);
   type.is_map = requires { typename T::mapped_type; };
   type.clear = [](void* value) { static_cast<T*>(value)->clear(); };
   type.append = [](void* value, FieldType::Writer write) {
@@ -278,6 +281,7 @@ FieldType describe() {
   } else if constexpr (std::is_base_of_v<Node, T>) {
     static_assert(never<T>, "congru: a field holds a node by value; hold it by Ref");
   } else if constexpr (Declared<T>) {
+    static_assert(!requires { &T::congru_commutes; }, "congru: only a node may have congru_commutes()");
     return describe_record(line_of<T, depth>(), std::make_shared<T>());
   } else if constexpr (OptionalLike<T>) {
     return describe_optional<T, depth>();

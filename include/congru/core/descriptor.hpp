@@ -75,12 +75,16 @@ struct FieldType {
   bool has_scope = false;  ///< It, or a part at any depth short of a `ref`, opens a scope.
   bool is_map = false;     ///< `unordered`: each entry is a record of a key and a value.
   bool is_enum = false;
+  std::int32_t assigned = -1;  ///< `record`: the part that `is_assigned`, if any. Decoded.
   /// It holds nothing but numbers and handles, in place. So a copy is its bytes, and a count for each handle.
   bool is_flat = false;
   std::size_t size;
   std::vector<Field> parts;
   std::vector<Enumerator> enumerators;
   std::vector<Group> groups;  ///< `record`: decoded when the type is registered.
+  /// A node's `record`: whether its commutative fields really are. If not, `ordered_groups` stand for `groups`.
+  bool (*commutes)(const Node&) = nullptr;
+  std::vector<Group> ordered_groups;
   /// `record`: the offsets of its handles, if it holds nodes in no other way. Decoded too.
   std::vector<std::uint32_t> handles;
   std::vector<Field> derived;            ///< `record`: the fields that no algorithm reads.
@@ -93,6 +97,7 @@ struct FieldType {
   /// An enum that has a `to_string`: its text.
   std::string (*label)(const void*) = nullptr;
 
+  const std::type_info* cpp_type = nullptr;  ///< Of a choice or a container. May be null.
   /// `choice`: which part is held. `list` and `unordered`: the number of elements.
   std::size_t (*count)(const void*) = nullptr;
   /// `choice`: the held value. `list`: the first element.
@@ -130,6 +135,7 @@ struct Field {
   std::string name;
   std::vector<std::uint32_t> scopes;  ///< For each `scope()` that starts at this field, how many fields it has.
   bool is_added = false;              ///< A fingerprint leaves it out while it holds its default.
+  bool is_assigned = false;           ///< It is the value of the variable that its record defines.
 };
 
 /// What makes two nodes of a type the same.
@@ -166,6 +172,8 @@ struct NodeHooks {
   std::string (*text)(const Node&) = nullptr;
   /// Shows an edited copy its original, before `prepare`. May be null.
   void (*rebuilt_from)(Node&, const Node& original) = nullptr;
+  /// Whether this node's commutative fields really are. Null if they always are.
+  bool (*commutes)(const Node&) = nullptr;
 };
 
 struct NodeType {

@@ -14,11 +14,25 @@ inline void* at(void* record, std::size_t offset) { return static_cast<std::byte
 inline const void* at(const void* record, const Field& field) { return at(record, field.offset); }
 inline void* at(void* record, const Field& field) { return at(record, field.offset); }
 
+/// The groups of a record, and of a second that it is held against.
+inline const std::vector<FieldGroup>& groups_of(const FieldType& record, const void* value,
+                                                const void* other = nullptr) {
+  if (!record.commutes) [[likely]]
+    return record.groups;
+  const bool commutes = record.commutes(view_as<Node>(value)) && (!other || record.commutes(view_as<Node>(other)));
+  return commutes ? record.groups : record.ordered_groups;
+}
+
 /// A `Ref` of any type is one pointer to `Node`.
 inline const Node* node_at(const void* ref) {
   const Node* node = nullptr;
   std::memcpy(static_cast<void*>(&node), ref, sizeof(void*));
   return node;
+}
+
+/// Whether a node of that type may stand in a `ref` field.
+inline bool accepts(const FieldType& ref, const NodeType& type) {
+  return (!ref.accepts || ref.accepts(type)) && (!ref.target || is_a(type, *ref.target));
 }
 
 /// Stores a node in a `ref` field, and throws if the field cannot hold its type.

@@ -20,7 +20,8 @@
 /// Declares a node: a name that is unique in the process, then every field, bare or in a role.
 /// A node may also have `void canonicalize()` and `void check() const`. They run, in that order, whenever
 /// one is made, rewritten or loaded. A changed copy first gets `void rebuilt_from(const T& original)`. With
-/// `std::string congru_text() const`, it prints as that.
+/// `std::string congru_text() const`, it prints as that. With `bool congru_commutes() const`, its commutative fields
+/// are so only where that holds.
 #define CONGRU_NODE(name, ...) CONGRU_DECLARE_NODE(structural, name, __VA_ARGS__)
 /// Declares a variable: equal to itself, and to one that is bound at the corresponding place.
 #define CONGRU_VARIABLE(name, ...) CONGRU_DECLARE_NODE(variable, name, __VA_ARGS__)
@@ -114,6 +115,9 @@ constexpr NodeLine node_line() {
   }
   if constexpr (requires(const T& node) { node.congru_text(); }) {
     hooks.text = [](const Node& node) -> std::string { return static_cast<const T&>(node).congru_text(); };
+  }
+  if constexpr (requires { &T::congru_commutes; }) {
+    hooks.commutes = [](const Node& node) -> bool { return static_cast<const T&>(node).congru_commutes(); };
   }
   if constexpr (T::congru_identity == Identity::box) {
     hooks.same_items = [](const Node& a, const Node& b) {

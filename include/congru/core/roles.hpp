@@ -126,6 +126,13 @@ detail::Members<T> defines(const T& variables) {
   return {{&variables}};
 }
 
+/// The variable that this struct defines stands for this Ref. With an array, each variable stands for one element.
+template <class T>
+detail::Members<T> assigned(const T& value) {
+  static_assert(detail::Variables<T>, "congru: assigned() takes a Ref, or an array of them");
+  return {{&value}};
+}
+
 /// What is defined in these fields, at any depth, is bound until the last of them ends. They may have roles.
 template <class... T>
 auto scope(const T&... fields) {

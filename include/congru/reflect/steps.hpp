@@ -26,6 +26,7 @@ struct Step {
   detail::Child child{};            ///< Null, but for the first three.
   const FieldType* type = nullptr;  ///< Of an `operand`.
   const void* value = nullptr;
+  const Node* assigned = nullptr;  ///< Of a `definition`: the earlier child that its variable stands for, if any.
 };
 
 }  // namespace congru::reflect
@@ -55,6 +56,15 @@ void steps_of_unordered(const FieldType& type, const void* value, const F& f, bo
   steps_of_operands(element_type(type), each, f, shared || shares_storage(type, value));
 }
 
+/// What the variable at that index stands for, of the `count` that a record defines.
+inline const Node* assigned_to(const FieldType& record, const void* value, std::size_t index, std::size_t count) {
+  if (record.assigned < 0) return nullptr;
+  const Field& field = record.parts[static_cast<std::size_t>(record.assigned)];
+  const void* held = at(value, field);
+  if (field.type.kind == Kind::ref) return count == 1 ? node_at(held) : nullptr;
+  return field.type.count(held) == count ? node_at(element_at(field.type, field.type.data(held), index)) : nullptr;
+}
+
 /// For a group that is neither a lone handle nor the end of a scope.
 template <class F>
 void steps_of_group(const FieldType& record, FieldGroup group, const void* value, const F& f, bool shared) {
@@ -66,18 +76,24 @@ void steps_of_group(const FieldType& record, FieldGroup group, const void* value
     const auto both = [&](const auto& g) { g(part), g(at(value, (&field)[1])); };
     return field.type.holds_nodes ? steps_of_operands(field.type, both, f, shared) : void();
   }
-  const Step::Is is = group.is == FieldGroup::Is::ignored ? Step::Is::ignored_child : Step::Is::definition;
-  each_child(field.type, part, [&](Child child) { f(Step{is, child}); }, shared);
+  if (group.is == FieldGroup::Is::ignored)
+    return each_child(field.type, part, [&](Child child) { f(Step{Step::Is::ignored_child, child}); }, shared);
+  std::size_t index = 0;
+  const auto define = [&](Child child) {
+    f(Step{Step::Is::definition, child, nullptr, nullptr, assigned_to(record, value, index++, field.type.count(part))});
+  };
+  each_child(field.type, part, define, shared);
 }
 
 template <class F>
 [[gnu::always_inline]] inline void steps_of_record(const FieldType& record, const void* value, const F& f,
                                                    bool shared) {
-  for (const FieldGroup& group : record.groups) {
+  for (const FieldGroup& group : groups_of(record, value)) {
     if (group.kind == Kind::ref && group.is == FieldGroup::Is::field) {
       if (const Node* node = node_at(at(value, group.offset))) f(Step{Step::Is::child, {node, shared}});
     } else if (group.kind == Kind::ref && group.is == FieldGroup::Is::definition) {
-      if (const Node* node = node_at(at(value, group.offset))) f(Step{Step::Is::definition, {node, shared}});
+      if (const Node* node = node_at(at(value, group.offset)))
+        f(Step{Step::Is::definition, {node, shared}, nullptr, nullptr, assigned_to(record, value, 0, 1)});
     } else if (group.is == FieldGroup::Is::open_scope) {
       f(Step{Step::Is::open_scope});
     } else if (group.is == FieldGroup::Is::close_scope) {

@@ -15,6 +15,21 @@ bool walk_before(AnyView root, FunctionRef<Walk(const Node&)> visit);
 bool walk_after(AnyView root, FunctionRef<Walk(const Node&)> visit);
 Array<Ref<>> introduced_variables(AnyView parameters, const Array<Ref<>>& outer);
 
+/// While one lives, `with_children` on its thread makes one copy of each variable or distinct node, not one a place.
+class Copies {
+ public:
+  Copies() noexcept;
+  Copies(const Copies&) = delete;
+  Copies& operator=(const Copies&) = delete;
+  ~Copies();
+
+  static Ref<> one_for(const Node& original, Ref<> copy);
+
+ private:
+  Copies* outer_;
+  Memo<const Node*, std::pair<Ref<>, Ref<>>> by_original_;
+};
+
 }  // namespace detail
 
 /// Visits each distinct node once, before its children, in the order of the declaration line. Ignored fields
@@ -36,8 +51,10 @@ bool walk_after(AnyView root, Callbacks&&... callbacks) {
 ///
 /// `enter(node)` may return a result, and then the node is done. If it returns `std::nullopt`, the children
 /// follow in order, and then `leave(node, results)` receives their results as a `std::span<Result>`.
+/// A variable that `with_children` rebuilds stays one object, and it is an error if its places disagree.
 template <class Result, class Enter, class Leave>
 Result fold_tree(const Node& root, Enter&& enter, Leave&& leave) {
+  detail::Copies copies;
   return std::move(detail::folder<Result, detail::Remembers::nothing>(enter, leave).run(root));
 }
 

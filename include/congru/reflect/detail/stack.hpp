@@ -11,13 +11,21 @@ template <class T, std::size_t in_place = 32>
 class Stack {
  public:
   Stack() noexcept {}  // NOLINT(modernize-use-equals-default): that could zero the storage.
-  Stack(const Stack&) = delete;
-  Stack& operator=(const Stack&) = delete;
+  Stack(const Stack& other) : Stack() { *this = other; }
+  Stack& operator=(const Stack& other) {
+    if (this == &other) return *this;
+    cut_to(0);
+    for (const T& element : other) push(element);
+    return *this;
+  }
   ~Stack() { release(); }
 
   [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(end_ - begin_); }
   [[nodiscard]] bool empty() const noexcept { return end_ == begin_; }
   T& operator[](std::size_t index) noexcept { return begin_[index]; }
+  const T& operator[](std::size_t index) const noexcept { return begin_[index]; }
+  [[nodiscard]] const T* begin() const noexcept { return begin_; }
+  [[nodiscard]] const T* end() const noexcept { return end_; }
   T& back() noexcept { return end_[-1]; }
   [[nodiscard]] std::span<T> from(std::size_t first) noexcept { return {begin_ + first, end_}; }
 

@@ -1,0 +1,216 @@
+// Patterns as data. <congru/passes.hpp> brings them in, and <congru/congru.hpp> does not.
+#pragma once
+
+#include <congru/containers/array.hpp>
+#include <congru/reflect/detail/stack.hpp>
+#include <congru/reflect/view.hpp>
+#include <optional>
+
+namespace congru {
+
+/// What a node or a field must be like. It is immutable, copies in O(1), and may be used from many threads.
+class Pattern {
+ public:
+  enum class Is : std::uint8_t {
+    anything,
+    hole,         ///< For a value of `type`. If that is null, for a node of `node_type`, or of any.
+    rest,         ///< For any number of a list's elements, each as its one part.
+    literal,      ///< A value of `type`.
+    node,         ///< Its parts follow the `parts` of `node_type`'s fields, and then the `derived` ones.
+    parts,        ///< A list's elements, or a plain struct's fields.
+    alternative,  ///< A choice that holds its one part, at that `index`.
+    through,
+    both,
+  };
+  struct Data {
+    Is is = Is::anything;
+    const NodeType* node_type = nullptr;
+    const FieldType* type = nullptr;
+    std::shared_ptr<const void> literal = {};
+    std::size_t index = 0;
+    std::vector<Pattern> parts = {};
+    std::size_t size = 1;  ///< Counted as a tree.
+  };
+  static constexpr std::size_t largest = 500;
+
+  Pattern() noexcept = default;
+  explicit Pattern(Data data);
+  /// Any value that can be a field stands for itself. A term stands for what is structurally equal.
+  template <class T>
+    requires(!std::derived_from<T, Pattern> && !std::is_same_v<T, Data>)
+  Pattern(const T& value) : Pattern(literal(value)) {}
+
+  /// A hole is known by this address.
+  [[nodiscard]] const Data* get() const noexcept { return data_ ? data_.get() : &nothing_asked(); }
+  const Data* operator->() const noexcept { return get(); }
+  [[nodiscard]] bool is_anything() const noexcept { return !data_; }
+
+ private:
+  template <class T>
+  static Data literal(const T& value) {
+    using Held = std::conditional_t<detail::is_ref<T> || std::is_null_pointer_v<T>, Ref<>,
+                                    std::conditional_t<detail::TextLike<T>, String, T>>;
+    return {.is = Is::literal, .type = &field_type<Held>(), .literal = std::make_shared<const Held>(value)};
+  }
+  static const Data& nothing_asked() noexcept;
+
+  std::shared_ptr<const Data> data_;
+};
+
+inline const Pattern anything;
+
+/// Such as `calc.Mul(?0, calc.Num(1.0))`.
+[[nodiscard]] std::string to_string(const Pattern& pattern);
+
+/// A node of that type, with fields in the order of its struct. Those that are left out match anything.
+/// An abstract base takes no fields. A part that cannot match its field is an error.
+[[nodiscard]] Pattern pattern(const NodeType& type, std::span<const Pattern> fields = {});
+
+template <class T, class... Fields>
+[[nodiscard]] Pattern pattern(const Fields&... fields) {
+  static_assert(std::is_base_of_v<Node, T>,
+                "congru: pattern<T> is for a node; for a plain struct, write elements(...)");
+  return pattern(detail::class_of<T>(), std::initializer_list<Pattern>{Pattern(fields)...});
+}
+
+/// A list's elements, among which may be `Rest`s. It also takes the fields of a plain struct or a tuple.
+template <class... Elements>
+[[nodiscard]] Pattern elements(const Elements&... parts) {
+  return Pattern(Pattern::Data{.is = Pattern::Is::parts, .parts = {Pattern(parts)...}});
+}
+
+/// Where a variable stands that is `assigned` a term outside the match, it matches that term in its place.
+[[nodiscard]] Pattern through(const Pattern& node);
+
+namespace detail {
+
+template <class T>
+Pattern::Data hole_for() {
+  static_assert(!is_ref<T>, "congru: a hole for a node is Hole<T>, not Hole<Ref<T>>");
+  if constexpr (std::is_base_of_v<Node, T>) {
+    if constexpr (std::is_same_v<T, Node>)
+      return {.is = Pattern::Is::hole};
+    else
+      return {.is = Pattern::Is::hole, .node_type = &class_of<T>()};
+  } else {
+    return {.is = Pattern::Is::hole, .type = &field_type<T>()};
+  }
+}
+
+template <class T>
+using Filling = std::conditional_t<std::is_base_of_v<Node, T>, Ref<T>, T>;
+
+}  // namespace detail
+
+/// Takes a node of type `T`, never null, or a plain field of that type. In several places, it must take equal ones.
+template <class T = Node>
+struct Hole : Pattern {
+  Hole() : Pattern(detail::hole_for<T>()) {}
+  /// This hole, for what also matches `shape`.
+  [[nodiscard]] Pattern as(Pattern shape) const {
+    return Pattern(Data{.is = Is::both, .parts = {*this, std::move(shape)}});
+  }
+};
+
+/// Takes any number of a list's elements. The shortest run is tried first.
+template <class T = Node>
+struct Rest : Pattern {
+  Rest() : Pattern(Data{.is = Is::rest, .parts = {Hole<T>()}}) {}
+};
+
+namespace detail {
+
+/// What a hole or a wildcard took.
+struct Capture {
+  const void* hole;
+  const FieldType* type;  ///< Null for a node.
+  const void* data;       ///< The node, the value, or a run of elements. Null for elements that are `scattered`.
+  std::uint32_t binding;
+  std::uint32_t count = 1;
+  std::uint32_t first_scattered = 0;
+};
+
+struct Captured {
+  [[nodiscard]] const Capture& of(const Pattern& hole) const;
+  [[nodiscard]] AnyView element(const Capture& rest, std::size_t index) const;
+
+  const Node* root = nullptr;
+  Stack<Capture, 8> captures;
+  Stack<const void*, 4> scattered;
+  Stack<const Node*, 4> bound;  ///< The variables whose scopes the match went into.
+};
+
+using Definitions = FunctionRef<const Node*(const Node& variable)>;
+
+}  // namespace detail
+
+/// One way in which a pattern matches. It points into the term.
+class Match {
+ public:
+  Match() noexcept {}  // NOLINT(modernize-use-equals-default): that could zero the storage.
+
+  /// A hole that is not in the pattern is an error.
+  template <class T>
+  [[nodiscard]] detail::Filling<T> operator[](const Hole<T>& hole) const {
+    const detail::Capture& capture = captured.of(hole);
+    if constexpr (std::is_base_of_v<Node, T>) {
+      return ref_to(static_cast<const T&>(detail::view_as<Node>(capture.data)));
+    } else {
+      return read<T>({*capture.type, capture.data});
+    }
+  }
+  template <class T>
+  [[nodiscard]] Array<detail::Filling<T>> operator[](const Rest<T>& rest) const {
+    const detail::Capture& capture = captured.of(rest);
+    Array<detail::Filling<T>> taken;
+    taken.reserve(capture.count);
+    for (std::size_t i = 0; i < capture.count; ++i)
+      taken.push_back(read<detail::Filling<T>>(captured.element(capture, i)));
+    return taken;
+  }
+
+  /// The node that the whole pattern matched.
+  [[nodiscard]] const Node& root() const { return *captured.root; }
+  /// The term that a pattern stands for, with its holes filled. Fields that it leaves out keep their defaults.
+  [[nodiscard]] Ref<> fill(const Pattern& shape) const;
+
+  detail::Captured captured;
+  Ref<> held;
+
+ private:
+  template <class T>
+  static T read(AnyView value) {
+    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+      if (value.type->size == sizeof(T)) return detail::view_as<T>(value.data);
+    }
+    return reflect::View(value).as<T>();
+  }
+};
+
+namespace detail {
+
+/// Fills `match` with each way in turn, until `accept` holds. Either of the last two may be null.
+bool find_match(const Pattern& pattern, const Node& node, Match& match, const FunctionRef<bool(const Match&)>* accept,
+                const Definitions* definitions);
+
+inline bool may_match(const Pattern& pattern, const Node& node) {
+  return pattern->is != Pattern::Is::node || is_a(type_of(node), *pattern->node_type);
+}
+
+}  // namespace detail
+
+/// The first way in which a term matches, and for which `guard(match)` holds. The result holds the term.
+template <class T, class... Guard>
+[[nodiscard]] std::optional<Match> match(const std::derived_from<Pattern> auto& pattern, const Ref<T>& term,
+                                         const Guard&... guard) {
+  static_assert(sizeof...(Guard) <= 1, "congru: match takes one guard");
+  std::optional<Match> found;
+  if (term && detail::may_match(pattern, *term)) {
+    const std::optional<FunctionRef<bool(const Match&)>> accept{guard...};
+    const bool holds = detail::find_match(pattern, *term, found.emplace(), accept ? &*accept : nullptr, nullptr);
+    holds ? void(found->held = term) : found.reset();
+  }
+  return found;
+}
+
+}  // namespace congru
