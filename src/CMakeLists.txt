@@ -52,7 +52,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(congru_xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash>=0.8)
 find_path(CONGRU_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
-congru_library(congru_congru core containers reflect structure intern attr)
+congru_library(congru_congru core containers reflect structure passes intern attr)
 target_link_libraries(congru_congru PRIVATE PkgConfig::congru_xxhash OpenSSL::Crypto Threads::Threads)
 target_include_directories(congru_congru SYSTEM PRIVATE ${CONGRU_PROTOZERO_INCLUDE_DIR})
 # The first two include xxHash in ways that exclude each other. The tests replace all but the first.

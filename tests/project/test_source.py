@@ -8,7 +8,7 @@ import pytest
 from harness import ROOT
 from toolchain import COMPILE, sh
 
-LAYERS = ["core", "containers", "reflect", "structure", "intern", "attr", "loops", "graph", "formats", "cli"]
+LAYERS = ["core", "containers", "reflect", "structure", "passes", "intern", "attr", "loops", "graph", "formats", "cli"]
 HEADERS = sorted(ROOT.glob("include/congru/**/*.hpp"))
 
 
@@ -44,6 +44,12 @@ def test_a_header_compiles_alone(header):
     sh(*COMPILE, "-Wconversion", "-fsyntax-only", "-xc++", "-", input=f'#include "{header}"')
 
 
+def test_the_main_headers_bring_in_no_everyday_name_of_the_passes():
+    names = "struct Hole {}; struct Match {}; struct Pattern {}; struct Rules {}; struct Uses {}; struct Cursor {};"
+    source = f"#include <congru/loops.hpp>\nusing namespace congru;\n{names} Hole a; Match b; Pattern c; Rules d; Uses e; Cursor f;"
+    sh(*COMPILE, "-fsyntax-only", "-xc++", "-", input=source)
+
+
 MISUSE = {
     "a field is missing": 'struct A : Node { int x; std::optional<int> y; CONGRU_NODE("A", x); };',
     "a field is missing from": 'struct B : Node { int x; }; struct A : B { Ref<> y; CONGRU_NODE("A", y); };',
@@ -63,13 +69,18 @@ MISUSE = {
     "a callback takes a node": "bool b = walk(Ref<>(), [](const auto&) {});",
     "a callback takes a node by": "bool b = walk(Ref<>(), [](const Ref<>&) {});",
     "a callback takes a node by const": "bool b = walk(Ref<>(), [](Node&) {});",
+    "a callback of mutate takes": "auto r = mutate(Ref<>(), [](const Node&, int) {});",
+    "a hole for a node is Hole<T>": "Hole<Ref<>> x;",
+    "pattern<T> is for a node": "auto p = pattern<int>(1);",
+    "a replacement is a pattern": 'auto r = Rules().add("r", anything, [](const Match&) { return 1; });',
+    "only a node may have congru_commutes": 'struct P { int x; CONGRU_FIELDS(x); bool congru_commutes() const; }; struct A : Node { P p; CONGRU_NODE("A", p); };',
     "cannot hash this type": "struct P { int x; }; auto h = hash_value(P{});",
 }
 
 
 @pytest.mark.parametrize("cause", MISUSE)
 def test_misuse_is_a_compile_error_that_names_the_cause(cause):
-    source = f"#include <congru/structure/walk.hpp>\nusing namespace congru;\n{MISUSE[cause]}"
+    source = f"#include <congru/passes.hpp>\nusing namespace congru;\n{MISUSE[cause]}"
     done = subprocess.run(
         [*COMPILE, "-fsyntax-only", "-xc++", "-"], input=source, capture_output=True, text=True, check=False
     )

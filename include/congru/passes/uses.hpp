@@ -1,0 +1,42 @@
+#pragma once
+
+#include <congru/containers/array.hpp>
+#include <congru/containers/map.hpp>
+#include <congru/core/node.hpp>
+
+namespace congru {
+
+/// Who uses each node of a term. A use is a handle in a field that counts, so a variable's definition is not one. Each
+/// distinct user counts once, however often it is shared. Nodes are known by identity. O(n) to build. It holds the
+/// term.
+class Uses {
+ public:
+  explicit Uses(AnyView root);
+
+  /// `x + x` uses `x` twice. The root has one use, and a node that is not in the term has none. O(1).
+  [[nodiscard]] std::size_t count(const Node& node) const;
+  /// Each once, in the order of `walk`. O(their number).
+  [[nodiscard]] Array<Ref<>> users(const Node& node) const;
+
+  template <class T>
+  [[nodiscard]] std::size_t count(const Ref<T>& node) const {
+    return count(*node);
+  }
+  template <class T>
+  [[nodiscard]] Array<Ref<>> users(const Ref<T>& node) const {
+    return users(*node);
+  }
+
+ private:
+  struct Use {
+    const Node* user;      // Null at the root.
+    std::size_t previous;  // Of the same node, counted from 1.
+    std::size_t count;     // With those.
+  };
+
+  std::vector<Ref<>> roots_;
+  std::vector<Use> uses_;
+  Map<const Node*, std::size_t> latest_;
+};
+
+}  // namespace congru

@@ -1,0 +1,46 @@
+// A discrimination tree. A rule is a list of probes, each with the answer that it needs: `?x * Num(1.0)` is "the root
+// is a Mul; its rhs is a Num; that has the bits of 1.0", and once more for the lhs. Rules that begin alike share a
+// path, and one lookup of a probe's answer serves them all. What the tree finds only may match: the Matcher decides.
+#pragma once
+
+#include <congru/containers/map.hpp>
+#include <congru/structure/pattern.hpp>
+
+namespace congru::detail {
+
+class RuleIndex {
+ public:
+  using Candidates = Stack<std::uint32_t, 16>;
+
+  void add(const Pattern& pattern, std::uint32_t rule);
+  /// In any order, and maybe with repeats.
+  void find(const Node& node, Candidates& found) const;
+
+  /// Reads a value at an offset from the place that an earlier probe reached. The first place has the root's handle.
+  struct Probe {
+    enum class Reads : std::uint8_t { type, length, leaf };  // The first two reach a new place.
+    friend bool operator==(const Probe&, const Probe&) = default;
+
+    Reads reads;
+    std::uint32_t place;
+    std::size_t offset;
+    const FieldType* type;
+  };
+  static constexpr std::size_t most_places = 16;
+
+ private:
+  struct Branch {
+    Probe probe;
+    Map<std::uint64_t, std::uint32_t> next;
+  };
+  struct State {
+    std::vector<std::uint32_t> rules;
+    std::vector<Branch> branches;
+  };
+
+  void find(const State& state, const void** places, std::size_t count, Candidates& found) const;
+
+  std::vector<State> states_{1};
+};
+
+}  // namespace congru::detail

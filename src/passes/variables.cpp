@@ -1,0 +1,176 @@
+// What a Mutator knows of variables.
+#include <fmt/format.h>
+
+#include <congru/containers/set.hpp>
+#include <congru/structure/print.hpp>
+#include <congru/structure/walk.hpp>
+
+#include "passes/mutator.hpp"
+#include "structure/links.hpp"
+
+namespace congru::detail {
+
+void Mutator::bind(const Node& variable, Ref<> result, const Node* assigned) {
+  const bool tracks = callbacks_.take_cursor;
+  const bool hides =
+      tracks && (definitions_.binding(result ? *result : variable) != 0 || free_in_root_.contains(&variable));
+  if (hides && terms_can_move_) {
+    result = modified(result ? *result : variable, [](Node& /*copy*/) {});
+    if (revisits_ == 0 && std::ranges::count(renamed_, &variable, &Target::variable) == 0)
+      renamed_.push_back({&variable, nullptr, static_cast<Index>(scopes_.size())});
+  }
+  const Node* term = result ? &keep(result) : nullptr;
+  ever_bound_.push(&variable);
+  if (term) ever_bound_.push(term);
+
+  const auto mapped = std::ranges::find(pending_, &variable, &Target::variable);
+  if (mapped != pending_.end()) {
+    term = term ? &keep(substitute(ref_to(*mapped->term), {{ref_to(variable), result}})) : mapped->term;
+    pending_.erase(mapped);
+  }
+  if (term || target(variable)) set_target(variable, term);
+
+  if (tracks) {
+    // Its value is an earlier child of the same node.
+    std::size_t index = results_.size();
+    while (assigned && originals_[--index] != assigned) continue;
+    const Node* value = assigned && results_[index] ? &keep(results_[index]) : assigned;
+    add_definition(variable, result ? *result : variable, value, hides && !terms_can_move_);
+  } else if (!result) {
+    free_.insert(&variable);  // Nothing can tell this from a free one that stays.
+  }
+  push(variable, std::move(result));
+}
+
+void Mutator::add_definition(const Node& variable, const Node& now, const Node* value, bool is_hider) {
+  if (is_hider) latest_hider_ = static_cast<Index>(defined_.size() + 1);
+  defined_.push({&variable, &now, frames_.empty() ? nullptr : frames_.back().node, value,
+                 static_cast<Index>(definitions_.binding(variable)), static_cast<Index>(scopes_.size())});
+  definitions_.bind(variable, defined_.size());
+  if (&now != &variable) definitions_.bind(now, defined_.size());
+}
+
+/// A node that defines variables for a scope around it has been replaced, and so their values may have been.
+void Mutator::define_again(const Node& replacement, Index first_definition) {
+  keep(ref_to(replacement));
+  for (std::size_t i = first_definition; i <= defined_.size(); ++i) defined_[i - 1].value = nullptr;
+  const std::size_t first_new = defined_.size();
+  std::vector<const Node*> open{&replacement};
+  while (!open.empty()) {
+    const Node& node = *open.back();
+    open.pop_back();
+    int scopes = 0;
+    each_step(node, [&](const Step& step) {
+      scopes += step.is == Step::Is::open_scope ? 1 : step.is == Step::Is::close_scope ? -1 : 0;
+      if (scopes == 0 && step.is == Step::Is::child && is_open(step.node())) open.push_back(step.child.node);
+      if (scopes != 0 || step.is != Step::Is::definition) return;
+      // One that is bound twice in here has no one value.
+      const bool is_repeat = definitions_.binding(step.node()) > first_new;
+      if (is_repeat) defined_[definitions_.binding(step.node()) - 1].value = nullptr;
+      const std::uint64_t earlier = definitions_.binding(step.node());
+      add_definition(earlier >= first_definition ? *defined_[earlier - 1].variable : step.node(), step.node(),
+                     is_repeat ? nullptr : step.assigned, is_repeat);
+      ever_bound_.push(step.child.node);
+    });
+  }
+}
+
+void Mutator::close_scope() {
+  const Scope scope = scopes_.back();
+  scopes_.pop();
+  targets_.restore(scope.targets);
+  definitions_.restore(scope.definitions);
+  latest_hider_ = std::min(latest_hider_, scope.last_definition);
+  const auto has_ended = [&](const Target& target) { return target.scopes > scopes_.size(); };
+  while (!renamed_.empty() && has_ended(renamed_.back())) renamed_.pop_back();
+  if (late_.size() == scope.late) return;
+  const auto first = late_.begin() + static_cast<std::ptrdiff_t>(scope.late);
+  for (auto late = first; late != late_.end(); ++late) set_target(*late->variable, late->term);
+  late_.erase(std::remove_if(first, late_.end(), [&](const Target& late) { return late.scopes == scopes_.size(); }),
+              late_.end());
+}
+
+/// A variable that a binder has replaced means that binder's in an old term, and the hidden one in a new term.
+Mutator::Index Mutator::definition_of(const Node& variable, bool is_old) const {
+  const auto latest = static_cast<Index>(definitions_.binding(variable));
+  Index index = latest;
+  while (!is_old && index != 0 && defined_[index - 1].now != &variable) index = defined_[index - 1].hidden;
+  return index != 0 || free_in_root_.contains(&variable) ? index : latest;
+}
+
+void Mutator::reach_scope_of(const Definition* definition) {
+  reach_.frame = std::min(reach_.frame, definition ? scopes_[definition->scopes - 1].frame : 0);
+}
+
+const Mutator::Definition* Mutator::look_up(const Node& variable) {
+  const Index index = definition_of(variable, is_entering_);
+  reach_.definition = std::min(reach_.definition, index);
+  return index != 0 ? &defined_[index - 1] : nullptr;
+}
+
+const Node* Mutator::binder(const Node& variable) {
+  const Definition* definition = look_up(variable);
+  return definition ? definition->binder : nullptr;
+}
+
+void Mutator::let_terms_move(AnyView root) {
+  if (std::exchange(terms_can_move_, true) || summarize(*root.type, root.data).height == 0) return;
+  for (const Ref<>& variable : free_variables(root)) {
+    free_in_root_.insert(variable.get());
+    latest_hider_ = std::max(latest_hider_, static_cast<Index>(definitions_.binding(*variable)));
+  }
+}
+
+const Node* Mutator::assigned(const Node& variable) {
+  const Definition* definition = look_up(variable);
+  if (!definition || !definition->value) return nullptr;
+  let_terms_move(*root_);
+  const Index index = definition_of(variable, is_entering_);
+  if (latest_hider_ < index) return definition->value;
+  reach_scope_of(definition);
+  const auto is_hidden = [&](const Ref<>& used) { return definition_of(*used, false) >= index; };
+  return std::ranges::any_of(free_variables(ref_to(*definition->value)), is_hidden) ? nullptr : definition->value;
+}
+
+void Mutator::map(const Ref<>& variable, const Ref<>& term) {
+  if (!variable || !is_variable(*variable) || !term) fail("map takes a variable and a term");
+  let_terms_move(*root_);
+  keep(variable);
+  bool is_bound_next = false;
+  if (is_entering_) {
+    each_step(*frames_.back().node, [&](const Step& step) {
+      if (step.is == Step::Is::definition) is_bound_next |= step.child.node == variable.get();
+      if (step.is == Step::Is::child && is_open(step.node()))
+        is_bound_next |= std::ranges::count(definitions_of(fields_of(step.node())), variable.get()) != 0;
+    });
+  }
+  // On entering, a callback sees the old variables.
+  Array<Substitution> changes;
+  for (const Ref<>& used : is_entering_&& targets_.may_reach(*term) ? free_variables(term) : Array<Ref<>>()) {
+    if (target(*used) && !(is_bound_next && used == variable)) changes.push_back({used, ref_to(*target(*used))});
+  }
+  const Node& translated = keep(changes.empty() ? term : substitute(term, changes));
+  if (is_bound_next) return pending_.push_back({variable.get(), &translated, static_cast<Index>(frames_.size())});
+
+  const Definition* definition = look_up(*variable);
+  const Node& old = definition ? *definition->variable : *variable;
+  const Index scopes = definition ? definition->scopes : 0;
+  reach_scope_of(definition);
+  set_target(old, &translated);
+  if (scopes != scopes_.size()) late_.push_back({&old, &translated, scopes});
+}
+
+void Mutator::require_bound(const Array<Ref<>>& free_before, AnyView after) {
+  Set<Ref<>> unbound(free_variables(after));
+  for (const Ref<>& variable : free_before) {
+    unbound.erase(variable);
+    if (const Ref<>* rebuilt = free_.lookup(variable.get())) unbound.erase(*rebuilt);
+  }
+  if (unbound.empty()) return;
+  for (const Node* variable : ever_bound_) {
+    if (unbound.contains(ref_to(*variable)))
+      throw Error(fmt::format("the pass leaves {} in use, but not bound", to_string(ref_to(*variable), 80)));
+  }
+}
+
+}  // namespace congru::detail
