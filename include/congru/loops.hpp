@@ -6,3 +6,4 @@
 #include <congru/loops/cse.hpp>
 #include <congru/loops/interpret.hpp>
 #include <congru/loops/text.hpp>
+#include <congru/loops/transform.hpp>

@@ -34,8 +34,11 @@ bool is_constant(const Ref<Expr>& expr) { return expr.as<IntConst>() || expr.as<
 
 /// A float beats an integer, and the wider beats the narrower.
 DType promote(DType a, DType b) {
-  if (kind_of(a) != kind_of(b)) return kind_of(a) == DTypeKind::floating ? a : b;
-  if (a != b && bit_width(a) == bit_width(b)) return DType::f32;  // Neither f16 nor bf16 holds the other.
+  if (family_of(a) != family_of(b)) return family_of(a) == DTypeKind::floating ? a : b;
+  if (a != b && bit_width(a) == bit_width(b)) {
+    // Neither f16 nor bf16 holds the other. Integers do as in C.
+    return kind_of(a) == DTypeKind::floating ? DType::f32 : kind_of(a) == DTypeKind::unsigned_integer ? a : b;
+  }
   return bit_width(a) > bit_width(b) ? a : b;
 }
 
@@ -46,7 +49,7 @@ std::optional<DType> common_type(const Ref<Expr>& a, std::optional<DType> x, con
   if (*x == DType::boolean || *y == DType::boolean) {
     throw Error(fmt::format("'{}' cannot mix {} and {}; cast one of them", op, to_string(*x), to_string(*y)));
   }
-  if (kind_of(*x) == kind_of(*y) && is_constant(a) != is_constant(b)) return is_constant(a) ? y : x;
+  if (family_of(*x) == family_of(*y) && is_constant(a) != is_constant(b)) return is_constant(a) ? y : x;
   return promote(*x, *y);
 }
 
@@ -55,7 +58,7 @@ void keep_types(Ref<Expr>& a, Ref<Expr>& b, const Ref<Expr>& old_a, const Ref<Ex
   const auto typed = [](const Ref<Expr>& now, const Ref<Expr>& before) -> Ref<Expr> {
     if (!is_constant(now) || is_constant(before)) return now;
     const std::optional<DType> type = facts_of(*before).type;
-    return type && kind_of(*type) == kind_of(*facts_of(*now).type) ? make<Cast>(now, *type) : now;
+    return type && family_of(*type) == family_of(*facts_of(*now).type) ? make<Cast>(now, *type) : now;
   };
   const auto type_of_pair = [](const Ref<Expr>& x, const Ref<Expr>& y) {
     const std::optional<DType> left = facts_of(*x).type;
@@ -108,7 +111,7 @@ Facts facts_of(const Ref<Expr>& expr, std::string_view what) {
 
 Facts require_kind(const Ref<Expr>& expr, DTypeKind kind, std::string_view what) {
   const Facts facts = facts_of(expr, what);
-  if (facts.type && kind_of(*facts.type) != kind) {
+  if (facts.type && family_of(*facts.type) != kind) {
     throw Error(fmt::format("{} must be {}, not {}", what, kind_text(kind), to_string(*facts.type)));
   }
   return facts;
@@ -147,7 +150,7 @@ void Binary::derive(BinaryOp own) {
   const bool is_integral = op >= BinaryOp::floor_div && op <= BinaryOp::remainder;
   for (const std::optional<DType>& type : {left.type, right.type}) {
     if (!type || op == BinaryOp::eq || op == BinaryOp::ne) continue;
-    if (is_logical != (*type == DType::boolean) || (is_integral && kind_of(*type) == DTypeKind::floating)) {
+    if (is_logical != (*type == DType::boolean) || (is_integral && family_of(*type) == DTypeKind::floating)) {
       throw Error(fmt::format("'{}' takes {}, not {}", spelling(op).text,
                               is_logical    ? "bools"
                               : is_integral ? "integers"
@@ -156,7 +159,7 @@ void Binary::derive(BinaryOp own) {
     }
   }
   facts = {common_type(lhs, left.type, rhs, right.type, spelling(op).text)};
-  if (op == BinaryOp::real_div && facts.type && kind_of(*facts.type) != DTypeKind::floating) {
+  if (op == BinaryOp::real_div && facts.type && family_of(*facts.type) != DTypeKind::floating) {
     throw Error("'/' needs a float; integers have floor_div, ceil_div and trunc_div");
   }
   if (is_logical || is_comparison) facts.type = DType::boolean;
@@ -169,8 +172,8 @@ void Unary::derive(UnaryOp own) {
   const Facts inner = facts_of(operand, "an operand");
   const bool is_logical = op == UnaryOp::logical_not;
   const bool needs_float = !is_logical && op <= UnaryOp::tanh;
-  if (inner.type &&
-      (is_logical != (*inner.type == DType::boolean) || (needs_float && kind_of(*inner.type) != DTypeKind::floating))) {
+  if (inner.type && (is_logical != (*inner.type == DType::boolean) ||
+                     (needs_float && family_of(*inner.type) != DTypeKind::floating))) {
     throw Error(fmt::format("'{}' takes {}, not {}", word_for(op, unary_words),
                             is_logical    ? "a bool"
                             : needs_float ? "a float"

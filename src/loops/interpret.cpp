@@ -12,6 +12,13 @@ Region allocate(TensorType type) {
   return {std::move(type), std::make_shared<std::vector<Scalar>>(count)};
 }
 
+/// Calls `f` with the C++ type whose bits a Scalar of that type has.
+template <class F>
+auto with_carrier(DType type, const F& f) {
+  if (is_float(type)) return f.template operator()<double>();
+  return type == DType::u64 ? f.template operator()<std::uint64_t>() : f.template operator()<std::int64_t>();
+}
+
 template <class T>
 void read_as(const DenseAttr& tensor, std::vector<Scalar>& elements) {
   std::vector<T> values(elements.size());
@@ -44,7 +51,7 @@ class Interpreter {
       if (!buffer || buffer->access == Access::input) continue;
       const Region& region = program_.slot(*buffer).region;
       results.set(buffer->name,
-                  (is_float(region.type.dtype) ? tensor_of<double> : tensor_of<std::int64_t>)(context, region));
+                  with_carrier(region.type.dtype, [&]<class T>() { return tensor_of<T>(context, region); }));
     }
     return results;
   }
@@ -76,7 +83,7 @@ class Interpreter {
                               given ? to_string(given->type) : "missing"));
     }
     slot.region = allocate(type);
-    if (given) (is_float(type.dtype) ? read_as<double> : read_as<std::int64_t>)(*given, *slot.region.elements);
+    if (given) with_carrier(type.dtype, [&]<class T>() { read_as<T>(*given, *slot.region.elements); });
     if (buffer) return;
     const Scalar value = slot.region.elements->front();
     slot.scalar = is_float(type.dtype) ? rounded(value.real(), type.dtype) : value;

@@ -8,8 +8,13 @@ namespace {
 using Integer = std::int64_t;
 using Wide = __int128_t;  // No operation on two integers overflows it.
 
-Integer truncated(double value) {
+Wide widened(Scalar value, DType type) {
+  return type == DType::u64 ? Wide{static_cast<std::uint64_t>(value.integer)} : value.integer;
+}
+
+Wide truncated(double value, DType type) {
   if (std::isnan(value)) return 0;
+  if (type == DType::u64 && value >= 0) return value < 0x1p64 ? static_cast<std::uint64_t>(value) : ~std::uint64_t{0};
   if (std::abs(value) < 0x1p63) return static_cast<Integer>(value);
   return value < 0 ? std::numeric_limits<Integer>::min() : std::numeric_limits<Integer>::max();
 }
@@ -99,24 +104,27 @@ double rounded_to_half(double value, DType type) {
 
 Scalar converted_to_other(Scalar value, DType from, DType to) {
   if (to == DType::boolean) return {is_float(from) ? value.real() != 0 : value.integer != 0};
+  if (is_float(to) && from == DType::u64)
+    return rounded(before_rounding(to, static_cast<std::uint64_t>(value.integer)), to);
   if (is_float(to)) return rounded(is_float(from) ? value.real() : before_rounding(to, value.integer), to);
-  return wrapped(static_cast<std::uint64_t>(is_float(from) ? truncated(value.real()) : value.integer), to);
+  return wrapped(static_cast<std::uint64_t>(is_float(from) ? truncated(value.real(), to) : value.integer), to);
 }
 
 Scalar apply_rarer(BinaryOp op, DType type, Scalar a, Scalar b) {
   if (op == BinaryOp::logical_and) return {a.integer & b.integer};
   if (op == BinaryOp::logical_or) return {a.integer | b.integer};
-  if (const auto holds = is_float(type) ? compare(op, a.real(), b.real()) : compare(op, a.integer, b.integer))
+  if (const auto holds =
+          is_float(type) ? compare(op, a.real(), b.real()) : compare(op, widened(a, type), widened(b, type)))
     return {*holds};
   if (is_float(type)) return rounded(arithmetic(op, a.real(), b.real()), type);
-  return wrapped(static_cast<std::uint64_t>(arithmetic<Wide>(op, a.integer, b.integer)), type);
+  return wrapped(static_cast<std::uint64_t>(arithmetic(op, widened(a, type), widened(b, type))), type);
 }
 
 Scalar apply(UnaryOp op, DType type, Scalar operand) {
   if (op == UnaryOp::logical_not) return {operand.integer ^ 1};
   if (op == UnaryOp::square) return apply(BinaryOp::mul, type, operand, operand);
   if (is_float(type)) return rounded(function_of(op, operand.real()), type);
-  return op == UnaryOp::abs && operand.integer < 0 ? apply(BinaryOp::sub, type, {}, operand) : operand;
+  return op == UnaryOp::abs && widened(operand, type) < 0 ? apply(BinaryOp::sub, type, {}, operand) : operand;
 }
 
 }  // namespace congru::loops

@@ -5,7 +5,8 @@
 
 namespace congru::loops {
 
-/// A value of a type that is known apart from it. A float is held as a double, and a bool as 0 or 1.
+/// A value of a type that is known apart from it. A float is held as a double, a bool as 0 or 1, and a `u64` by its
+/// bits.
 struct Scalar {
   static Scalar of(double real) { return {std::bit_cast<std::int64_t>(real)}; }
   [[nodiscard]] double real() const { return std::bit_cast<double>(integer); }
@@ -28,6 +29,7 @@ inline Scalar rounded(double value, DType type) {
 
 inline Scalar wrapped(std::uint64_t value, DType type) {
   const std::size_t unused = 64 - bit_width(type);
+  if (kind_of(type) == DTypeKind::unsigned_integer) return {static_cast<std::int64_t>(value << unused >> unused)};
   return {static_cast<std::int64_t>(value << unused) >> unused};
 }
 

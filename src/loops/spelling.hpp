@@ -33,8 +33,10 @@ inline constexpr std::string_view backend_words[] = {"mkl", "cublas", "cutlass",
                                                      "cutlass_micro_thread"};
 
 inline constexpr DType element_types[] = {DType::boolean, DType::i8,   DType::i16, DType::i32, DType::i64,
-                                          DType::f16,     DType::bf16, DType::f32, DType::f64};
-inline constexpr std::string_view type_words[] = {"bool", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64"};
+                                          DType::f16,     DType::bf16, DType::f32, DType::f64, DType::u8,
+                                          DType::u16,     DType::u32,  DType::u64};
+inline constexpr std::string_view type_words[] = {"bool", "i8",  "i16", "i32", "i64", "f16", "bf16",
+                                                  "f32",  "f64", "u8",  "u16", "u32", "u64"};
 
 /// A name that is one of these is written in quotes.
 inline constexpr std::string_view reserved_words[] = {"alloc",  "assert", "assume", "else", "eval",   "false",

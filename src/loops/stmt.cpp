@@ -18,8 +18,8 @@ void require_writable(const Ref<Buffer>& buffer, const Array<Ref<Expr>>& indices
     throw Error(fmt::format("{} is an input, and cannot be written", quote(buffer->name)));
   const DType to = buffer->tensor.dtype;
   const DType from = facts_of(value, "the value").type.value_or(to);
-  if (kind_of(from) != kind_of(to) &&
-      !(kind_of(from) == DTypeKind::signed_integer && kind_of(to) == DTypeKind::floating)) {
+  if (family_of(from) != family_of(to) &&
+      !(family_of(from) == DTypeKind::signed_integer && family_of(to) == DTypeKind::floating)) {
     throw Error(
         fmt::format("{} holds {}, but the value is {}; cast it", quote(buffer->name), to_string(to), to_string(from)));
   }

@@ -4,6 +4,11 @@
 
 namespace congru::loops {
 
+/// As `kind_of`, but the unsigned integers count with the signed ones.
+inline DTypeKind family_of(DType type) {
+  return kind_of(type) == DTypeKind::unsigned_integer ? DTypeKind::signed_integer : kind_of(type);
+}
+
 /// The facts of a field that must not be null. `what` names it in the error.
 Facts facts_of(const Ref<Expr>& expr, std::string_view what);
 

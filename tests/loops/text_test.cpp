@@ -64,7 +64,7 @@ TEST(LoopText, ErrorsGiveTheLineTheColumnAndWhatWasExpected) {
   EXPECT_EQ(error("  eval min(1);"), "2:8: expected 2 operands for min, found 1");
   EXPECT_EQ(error("  eval \"open;"), "2:8: expected a closing quote on this line");
   EXPECT_EQ(error("  var t: float;"),
-            "2:10: expected one of bool, i8, i16, i32, i64, f16, bf16, f32, f64, found 'float'");
+            "2:10: expected one of bool, i8, i16, i32, i64, f16, bf16, f32, f64, u8, u16, u32, u64, found 'float'");
   EXPECT_EQ(error("  for i in 0..4 {"), "3:2: expected a statement or '}', found the end");
   EXPECT_EQ(error("}"), "3:1: expected the end, found '}'");
   EXPECT_ERROR(parse({"\xFF\xFEk\0", 4}), "UTF-16");
