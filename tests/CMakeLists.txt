@@ -29,6 +29,10 @@ foreach(through IN ITEMS Nodes Containers Binders)
   add_test(NAME deep_${through} COMMAND library_tests --gtest_brief=1 --gtest_filter=Deep.Through${through})
 endforeach()
 
+congru_test(passes_tests FILES passes/mutate_test.cpp passes/rules_test.cpp passes/vectors_test.cpp support/language.cpp
+            LIBRARIES test_faults congru::congru)
+add_test(NAME passes COMMAND passes_tests --gtest_brief=1)
+
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   return()
 endif()
@@ -71,6 +75,7 @@ foreach(example IN ITEMS calculator lambda kernel_cache)
   congru_program(${example} ../examples/${example}.cpp loops)
 endforeach()
 
+congru_program(vectors ../examples/vectors/main.cpp congru)
 congru_program(write_samples released/write.cpp models support/language.cpp)
 congru_program(saved_seeds fuzz/saved_seeds.cpp loops)
 add_library(fuzz_replay OBJECT fuzz/replay.cpp)

@@ -53,6 +53,19 @@ def test_example(name):
     assert sh(BUILD / "bin" / name) == promised_output((ROOT / f"examples/{name}.cpp").read_text())
 
 
+def test_the_example_compiler_finds_its_cache_after_a_field_is_added():
+    folder = ROOT / "examples/vectors"
+    assert sh(BUILD / "bin/vectors") == promised_output((folder / "main.cpp").read_text())
+    (entry,) = Path().glob("?" * 64)
+    written = entry.stat().st_mtime_ns
+    for name in ("passes.hpp", "main.cpp"):
+        shutil.copy(folder / name, name)
+    later = (folder / "ir.hpp").read_text().replace("std::int64_t value;", "std::int64_t value; int bits = 64;")
+    Path("ir.hpp").write_text(later.replace('"vectors.Num", value', '"vectors.Num", value, added(bits)'))
+    assert sh(program(Path("main.cpp").read_text())) == promised_output((folder / "main.cpp").read_text())
+    assert [path.stat().st_mtime_ns for path in Path().glob("?" * 64)] == [written]
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\w`?\]\(([^):# ]+)[)#]", page.read_text()):
