@@ -137,18 +137,26 @@ def bench_loops() -> Iterator[Row]:
     def ours(*arguments: str | Path) -> float:
         return float(subprocess.check_output([BUILD / "bin/bench_loops", *arguments]))
 
-    def mlir_pass() -> float:
-        command: Command = ["mlir-opt-19", "--cse", "--verify-each=0", "--mlir-timing", large.with_suffix(".mlir")]
+    def mlir_pass(option: str, title: str, source: Path) -> float:
+        command: Command = ["mlir-opt-19", option, "--verify-each=0", "--mlir-timing", source.with_suffix(".mlir")]
         report = subprocess.run([*command, "-o", os.devnull], capture_output=True, text=True, check=True).stderr
-        return float(next(line for line in report.splitlines() if line.endswith(" CSE")).split()[0])
+        return float(next(line for line in report.splitlines() if line.endswith(title)).split()[0])
 
     large, small = data("large.loops"), data("small.loops")
-    turns = [(ours("CSE", large), mlir_pass(), ours("CSE", small)) for _ in range(7)]
+    turns = [(ours("cse", large), mlir_pass("--cse", " CSE", large), ours("cse", small)) for _ in range(7)]
     alone, theirs, tenth = map(min, zip(*turns, strict=True))
     yield Row("CSE of 10^6 nodes, the pass alone", "s", alone, "MLIR", theirs)
     yield Row("CSE of 10^6 nodes, the pass alone", "s", alone, "a tenth", tenth)
     whole, whole_tenth = race(dedup(large), dedup(small))
     yield Row("the same by the command, from text to text", "s", whole.seconds, "a tenth", whole_tenth.seconds)
+    foldable = data("foldable.loops")
+    turns = [
+        (ours("folds", foldable), ours("simplify", foldable), mlir_pass("--canonicalize", " Canonicalizer", foldable))
+        for _ in range(5)
+    ]
+    folded, simplified, theirs = map(min, zip(*turns, strict=True))
+    yield Row("15 folds and identities over 10^6 nodes", "s", folded, "MLIR", theirs)
+    yield Row("simplify on the same", "s", simplified, "MLIR", theirs)
     pairs = [(ours(ROOT / "examples/kernels/matmul.loops"), python_matmul()) for _ in range(7)]
     interpreted, theirs = map(min, zip(*pairs, strict=True))
     yield Row("interpret a multiply-add", "ns", interpreted, "CPython", theirs)

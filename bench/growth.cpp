@@ -2,7 +2,7 @@
 // With arguments, it prints each algorithm's figures for the shapes that they name.
 #include <malloc.h>
 
-#include <congru/congru.hpp>
+#include <congru/passes.hpp>
 #include <set>
 
 #include "race.hpp"
@@ -64,11 +64,15 @@ const std::pair<std::string, Algorithm> algorithms[] = {
     ALGORITHM("numbering", (a = build(num(1)), b = build(num(1))), [&] { TermNumbering numbering; return numbering.number(a) == numbering.number(b); }()),
     ALGORITHM("find_renaming", (a = opened(build(num(1))), b = opened(build(num(1)))), find_renaming(a, b).has_value()),
     ALGORITHM("diff", (a = build(num(1)), b = build(num(2))), !diff(a, b).empty()),
-    ALGORITHM("match", (a = build(make<Hole>()), b = build(num(1))), match(a, b).has_value()),
+    ALGORITHM("match", (a = build(make<bench::Hole>()), b = build(num(1))), match(a, b).has_value()),
     ALGORITHM("fingerprint", (a = build(num(1))), fingerprint(a) != Fingerprint()),
     ALGORITHM("walk", (a = build(num(1))), walk(a, [](const Num& n) { keep(n); })),
     ALGORITHM("free_variables", (a = build(make<Var>())), free_variables(a).size() == 1),
     ALGORITHM("rewrite", (a = build(num(1))), rewrite(a, [](const Num&) { return num(2); }) != a),
+    ALGORITHM("mutate", (a = build(num(1))), mutate(a, [](const Var& v, Cursor& /*cursor*/) { return modified(v, [](Var& /*copy*/) {}); }, [](const Num&) { return num(2); }) != a),
+    ALGORITHM("Rules", (a = build(num(1))), Rules().add("one", pattern<Num>(1), num(2)).apply(a) != a),
+    ALGORITHM("freshen", (a = build(num(1))), freshen(a) != nullptr),
+    ALGORITHM("Uses", (a = build(num(1))), Uses(a).count(a) == 1),
     ALGORITHM("substitute", (a = [&] { const T x = make<Var>(); return std::pair(x, build(x)); }()), substitute(a.second, {{a.first, num(1)}}) != a.second),
     ALGORITHM("merge_equal", (a = call(0, {build(num(1)), build(num(1))})), merge_equal(a) != a),
     ALGORITHM("intern", (a = build(num(1))), Context().intern(a) != nullptr),

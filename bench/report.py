@@ -19,6 +19,7 @@ HEADLINES = [
     ("Find a key in a `Map` of 1,000", "Map hit, object keys", "10^3", "Boost"),
     ("Convert f32 to f16", "f32 to f16", "congru", "NumPy"),
     ("CSE of a million nodes", "CSE of 10^6 nodes, the pass alone", "congru", "MLIR"),
+    ("Fold a million nodes by rules", "15 folds and identities over 10^6 nodes", "congru", "MLIR"),
     ("`dedup` a 1 GB model", "dedup 1 GB", "wall time", "onnx-ir"),
 ]
 

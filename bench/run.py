@@ -35,6 +35,7 @@ def growth() -> str:
 
 GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "terms": partial(program, "terms"),
+    "rules": partial(program, "rules"),
     "interning": partial(program, "interning"),
     "containers": partial(program, "containers"),
     "tensors": tensors,

@@ -146,14 +146,18 @@ def experts(count: int) -> Callable[[Path], None]:
     return write
 
 
-def arithmetic(nodes: int) -> Callable[[Path], None]:
+def arithmetic(nodes: int, with_constants: bool = False) -> Callable[[Path], None]:
     """The same straight-line arithmetic as a .loops file of about that many nodes, and as MLIR beside it."""
 
     def write(path: Path) -> None:
         rng, scalars, lines = random.Random(0), [f"x{i}" for i in range(64)], list[str]()
-        operators = {"+": "addf", "-": "subf", "*": "mulf"}
+        operators, dtype = {"+": "add", "-": "sub", "*": "mul"}, "i64" if with_constants else "f32"
+        lines += [f"%c{value} = arith.constant {value} : i64" for value in range(4) if with_constants]
 
         def expression(depth: int, source: random.Random) -> tuple[str, str]:
+            if depth == 0 and with_constants and source.random() < 0.3:
+                value = source.randrange(4)
+                return str(value), f"%c{value}"
             if depth == 0:
                 name = source.choice(scalars)
                 return name, f"%{name}"
@@ -161,17 +165,17 @@ def arithmetic(nodes: int) -> Callable[[Path], None]:
             own = random.Random(source.randrange(2000 if depth == 2 and source.random() < 0.25 else 2**60))
             (a, first), (b, second) = expression(depth - 1, own), expression(depth - 1, own)
             symbol = own.choice(list(operators))
-            lines.append(f"%v{len(lines)} = arith.{operators[symbol]} {first}, {second} : f32")
+            lines.append(f"%v{len(lines)} = arith.{operators[symbol]}{dtype[0]} {first}, {second} : {dtype}")
             return f"({a} {symbol} {b})", f"%v{len(lines) - 1}"
 
         count, stores = nodes // 33, []
         for index in range(count):
             text, value = expression(4, rng)
             stores.append(f"out[{index}] = {text};")
-            lines.append(f"affine.store {value}, %out[{index}] : memref<{count}xf32>")
-        signature = "".join(f"{name}: f32, " for name in scalars)
-        path.write_text("\n".join([f"kernel k({signature}out: output f32[{count}]) {{", *stores, "}"]))
-        header = f"func.func @k({signature.replace('x', '%x')}%out: memref<{count}xf32>) {{"
+            lines.append(f"affine.store {value}, %out[{index}] : memref<{count}x{dtype}>")
+        signature = "".join(f"{name}: {dtype}, " for name in scalars)
+        path.write_text("\n".join([f"kernel k({signature}out: output {dtype}[{count}]) {{", *stores, "}"]))
+        header = f"func.func @k({signature.replace('x', '%x')}%out: memref<{count}x{dtype}>) {{"
         path.with_suffix(".mlir").write_text("\n".join([header, *lines, "return", "}"]))
 
     return write
@@ -192,6 +196,7 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "layers_10.onnx": layers(10),
     "small.loops": arithmetic(100_000),
     "large.loops": arithmetic(1_000_000),
+    "foldable.loops": arithmetic(1_000_000, with_constants=True),
 }
 
 

@@ -1,3 +1,5 @@
+#include <congru/passes.hpp>
+
 #include "language.hpp"
 
 namespace bench {
@@ -25,10 +27,14 @@ std::size_t enter_congru(Contest& contest, Input input) {
   enter("walk", [=] { return walk(t->a, [](const Num& num) { keep(num.value); }); });
   enter("rewrite, no change", [=] { return rewrite(t->a, [](const Num& num) { return keep(&num), Ref<Expr>(); }); });
   enter("rewrite every leaf", [=] { return rewrite(t->a, [](const Num& num) { return Ours::num(num.value + 1); }); });
+  enter("mutate, no change", [=] { return mutate(t->a, [](const Num& num) { keep(&num); }); });
+  enter("the same with a Cursor", [=] { return mutate(t->a, [](const Num& num, Cursor& /*cursor*/) { keep(&num); }); });
   enter("substitute", [=] { return substitute(t->a, {{t->x, t->five}}); });
   enter("structural_equal", [=] { return structural_equal(t->a, t->b); });
   enter("diff of one leaf", [=] { return diff(t->a, t->other); });
   enter("free_variables", [=] { return free_variables(t->a); });
+  enter("Uses", [=] { return Uses(t->a).count(t->x); });
+  if (input.shape == Shape::lets) enter("freshen", [=] { return freshen(t->a); });
   enter("find_renaming", [=] { return find_renaming(t->a, t->b); });
   enter("merge_equal", [=] { return merge_equal(t->a); });
   enter("TermNumbering", [=] { return TermNumbering().number(t->a); });
@@ -69,8 +75,13 @@ void enter_congru_calls(Contest& contest) {
   enter("structural_equal, unequal", 0, [=](std::size_t i) { return structural_equal(a[i], b[999 - i]); });
   enter("StructuralSet hit", 1000,
         [b, set = StructuralSet<Ref<Expr>>(a)](std::size_t i) { return set.contains(b[i]); });
-  const Ref<Expr> pattern = Ours::sub(Ours::sub(make<Any>(), make<Any>()), Ours::num(1));
-  enter("match of (a - b) - 1", 500, [=](std::size_t i) { return match(pattern, a[i]); });
+  const Ref<Expr> wildcards = Ours::sub(Ours::sub(make<Any>(), make<Any>()), Ours::num(1));
+  const Pattern shape = pattern<Sub>(pattern<Sub>(Hole<Expr>(), Hole<Expr>()), pattern<Num>(1));
+  const Ref<Expr> leaf = Ours::num(3);
+  enter("match of (a - b) - 1", 500, [=](std::size_t i) { return match(shape, a[i]); });
+  enter("match, where the root differs", 0, [=](std::size_t /*i*/) { return keep(&leaf), match(shape, leaf); });
+  enter("match of a term with wildcards", 500, [=](std::size_t i) { return match(wildcards, a[i]); });
+  enter("the same, where the root differs", 0, [=](std::size_t /*i*/) { return keep(&leaf), match(wildcards, leaf); });
 }
 
 }  // namespace bench

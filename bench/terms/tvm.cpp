@@ -151,10 +151,12 @@ void enter_tvm(Contest& contest, Input input) {
 
   contest.enter_make_and_free(side, fresh);
   enter("make, hash and free", [=] { return ffi::StructuralHash::Hash(fresh()); });
-  enter("rewrite, no change", [=] {
-    return mapped(a,
-                  [](const TvmNum* num) -> Outcome { return keep(num), ffi::UnchangedOr<ffi::Any>(ffi::Unchanged()); });
-  });
+  for (const char* work : {"rewrite, no change", "mutate, no change", "the same with a Cursor"}) {
+    enter(work, [=] {
+      return mapped(
+          a, [](const TvmNum* num) -> Outcome { return keep(num), ffi::UnchangedOr<ffi::Any>(ffi::Unchanged()); });
+    });
+  }
   enter("rewrite every leaf", [=] {
     return mapped(a, [](const TvmNum* num) -> ffi::Expected<ffi::Any> { return ffi::Any(Trees::num(num->value + 1)); });
   });

@@ -245,4 +245,11 @@ bool find_match(const Pattern& pattern, const Node& node, Match& match, const Fu
   return Matcher(match.captured, definitions).run(*pattern.get(), node, accept ? &guard : nullptr);
 }
 
+std::optional<Match> held_match(const Pattern& pattern, const Node& node,
+                                const FunctionRef<bool(const Match&)>* accept) {
+  std::optional<Match> found(std::in_place);
+  find_match(pattern, node, *found, accept, nullptr) ? void(found->held = ref_to(node)) : found.reset();
+  return found;
+}
+
 }  // namespace congru::detail

@@ -193,6 +193,9 @@ namespace detail {
 bool find_match(const Pattern& pattern, const Node& node, Match& match, const FunctionRef<bool(const Match&)>* accept,
                 const Definitions* definitions);
 
+std::optional<Match> held_match(const Pattern& pattern, const Node& node,
+                                const FunctionRef<bool(const Match&)>* accept);
+
 inline bool may_match(const Pattern& pattern, const Node& node) {
   return pattern->is != Pattern::Is::node || is_a(type_of(node), *pattern->node_type);
 }
@@ -204,13 +207,9 @@ template <class T, class... Guard>
 [[nodiscard]] std::optional<Match> match(const std::derived_from<Pattern> auto& pattern, const Ref<T>& term,
                                          const Guard&... guard) {
   static_assert(sizeof...(Guard) <= 1, "congru: match takes one guard");
-  std::optional<Match> found;
-  if (term && detail::may_match(pattern, *term)) {
-    const std::optional<FunctionRef<bool(const Match&)>> accept{guard...};
-    const bool holds = detail::find_match(pattern, *term, found.emplace(), accept ? &*accept : nullptr, nullptr);
-    holds ? void(found->held = term) : found.reset();
-  }
-  return found;
+  if (!term || !detail::may_match(pattern, *term)) return {};
+  const std::optional<FunctionRef<bool(const Match&)>> accept{guard...};
+  return detail::held_match(pattern, *term, accept ? &*accept : nullptr);
 }
 
 }  // namespace congru
