@@ -157,7 +157,7 @@ class Pass {
     if (mutator_->revisits() > longest_chain + 10 * nodes_) fail_to_end();
     if (trace_) {
       const String& name = rules_[rule].name;
-      trace_->steps.push_back({name, ref_to(summary_of(node).is_sealed ? node : mutator_->original()), replacement});
+      trace_->steps.push_back({name, summary_of(node).is_sealed ? ref_to(node) : nullptr, replacement});
       trace_->counts.set(name, trace_->counts.get(name).value_or(0) + 1);
     }
     has_fired_ = true;

@@ -35,15 +35,20 @@ namespace congru::detail {
   defines ? bind(original, std::move(result), assigned) : push(original, std::move(result));
 }
 
+[[gnu::always_inline]] inline void Mutator::finish_plain(const Node& node, std::size_t first_result) {
+  Ref<> result = leave(node, results_.from(first_result));
+  results_.cut_to(first_result);
+  visits_again_ ? (open_frame(node, Role::node), revisit(std::move(result))) : results_.push(std::move(result));
+}
+
 [[gnu::always_inline]] inline void Mutator::visit(const Node& node, bool may_recur) {
-  if (is_variable(node)) return visit_use(node);
-  // A leaf's callback can only tell that it has no frame if it takes a Cursor.
-  if (!may_recur && !type_of(node).fields.holds_nodes && !callbacks_.take_cursor && !callbacks_.enter) {
-    results_.push(leave(node, {}));
-    if (visits_again_) [[unlikely]]
-      revisit_leaf(node);
-    return;
+  if (is_variable(node)) {
+    const Ref<>* known =
+        needs_no_frames_ && !callbacks_.use && !targets_.may_reach(node) ? free_.lookup(&node) : nullptr;
+    return known ? results_.push(*known) : visit_use(node);
   }
+  if (!may_recur && needs_no_frames_ && revisits_ == 0)
+    return type_of(node).fields.holds_nodes ? descend_plain(node) : finish_plain(node, results_.size());
   enter(node, may_recur && !(is_open(node) && !scopes_.empty()), Role::node);
 }
 
@@ -52,7 +57,7 @@ namespace congru::detail {
     case Op::visit:
       return visit(*task.node, task.may_recur);
     case Op::define:
-      return scopes_.empty() ? visit_use(*task.node) : enter(*task.node, true, Role::definition, task.assigned);
+      return define(*task.node, task.assigned);
     case Op::open_scope:
       return scopes_.push({targets_.depth(), definitions_.depth(), late_.size(), static_cast<Index>(defined_.size()),
                            static_cast<Index>(frames_.size())});
@@ -60,6 +65,8 @@ namespace congru::detail {
       return close_scope();
     case Op::finish:
       return finish();
+    case Op::finish_plain:
+      return finish_plain(*task.node, task.first_result);
     case Op::finish_again:
       return finish_again();
     case Op::use_free:
@@ -77,11 +84,44 @@ namespace congru::detail {
   if (step.is == Step::Is::definition) return start({Op::define, true, node, step.assigned});
   if (step.is == Step::Is::open_scope) return start({Op::open_scope});
   if (step.is == Step::Is::close_scope) return start({Op::close_scope});
-  if (step.is != Step::Is::ignored_child) return;
+  if (step.is == Step::Is::ignored_child) take_ignored(step.child);
+}
+
+void Mutator::take_steps(const Node& node) {
+  each_step(node, [this](const Step& step) __attribute__((always_inline)) { take(step); });
+}
+
+void Mutator::define(const Node& variable, const Node* assigned) {
+  if (scopes_.empty()) return visit_use(variable);
+  if (!needs_no_frames_ || revisits_ != 0 || type_of(variable).fields.holds_nodes)
+    return enter(variable, true, Role::definition, assigned);
+  const auto [result, is_new] = free_.enter(&variable);
+  if (is_new) result = leave(variable, {});
+  result ? bind(variable, result, nullptr) : (ever_bound_.push(&variable), results_.push(nullptr));
+}
+
+void Mutator::descend_plain(const Node& node) {
+  const std::size_t first_result = results_.size();
+  {
+    const Agenda<Task>::Call call(agenda_);
+    if (type_of(node).fields.has_scope || is_open(node)) {
+      take_steps(node);
+    } else {
+      each_child(node, [this](Child child) __attribute__((always_inline)) {
+        // This node is not open, so a child that is must be an ignored one.
+        is_open(*child.node) ? take_ignored(child) : start({Op::visit, child.may_recur(), child.node});
+      });
+    }
+  }
+  agenda_.is_behind() ? agenda_.defer({Op::finish_plain, false, &node, nullptr, first_result})
+                      : finish_plain(node, first_result);
+}
+
+void Mutator::take_ignored(Child child) {
   // What does not count must not bind anything that does.
-  if (is_open(*node)) start({Op::open_scope});
-  start({Op::visit, step.child.may_recur(), node});
-  if (is_open(*node)) start({Op::close_scope});
+  if (is_open(*child.node)) start({Op::open_scope});
+  start({Op::visit, child.may_recur(), child.node});
+  if (is_open(*child.node)) start({Op::close_scope});
 }
 
 void Mutator::run(const FieldType& type, void* value) {
@@ -157,7 +197,7 @@ void Mutator::enter(const Node& node, bool remember, Role role, const Node* assi
   }
   {
     const Agenda<Task>::Call call(agenda_);
-    each_step(*entered, [this](const Step& step) __attribute__((always_inline)) { take(step); });
+    take_steps(*entered);
   }
   agenda_.is_behind() ? agenda_.defer({Op::finish}) : finish();
 }
@@ -205,13 +245,6 @@ void Mutator::finish() {
   if (std::exchange(was_replaced_, false) && result && is_open(*result) && callbacks_.take_cursor && !scopes_.empty())
     define_again(*result, frame.first_definition);
   complete(result || &node == frame.original ? std::move(result) : ref_to(node));
-}
-
-void Mutator::revisit_leaf(const Node& leaf) {
-  Ref<> replacement = std::move(results_.back());
-  results_.pop();
-  open_frame(leaf, Role::node);
-  revisit(std::move(replacement));
 }
 
 void Mutator::revisit(Ref<> replacement) {

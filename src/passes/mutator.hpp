@@ -45,12 +45,13 @@ class Mutator {
   using Index = std::uint32_t;
   static constexpr Index nowhere = ~Index{0};
 
-  enum class Op : std::uint8_t { visit, define, open_scope, close_scope, finish, finish_again, use_free };
+  enum class Op : std::uint8_t { visit, define, open_scope, close_scope, finish, finish_plain, finish_again, use_free };
   struct Task {
     Op op;
     bool may_recur = false;
     const Node* node = nullptr;
     const Node* assigned = nullptr;
+    std::size_t first_result = 0;
   };
   /// The least frame, counted from 1, and the least definition that callbacks have asked about. Zero is all.
   struct Reach {
@@ -99,6 +100,12 @@ class Mutator {
   void perform(const Task& task);
   void take(const Step& step);
   void visit(const Node& node, bool may_recur);
+  void take_steps(const Node& node);
+  void define(const Node& variable, const Node* assigned);
+  void take_ignored(Child child);
+  // For a node that is not shared. Unless a callback could tell, it gets no frame.
+  void descend_plain(const Node& node);
+  void finish_plain(const Node& node, std::size_t first_result);
   void visit_use(const Node& variable);
   void finish_free(const Node& variable);
   void finish_use(const Node& variable, Ref<> result);
@@ -109,7 +116,6 @@ class Mutator {
   Ref<> leave(const Node& node, std::span<Ref<>> children);
   Ref<> leave_changed(const Node& node, std::span<Ref<>> children);
   Frame& open_frame(const Node& node, Role role);
-  void revisit_leaf(const Node& leaf);
   void revisit(Ref<> replacement);
   void finish_again();
   void complete(Ref<> result);
@@ -136,6 +142,7 @@ class Mutator {
   void require_bound(const Array<Ref<>>& free_before, AnyView after);
 
   MutateCallbacks callbacks_;
+  bool needs_no_frames_ = !callbacks_.take_cursor && !callbacks_.enter;
   Cursor cursor_{*this};
   std::optional<AnyView> root_;
   Agenda<Task> agenda_;
@@ -158,7 +165,7 @@ class Mutator {
   std::vector<Target> late_;       // Targets that outlast the scope in which they were set.
   std::vector<Target> pending_;    // For variables of a binder that has just been entered. `scopes` is its frame.
   std::vector<Target> renamed_;    // The hiders in scope that were given fresh variables.
-  Memo<const Node*, Ref<>> free_;  // What each free variable became.
+  Memo<const Node*, Ref<>> free_;  // What each free variable became. Without a Cursor, some bound ones too.
   bool terms_can_move_ = false;
   Index latest_hider_ = 0;  // No later definition in scope binds its variable again and keeps it.
   Seen<const Node*> free_in_root_;

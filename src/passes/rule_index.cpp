@@ -66,50 +66,58 @@ void read_next(std::vector<Row>& rows, std::size_t own) {
   }
 }
 
+/// Never zero. Only a leaf's answers can share one, and that only adds a candidate.
+std::uint64_t key_for(std::uint64_t answer) { return answer << 1U | 1U; }
+
 }  // namespace
+
+[[gnu::always_inline]] inline RuleIndex::State* RuleIndex::Branch::next(std::uint64_t answer) const {
+  if (answer == first_answer) return first;
+  State* const* other = others ? others->lookup(key_for(answer)) : nullptr;
+  return other ? *other : nullptr;
+}
 
 void RuleIndex::add(const Pattern& pattern, std::uint32_t rule) {
   std::vector<Row> rows{{.pending = {{pattern.get(), &field_type<Ref<>>(), 0, 0}}}};
   for (std::size_t own = 0; own < rows.size(); ++own) {
     while (rows[own].next < rows[own].pending.size() && rows[own].answers.size() < most_probes) read_next(rows, own);
-    std::size_t state = 0;
+    State* state = &root_;
     for (const auto& [probe, answer] : rows[own].answers) {
-      std::vector<Branch>& branches = states_[state].branches;
-      auto branch = std::ranges::find(branches, probe, &Branch::probe);
-      if (branch == branches.end()) branch = branches.insert(branch, {probe, {}});
-      state = branch->next.get_or_set(answer, static_cast<std::uint32_t>(states_.size()));
-      if (state == states_.size()) states_.emplace_back();
+      auto branch = std::ranges::find(state->branches, probe, &Branch::probe);
+      if (branch == state->branches.end())
+        branch = state->branches.insert(branch, {probe, answer, &states_.emplace_back()});
+      state = branch->next(answer);
+      if (state) continue;
+      if (!branch->others) branch->others = &tables_.emplace_back();
+      branch->others->reserve(4 * branch->others->size());  // Most lookups miss, and a free slot tells that soonest.
+      state = (*branch->others)[key_for(answer)] = &states_.emplace_back();
     }
-    states_[state].rules.push_back(rule);
+    state->rules.push_back(rule);
   }
 }
 
-void RuleIndex::find(const Node& node, Candidates& found) const {
-  const Node* root = &node;
-  const void* places[most_places + 1];
-  places[0] = static_cast<const void*>(&root);
-  find(states_[0], places, 1, found);
-}
-
-void RuleIndex::find(const State& state, const void** places, std::size_t count, Candidates& found) const {
-  for (const std::uint32_t rule : state.rules) found.push(rule);
-  for (const auto& [probe, next] : state.branches) {
-    const void* value = at(places[probe.place], probe.offset);
-    std::uint64_t answer = 0;
-    if (probe.reads == Reads::type) {
-      const Node* node = node_at(value);
-      if (!node) continue;
-      answer = std::bit_cast<std::uint64_t>(&type_of(*node));
-      places[count] = node;
-    } else if (probe.reads == Reads::length) {
-      answer = probe.type->count(value);
-      places[count] = probe.type->data(value);
-    } else {
-      answer = leaf_hash(*probe.type, value);
+void RuleIndex::find(const State& start, const void** places, std::size_t count, Candidates& found) const {
+  // The last branch of a state is followed by this loop, and the others by calls.
+  for (const State* state = &start; state;) {
+    for (const std::uint32_t rule : state->rules) found.push(rule);
+    const std::span<const Branch> branches = std::exchange(state, nullptr)->branches;
+    for (const Branch& branch : branches) {
+      const Probe& probe = branch.probe;
+      const void* value = at(places[probe.place], probe.offset);
+      const State* next = nullptr;
+      if (probe.reads == Reads::type) {
+        places[count] = node_at(value);
+        if (places[count]) next = branch.next(std::bit_cast<std::uint64_t>(&type_of(*node_at(value))));
+      } else if (probe.reads == Reads::length) {
+        places[count] = probe.type->data(value);
+        next = branch.next(probe.type->count(value));
+      } else {
+        next = branch.next(leaf_hash(*probe.type, value));
+      }
+      if (!next) continue;
+      const std::size_t reached = count + (probe.reads == Reads::leaf ? 0 : 1);
+      &branch == &branches.back() ? void((state = next, count = reached)) : find(*next, places, reached, found);
     }
-    const bool is_new_place = probe.reads == Reads::type || probe.reads == Reads::length;
-    if (const std::uint32_t* child = next.lookup(answer))
-      find(states_[*child], places, count + (is_new_place ? 1 : 0), found);
   }
 }
 

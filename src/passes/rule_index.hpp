@@ -3,8 +3,9 @@
 // path, and one lookup of a probe's answer serves them all. What the tree finds only may match: the Matcher decides.
 #pragma once
 
-#include <congru/containers/map.hpp>
+#include <congru/reflect/detail/memo.hpp>
 #include <congru/structure/pattern.hpp>
+#include <deque>
 
 namespace congru::detail {
 
@@ -14,7 +15,12 @@ class RuleIndex {
 
   void add(const Pattern& pattern, std::uint32_t rule);
   /// In any order, and maybe with repeats.
-  void find(const Node& node, Candidates& found) const;
+  void find(const Node& node, Candidates& found) const {
+    const Node* root = &node;
+    const void* places[most_places + 1];
+    places[0] = static_cast<const void*>(&root);
+    find(root_, places, 1, found);
+  }
 
   /// Reads a value at an offset from the place that an earlier probe reached. The first place has the root's handle.
   struct Probe {
@@ -29,9 +35,15 @@ class RuleIndex {
   static constexpr std::size_t most_places = 16;
 
  private:
+  struct State;
   struct Branch {
+    [[nodiscard]] State* next(std::uint64_t answer) const;
+
     Probe probe;
-    Map<std::uint64_t, std::uint32_t> next;
+    // Most probes have one answer that leads on.
+    std::uint64_t first_answer;
+    State* first;
+    Memo<std::uint64_t, State*>* others = nullptr;
   };
   struct State {
     std::vector<std::uint32_t> rules;
@@ -40,7 +52,9 @@ class RuleIndex {
 
   void find(const State& state, const void** places, std::size_t count, Candidates& found) const;
 
-  std::vector<State> states_{1};
+  State root_;
+  std::deque<State> states_;
+  std::deque<Memo<std::uint64_t, State*>> tables_;
 };
 
 }  // namespace congru::detail

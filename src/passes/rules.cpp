@@ -66,8 +66,11 @@ Rules& Rules::add(Rule rule) {
   } catch (const Error& error) {
     throw Error(fmt::format("rule {}: {}", quote(rule.name), error.what()));
   }
-  if (!index_) index_ = std::make_shared<detail::RuleIndex>();
-  if (index_.use_count() != 1) index_ = std::make_shared<detail::RuleIndex>(*index_);
+  if (index_.use_count() != 1) {
+    const auto own = std::make_shared<detail::RuleIndex>();
+    for (std::uint32_t i = 0; i < rules_.size(); ++i) own->add(rules_[i].pattern, i);
+    index_ = own;
+  }
   rules_.push_back(std::move(rule));
   index_->add(rules_.back().pattern, static_cast<std::uint32_t>(rules_.size() - 1));
   return *this;

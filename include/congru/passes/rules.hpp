@@ -24,7 +24,8 @@ struct Rule {
 struct Trace {
   struct Step {
     String rule;
-    Ref<> before, after;
+    Ref<> before;  ///< Null if it was a draft that failed its check.
+    Ref<> after;
   };
   std::vector<Step> steps;
   Map<String, std::size_t> counts;  ///< In the order of each rule's first step.
@@ -65,7 +66,7 @@ class Rules {
   void apply(const FieldType& type, void* value, Trace* trace) const;
 
   std::vector<Rule> rules_;
-  std::shared_ptr<detail::RuleIndex> index_;  // Copied before a change, if it is shared.
+  std::shared_ptr<detail::RuleIndex> index_;  // Made anew before a change, if it is shared.
 };
 
 }  // namespace congru
