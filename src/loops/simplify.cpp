@@ -170,7 +170,7 @@ void add_statement_rules(Rules& rules) {
   rules.add("empty branches", branch.as(pattern<If>(c)), [=](const Match& m) -> Ref<Stmt> {
     const Ref<If> old = m[branch];
     if (!does_nothing(old->otherwise)) return nullptr;
-    if (does_nothing(old->then) && pure_c(m)) return nothing;
+    if (does_nothing(old->then) && pure_c(m)) return block({});
     return old->otherwise ? make<If>(old->condition, old->then, nullptr, old->tag) : nullptr;
   });
   rules.add("known to hold", branch.as(pattern<If>(c, inner.as(pattern<If>(c)))), [=](const Match& m) {

@@ -115,9 +115,8 @@ Pattern fit_parts(const Pattern& part, const FieldType& field) {
 
 void write(const Pattern& pattern, std::vector<const void*>& holes, std::string& text) {
   const auto write_parts = [&](std::string_view open, const FieldType* record, std::string_view close) {
-    std::vector<const Pattern*> parts;
-    for (std::size_t i = 0; i < pattern->parts.size(); ++i)
-      parts.push_back(&pattern->parts[record ? struct_order(*record)[i] : i]);
+    std::vector<const Pattern*> parts(pattern->parts.size());
+    for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = &pattern->parts[record ? struct_order(*record)[i] : i];
     while (record && !parts.empty() && parts.back()->is_anything()) parts.pop_back();
     text += open;
     for (const Pattern* part : parts) {
