@@ -212,10 +212,49 @@ bool Matcher::capture_rest(const Part& rest, const Capture& taken) {
   }
   const Capture* first = find_capture(&rest);
   if (!first) return add_capture(taken), true;
-  bool same = first->count == taken.count;
-  for (std::size_t i = 0; same && i < taken.count; ++i)
-    same = is_repeat(captured_.element(*first, i), first->binding, captured_.element(taken, i));
-  return same;
+  if (first->count != taken.count) return false;
+  std::vector<AnyView> unpaired;
+  for (std::size_t i = taken.count; i-- != 0;) unpaired.push_back(captured_.element(taken, i));
+  for (std::size_t i = 0; i < first->count; ++i) {
+    // Commutative operands may come in any order.
+    const auto end = taken.data ? unpaired.rbegin() + 1 : unpaired.rend();
+    const auto partner = std::find_if(unpaired.rbegin(), end, [&](AnyView again) {
+      return is_repeat(captured_.element(*first, i), first->binding, again);
+    });
+    if (partner == end) return false;
+    *partner = unpaired.back();
+    unpaired.pop_back();
+  }
+  return true;
+}
+
+/// False proves that no order matches: even with their holes unrelated, the members cannot each have an operand.
+bool Matcher::may_all_be_placed(const Operands& group, const FieldType& type) {
+  const std::size_t members = group.patterns.size();
+  std::vector<std::vector<std::size_t>> fitting(members);
+  for (std::size_t member = 0; member < members; ++member) {
+    // With an operand for each member to choose from, it cannot be left without.
+    for (std::size_t i = 0; i < group.terms.size() && fitting[member].size() < members; ++i) {
+      Captured unused;
+      Matcher alone(unused, definitions_);
+      if (alone.search(alone.match_part(view_as<Part>(group.patterns[member]), type, group.terms[i]), nullptr))
+        fitting[member].push_back(i);
+    }
+  }
+  // Augmenting paths, each no longer than the pattern.
+  std::vector<std::size_t> holder(group.terms.size(), members);
+  std::vector<bool> is_moving;
+  const auto place = [&](const auto& self, std::size_t member) -> bool {
+    is_moving[member] = true;
+    return std::ranges::any_of(fitting[member], [&](std::size_t i) {
+      return (holder[i] == members || (!is_moving[holder[i]] && self(self, holder[i]))) && (holder[i] = member, true);
+    });
+  };
+  for (std::size_t member = 0; member < members; ++member) {
+    is_moving.assign(members, false);
+    if (!place(place, member)) return false;
+  }
+  return true;
 }
 
 bool Matcher::match_unordered(const Part& part, const FieldType& list, const void* value) {
@@ -233,6 +272,9 @@ bool Matcher::match_unordered(const Part& part, const FieldType& list, const voi
     put_off({Op::member, &element_type(list), nullptr, nullptr, group, static_cast<Index>(members.size())});
     members.push_back(member.get());
   }
+  // Under a binder, a member may match only with what the rest of the pattern has bound.
+  if (groups_.back().patterns.size() > 3 && binding_ == 0 && !may_all_be_placed(groups_.back(), element_type(list)))
+    return false;
   return rest == part.parts.end() || put_off({Op::leftover, &element_type(list), rest->get(), nullptr, group});
 }
 

@@ -134,6 +134,7 @@ class Matcher {
   bool match_group(const Part& part, const FieldType& record, const FieldGroup& group, const void* value);
   bool match_elements(const Goal& goal);
   bool match_unordered(const Part& part, const FieldType& list, const void* value);
+  bool may_all_be_placed(const Operands& group, const FieldType& type);
   bool capture_rest(const Part& rest, const Capture& taken);
   bool choose_order(Index goal, std::size_t first);
   bool choose_length(Index goal, std::size_t first);
