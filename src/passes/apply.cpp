@@ -18,6 +18,9 @@ namespace {
 
 /// A replacement may lead to this many others, one from the next, and ten more for each node that has been seen.
 constexpr std::size_t longest_chain = 100'000;
+/// On the way, a list may outgrow all before it this often, and reach that length. Both also rise with the nodes seen.
+constexpr std::size_t most_growths = 5000;
+constexpr std::size_t longest_list = 1'000'000;
 constexpr std::size_t most_passes = 1000;
 
 bool looks_through(const Pattern& pattern) {
@@ -43,6 +46,19 @@ class ScopeGuard {
              });
              return binds_one ? Walk::stop : Walk::proceed;
            });
+  }
+
+  /// Whether the replacement is a part from under the one binder of the match, and uses its variable. That is an escape
+  /// even where the variable hides another, and is known without the cost of renaming.
+  bool leaves_its_binder(const Match& match, const Node& replacement) {
+    if (match.captured.bound.size() != 1) return false;
+    bool is_inner_part = false;
+    for (const Capture& capture : match.captured.captures) {
+      if (capture.type || capture.data != &replacement) continue;
+      if (capture.binding == 0) return false;
+      is_inner_part = true;
+    }
+    return is_inner_part && sets_.contains(free_in(replacement), *match.captured.bound[0]);
   }
 
   /// Whether a variable that the match went under also means something else in the node, so that a replacement could
@@ -80,7 +96,6 @@ class Pass {
     const bool takes_uses = std::ranges::any_of(rules_, may_take_variable, &Rule::pattern);
     Mutator mutator({nullptr, &callbacks[0], takes_uses ? &callbacks[1] : nullptr, needs_definitions});
     mutator_ = &mutator;
-    if (needs_definitions) mutator.let_terms_move({type, value});
     mutator.run(type, value);
     return has_fired_;
   }
@@ -117,6 +132,7 @@ class Pass {
       if (rule.guard && !rule.guard(match)) return false;
       Ref<> built = build(rule, match);
       if (!built || built.get() == &node) return false;
+      if (is_checked && guard_.leaves_its_binder(match, *built)) return false;
       if (is_checked && guard_.is_ambiguous(match, *built)) return needs_fresh_variables = !is_fresh;
       if (is_checked && guard_.escapes(node, built)) return false;
       if (is_checked) settle(match);
@@ -142,19 +158,27 @@ class Pass {
   void settle(const Match& match) {
     const Node& node = mutator_->keep(ref_to(match.root()));
     const auto settle_child = [&](Child child) { mutator_->settle(*child.node); };
-    each_child(node, settle_child);
+    std::size_t width = 0;
+    each_child(node, [&](Child child) { settle_child(child), ++width; });
     for (const Capture& capture : match.captured.captures) {
+      width = std::max<std::size_t>(width, capture.count);
       if (!capture.type && capture.data != &node) mutator_->settle(view_as<Node>(capture.data));
       for (std::size_t i = 0; capture.type && capture.type->holds_nodes && i < capture.count; ++i)
         each_child(*capture.type, match.captured.element(capture, i).data, settle_child);
     }
+    if (mutator_->revisits() == 0) widest_ = growths_ = 0;
+    growths_ += width > widest_;
+    widest_ = std::max(widest_, width);
   }
 
   Ref<> fire(std::uint32_t rule, const Node& node, Ref<> replacement) {
     constexpr std::size_t remembered = 64;
     if (latest_.size() == 2 * remembered) latest_.erase(latest_.begin(), latest_.begin() + remembered);
     latest_.push_back(rule);
-    if (mutator_->revisits() > longest_chain + 10 * nodes_) fail_to_end();
+    if (mutator_->revisits() > longest_chain + 10 * nodes_ || growths_ > most_growths + nodes_ ||
+        (mutator_->revisits() != 0 && widest_ > longest_list + 10 * std::max(nodes_, first_width_)))
+      fail_to_end();
+    if (mutator_->revisits() == 0) first_width_ = widest_;
     if (trace_) {
       const String& name = rules_[rule].name;
       trace_->steps.push_back({name, summary_of(node).is_sealed ? ref_to(node) : nullptr, replacement});
@@ -172,6 +196,7 @@ class Pass {
   Mutator* mutator_ = nullptr;
   ScopeGuard guard_;
   std::size_t nodes_ = 0;
+  std::size_t first_width_ = 0, widest_ = 0, growths_ = 0;  // Of lists, in the present chain of replacements.
   bool has_fired_ = false;
 };
 

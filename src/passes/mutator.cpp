@@ -18,7 +18,7 @@ namespace congru::detail {
     if (child) return leave_changed(node, children);
   }
   was_replaced_ = true;
-  return (*callbacks_.leave)(node, cursor_);
+  return call(*callbacks_.leave, node);
 }
 
 [[gnu::always_inline]] inline void Mutator::complete(Ref<> result) {
@@ -49,6 +49,8 @@ namespace congru::detail {
   }
   if (!may_recur && needs_no_frames_ && revisits_ == 0)
     return type_of(node).fields.holds_nodes ? descend_plain(node) : finish_plain(node, results_.size());
+  // A shared node may be visited again, and a binder in it that then gave new definitions would spread that.
+  may_recur |= shared_frames_ != 0 && type_of(node).fields.has_scope;
   enter(node, may_recur && !(is_open(node) && !scopes_.empty()), Role::node);
 }
 
@@ -103,7 +105,7 @@ void Mutator::define(const Node& variable, const Node* assigned) {
 void Mutator::descend_plain(const Node& node) {
   const std::size_t first_result = results_.size();
   {
-    const Agenda<Task>::Call call(agenda_);
+    const Agenda<Task>::Call nested(agenda_);
     if (type_of(node).fields.has_scope || is_open(node)) {
       take_steps(node);
     } else {
@@ -129,6 +131,7 @@ void Mutator::run(const FieldType& type, void* value) {
   each_step(*root_,
             [&](Step step) { type.kind == Kind::ref ? start({Op::visit, false, step.child.node}) : take(step); });
   for (Task task{}; agenda_.next(task);) perform(task);
+  if (!has_changed_) return;
   const bool may_unbind = !ever_bound_.empty() && std::ranges::any_of(results_, &Ref<>::operator bool);
   const Array<Ref<>> free_before = may_unbind ? free_variables(*root_) : Array<Ref<>>();
   if (may_unbind) each_child(type, value, [&](Child child) { keep(ref_to(*child.node)); });
@@ -154,7 +157,7 @@ void Mutator::finish_free(const Node& variable) {
 void Mutator::finish_use(const Node& variable, Ref<> result) {
   if (!callbacks_.use || is_muted_ || (result && !is_variable(*result))) return push(variable, std::move(result));
   open_frame(variable, Role::use).node = result ? result.get() : &variable;
-  Ref<> replacement = (*callbacks_.use)(*frames_.back().node, cursor_);
+  Ref<> replacement = call(*callbacks_.use, *frames_.back().node);
   if (visits_again_) return revisit(std::move(replacement));
   complete(replacement ? std::move(replacement) : std::move(result));
 }
@@ -180,6 +183,7 @@ void Mutator::enter(const Node& node, bool remember, Role role, const Node* assi
   frame.assigned = assigned;
   frame.view = view;
   frame.remember = remember;
+  shared_frames_ += remember;
   frame.mutes = mutes;
   is_muted_ |= mutes;
   const Node* entered = &node;
@@ -189,14 +193,14 @@ void Mutator::enter(const Node& node, bool remember, Role role, const Node* assi
     if (is_variable(*entered) && !is_variable(node)) {
       frame.role = Role::use;
       {
-        const Agenda<Task>::Call call(agenda_);
+        const Agenda<Task>::Call nested(agenda_);
         start({Op::visit, true, entered});
       }
       return agenda_.is_behind() ? agenda_.defer({Op::finish}) : finish();
     }
   }
   {
-    const Agenda<Task>::Call call(agenda_);
+    const Agenda<Task>::Call nested(agenda_);
     take_steps(*entered);
   }
   agenda_.is_behind() ? agenda_.defer({Op::finish}) : finish();
@@ -204,7 +208,7 @@ void Mutator::enter(const Node& node, bool remember, Role role, const Node* assi
 
 void Mutator::call_on_entering(Frame& frame) {
   is_entering_ = true;
-  Ref<> replacement = (*callbacks_.enter)(*frame.node, cursor_);
+  Ref<> replacement = call(*callbacks_.enter, *frame.node);
   is_entering_ = false;
   if (replacement) frame.node = &keep(std::move(replacement));
 }
@@ -224,11 +228,11 @@ Ref<> Mutator::leave_changed(const Node& node, std::span<Ref<>> children) {
     if (draft) rebuilt = finish_draft(std::move(draft), &node);
   } catch (...) {
     if (!may_fail) throw;
-    Ref<> mended = (*callbacks_.leave)(*changed_draft(node, spare.from(0), Null::is_unchanged), cursor_);
+    Ref<> mended = call(*callbacks_.leave, *changed_draft(node, spare.from(0), Null::is_unchanged));
     if (!mended) throw;
     return was_replaced_ = true, mended;
   }
-  Ref<> replacement = (*callbacks_.leave)(rebuilt ? *rebuilt : node, cursor_);
+  Ref<> replacement = call(*callbacks_.leave, rebuilt ? *rebuilt : node);
   was_replaced_ = bool(replacement);
   return replacement ? std::move(replacement) : std::move(rebuilt);
 }
@@ -259,7 +263,7 @@ void Mutator::revisit(Ref<> replacement) {
     set_target(*renamed.variable, nullptr);
   }
   {
-    const Agenda<Task>::Call call(agenda_);
+    const Agenda<Task>::Call nested(agenda_);
     start({Op::visit, false, frame.node});
   }
   agenda_.is_behind() ? agenda_.defer({Op::finish_again}) : finish_again();
@@ -276,6 +280,7 @@ void Mutator::finish_again() {
 }
 
 void Mutator::remember(const Frame& frame, const Ref<>& result) {
+  --shared_frames_;
   if (reach_.frame < frames_.size()) return;
   const Key key(frame.original, frame.view);
   const Index definition = reach_.definition < frame.first_definition ? reach_.definition : nowhere;

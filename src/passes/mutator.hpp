@@ -6,7 +6,7 @@
 // second too, and past the node's own place it is not kept.
 //
 // A term that moves, by `definition` or `map`, could be captured where a variable is bound again in its own scope. So
-// once terms can move, such a binder gets a fresh variable.
+// from the first assigned variable or `map`, such a binder gets a fresh variable.
 #pragma once
 
 #include <congru/passes/mutate.hpp>
@@ -39,7 +39,6 @@ class Mutator {
   /// Callbacks will pass over that node in a replacement. The caller must `keep` it.
   void settle(const Node& node) { settled_.insert(&node); }
   const Node& keep(Ref<> node) { return *kept_.emplace_back(std::move(node)); }
-  void let_terms_move(AnyView root);
 
  private:
   using Index = std::uint32_t;
@@ -93,6 +92,7 @@ class Mutator {
     const Node* variable;
     const Node* term;
     Index scopes;
+    bool is_its_value = false;  // The term is what the variable is assigned.
   };
   using Key = std::pair<const Node*, std::uint64_t>;
 
@@ -111,6 +111,11 @@ class Mutator {
   void finish_use(const Node& variable, Ref<> result);
   void enter(const Node& node, bool remember, Role role, const Node* assigned = nullptr);
   bool recall(const Node& node, std::uint64_t view, Ref<>& result);
+  [[gnu::always_inline]] Ref<> call(const MutateCallback& callback, const Node& node) {
+    Ref<> replacement = callback(node, cursor_);
+    if (replacement && replacement.get() != &node) has_changed_ = true;
+    return replacement;
+  }
   void call_on_entering(Frame& frame);
   void finish();
   Ref<> leave(const Node& node, std::span<Ref<>> children);
@@ -127,6 +132,8 @@ class Mutator {
 
   // Variables: variables.cpp.
   void bind(const Node& variable, Ref<> result, const Node* assigned);
+  const Node& fresh_variable(const Node& hider);
+  void let_terms_move();
   void add_definition(const Node& variable, const Node& now, const Node* value, bool is_hider);
   void define_again(const Node& replacement, Index first_definition);
   void set_target(const Node& variable, const Node* term) {
@@ -138,6 +145,8 @@ class Mutator {
   [[nodiscard]] Index definition_of(const Node& variable, bool is_old) const;
   void reach_scope_of(const Definition* definition);
   const Definition* look_up(const Node& variable);
+  bool is_mentioned_here(const Node& variable);
+  const Node& as_old_term(const Node& term);
   void close_scope();
   void require_bound(const Array<Ref<>>& free_before, AnyView after);
 
@@ -153,7 +162,9 @@ class Mutator {
   bool is_entering_ = false;
   bool is_muted_ = false;
   bool was_replaced_ = false;
-  Memo<Key, Known> known_[2];  // By `is_muted_`.
+  bool has_changed_ = false;       // By a callback. Fresh variables alone are no change.
+  std::size_t shared_frames_ = 0;  // Those whose results will be remembered.
+  Memo<Key, Known> known_[2];      // By `is_muted_`.
   Memo<std::pair<Key, std::uint64_t>, Known> known_under_definitions_;
   std::vector<Ref<>> kept_;  // What is known of a node is kept by its address.
 
@@ -169,6 +180,9 @@ class Mutator {
   bool terms_can_move_ = false;
   Index latest_hider_ = 0;  // No later definition in scope binds its variable again and keeps it.
   Seen<const Node*> free_in_root_;
+  Memo<std::pair<const Node*, const Node*>, const Node*>
+      fresh_;  // By binder and variable, so that results stay shared.
+  std::optional<VariableSets> mentions_;
 
   bool visits_again_ = false;
   std::size_t revisits_ = 0;

@@ -6,16 +6,16 @@
 #include <congru/structure/walk.hpp>
 
 #include "passes/mutator.hpp"
-#include "structure/links.hpp"
 
 namespace congru::detail {
 
 void Mutator::bind(const Node& variable, Ref<> result, const Node* assigned) {
   const bool tracks = callbacks_.take_cursor;
+  if (tracks && assigned) let_terms_move();
   const bool hides =
       tracks && (definitions_.binding(result ? *result : variable) != 0 || free_in_root_.contains(&variable));
   if (hides && terms_can_move_) {
-    result = modified(result ? *result : variable, [](Node& /*copy*/) {});
+    result = ref_to(fresh_variable(result ? keep(result) : variable));
     if (revisits_ == 0 && std::ranges::count(renamed_, &variable, &Target::variable) == 0)
       renamed_.push_back({&variable, nullptr, static_cast<Index>(scopes_.size())});
   }
@@ -23,23 +23,36 @@ void Mutator::bind(const Node& variable, Ref<> result, const Node* assigned) {
   ever_bound_.push(&variable);
   if (term) ever_bound_.push(term);
 
-  const auto mapped = std::ranges::find(pending_, &variable, &Target::variable);
+  const Node* value = nullptr;
+  if (tracks && assigned) {
+    // It is an earlier child of the same node.
+    std::size_t index = results_.size();
+    while (originals_[--index] != assigned) continue;
+    value = results_[index] ? &keep(results_[index]) : assigned;
+  }
+  const auto mapped = std::ranges::find_if(pending_, [&](const Target& target) {
+    return target.variable == &variable && (!target.is_its_value || target.term == assigned);
+  });
   if (mapped != pending_.end()) {
-    term = term ? &keep(substitute(ref_to(*mapped->term), {{ref_to(variable), result}})) : mapped->term;
+    term = mapped->is_its_value ? value
+           : term               ? &keep(substitute(ref_to(*mapped->term), {{ref_to(variable), result}}))
+                                : mapped->term;
     pending_.erase(mapped);
   }
   if (term || target(variable)) set_target(variable, term);
 
   if (tracks) {
-    // Its value is an earlier child of the same node.
-    std::size_t index = results_.size();
-    while (assigned && originals_[--index] != assigned) continue;
-    const Node* value = assigned && results_[index] ? &keep(results_[index]) : assigned;
     add_definition(variable, result ? *result : variable, value, hides && !terms_can_move_);
   } else if (!result) {
     free_.insert(&variable);  // Nothing can tell this from a free one that stays.
   }
   push(variable, std::move(result));
+}
+
+const Node& Mutator::fresh_variable(const Node& hider) {
+  const Node*& fresh = fresh_[{frames_.empty() ? nullptr : frames_.back().original, &hider}];
+  if (!fresh || definitions_.binding(*fresh) != 0) fresh = &keep(modified(hider, [](Node& /*copy*/) {}));
+  return *fresh;
 }
 
 void Mutator::add_definition(const Node& variable, const Node& now, const Node* value, bool is_hider) {
@@ -104,8 +117,20 @@ void Mutator::reach_scope_of(const Definition* definition) {
 
 const Mutator::Definition* Mutator::look_up(const Node& variable) {
   const Index index = definition_of(variable, is_entering_);
+  const Definition* definition = index != 0 ? &defined_[index - 1] : nullptr;
+  // A shared node's view covers its own variables, and those that their definitions lead to.
+  if (shared_frames_ != 0 && reach_.definition == nowhere &&
+      !is_mentioned_here(definition ? *definition->variable : variable))
+    reach_scope_of(definition);
   reach_.definition = std::min(reach_.definition, index);
-  return index != 0 ? &defined_[index - 1] : nullptr;
+  return definition;
+}
+
+bool Mutator::is_mentioned_here(const Node& variable) {
+  const Node& node = *frames_.back().original;
+  if (&node == &variable) return true;
+  if (!mentions_) mentions_.emplace();
+  return mentions_->contains(mentions_->of(node), variable);
 }
 
 const Node* Mutator::binder(const Node& variable) {
@@ -113,9 +138,9 @@ const Node* Mutator::binder(const Node& variable) {
   return definition ? definition->binder : nullptr;
 }
 
-void Mutator::let_terms_move(AnyView root) {
-  if (std::exchange(terms_can_move_, true) || summarize(*root.type, root.data).height == 0) return;
-  for (const Ref<>& variable : free_variables(root)) {
+void Mutator::let_terms_move() {
+  if (std::exchange(terms_can_move_, true) || summarize(*root_->type, root_->data).height == 0) return;
+  for (const Ref<>& variable : free_variables(*root_)) {
     free_in_root_.insert(variable.get());
     latest_hider_ = std::max(latest_hider_, static_cast<Index>(definitions_.binding(*variable)));
   }
@@ -124,33 +149,63 @@ void Mutator::let_terms_move(AnyView root) {
 const Node* Mutator::assigned(const Node& variable) {
   const Definition* definition = look_up(variable);
   if (!definition || !definition->value) return nullptr;
-  let_terms_move(*root_);
   const Index index = definition_of(variable, is_entering_);
-  if (latest_hider_ < index) return definition->value;
-  reach_scope_of(definition);
-  const auto is_hidden = [&](const Ref<>& used) { return definition_of(*used, false) >= index; };
-  return std::ranges::any_of(free_variables(ref_to(*definition->value)), is_hidden) ? nullptr : definition->value;
+  const Node& value = *definition->value;
+  if (latest_hider_ >= index) {
+    reach_scope_of(definition);
+    const auto is_hidden = [&](const Ref<>& used) { return definition_of(*used, false) >= index; };
+    if (std::ranges::any_of(free_variables(ref_to(value)), is_hidden)) return nullptr;
+  }
+  return is_entering_ ? &as_old_term(value) : &value;
+}
+
+/// What a callback builds on entering is yet to be visited, but this term has been. If the visit would change one of
+/// its variables a second time, they all get stand-ins that it turns back.
+const Node& Mutator::as_old_term(const Node& term) {
+  const Array<Ref<>> used = free_variables(ref_to(term));
+  const auto would_change = [&](const Ref<>& variable) {
+    if (target(*variable)) return true;
+    const Ref<>* known = free_.lookup(variable.get());
+    return definitions_.binding(*variable) == 0 && (!known || *known);
+  };
+  if (std::ranges::none_of(used, would_change)) return term;
+  Array<Substitution> changes;
+  for (const Ref<>& variable : used) {
+    const Node& stand_in = keep(modified(*variable, [](Node& /*copy*/) {}));
+    set_target(stand_in, &keep(variable));
+    if (const Index index = definition_of(*variable, false)) definitions_.bind(stand_in, index);
+    ever_bound_.push(&stand_in);
+    changes.push_back({variable, ref_to(stand_in)});
+  }
+  return keep(substitute(ref_to(term), changes));
 }
 
 void Mutator::map(const Ref<>& variable, const Ref<>& term) {
   if (!variable || !is_variable(*variable) || !term) fail("map takes a variable and a term");
-  let_terms_move(*root_);
+  let_terms_move();
   keep(variable);
+  has_changed_ = true;
+  const auto frame = static_cast<Index>(frames_.size());
   bool is_bound_next = false;
-  if (is_entering_) {
-    each_step(*frames_.back().node, [&](const Step& step) {
-      if (step.is == Step::Is::definition) is_bound_next |= step.child.node == variable.get();
-      if (step.is == Step::Is::child && is_open(step.node()))
-        is_bound_next |= std::ranges::count(definitions_of(fields_of(step.node())), variable.get()) != 0;
+  bool is_its_value = false;
+  for (std::vector<const Node*> open(is_entering_, frames_.back().node); !open.empty();) {
+    const Node& node = *open.back();
+    open.pop_back();
+    each_step(node, [&](const Step& step) {
+      if (step.is == Step::Is::child && is_open(step.node())) open.push_back(step.child.node);
+      if (step.is != Step::Is::definition || step.child.node != variable.get()) return;
+      is_bound_next = true;
+      is_its_value |= step.assigned == term.get();
     });
   }
+  if (is_its_value) return pending_.push_back({variable.get(), term.get(), frame, true});
   // On entering, a callback sees the old variables.
   Array<Substitution> changes;
   for (const Ref<>& used : is_entering_&& targets_.may_reach(*term) ? free_variables(term) : Array<Ref<>>()) {
     if (target(*used) && !(is_bound_next && used == variable)) changes.push_back({used, ref_to(*target(*used))});
   }
   const Node& translated = keep(changes.empty() ? term : substitute(term, changes));
-  if (is_bound_next) return pending_.push_back({variable.get(), &translated, static_cast<Index>(frames_.size())});
+  if (is_bound_next) return pending_.push_back({variable.get(), &translated, frame});
 
   const Definition* definition = look_up(*variable);
   const Node& old = definition ? *definition->variable : *variable;

@@ -101,13 +101,21 @@ TEST(Property, MovedTermsAreNeverCaptured) {
     Lets lets(seed);
     E term = lets.any(2 + static_cast<int>(seed % 4));
     for (std::uint64_t level = 0; seed % 5 == 0 && level < 26 + seed % 7; ++level) term = sub(term, num(1));
-    const E mapped_on_entering = mutate(term, on_enter([](const Def1& e, Cursor& cursor) {
-                                          if (e.value.as<Num>() || (e.value.as<Var>() && e.value != e.var))
-                                            cursor.map(e.var, e.value);
-                                        }));
+    const E mapped_on_entering =
+        mutate(term, on_enter([](const Def1& e, Cursor& cursor) { cursor.map(e.var, e.value); }));
+    const E without_lets = mutate(term, inline_uses, [](const Def1& e) { return e.body; });
+    const E inlined_on_entering =
+        mutate(term, on_enter([](const Sub& e, Cursor& cursor) {
+                 const auto meant = [&](const E& side) {
+                   return cursor.definition<Expr>(*side) ? cursor.definition<Expr>(*side) : side;
+                 };
+                 return sub(meant(e.lhs), meant(e.rhs));
+               }));
+    ASSERT_EQ(mutate(term, on_use([](const Var& use, Cursor& cursor) { (void)cursor.definition(use); })), term);
     const E skipping = mutate(term, inline_uses, on_enter([](const Sub&, Cursor& cursor) { cursor.skip(); }));
     const E normal = seeing.apply(term, &trace);
-    for (const E& result : {mutate(term, inline_uses), mapped_on_entering, skipping, rules.apply(term), normal})
+    for (const E& result : {mutate(term, inline_uses), mapped_on_entering, without_lets, inlined_on_entering, skipping,
+                            rules.apply(term), normal})
       ASSERT_EQ(lets.value(result), lets.value(term)) << "seed " << seed << "\n" << term << "\n" << result;
     Trace again;
     (void)seeing.apply(normal, &again);
@@ -205,6 +213,30 @@ TEST(Mutate, VisitsASharedNodeOnceUnlessItsPlaceMatters) {
   const E use = seq({x});
   EXPECT_TRUE(structural_equal(mutate(sub(let(x, num(1), use), let(x, num(2), use)), inline_uses),
                                sub(let(x, num(1), seq({num(1)})), let(x, num(2), seq({num(2)})))));
+}
+
+TEST(Mutate, StaysPolynomialWhereASharedGraphRebindsAVariable) {
+  const auto x = var("x");
+  E term = x;
+  for (int i = 0; i < 40; ++i) term = sub(fn({x}, term), term);
+  int calls = 0;
+  (void)mutate(term, on_use([&](const Var& use, Cursor& cursor) { calls += cursor.binder(use) != nullptr; }));
+  EXPECT_LE(calls, 40 * 40);
+
+  const auto y = var("y");
+  term = sub(x, y);
+  for (int i = 0; i < 20; ++i) term = sub(let(x, num(1), term), let(y, num(1), term));
+  calls = 0;
+  (void)mutate(term, [&](const Sub&, Cursor&) { ++calls; });
+  EXPECT_LE(calls, 20 * 20 * 20);
+}
+
+TEST(Mutate, AnswersForEachPlaceAboutAVariableThatASharedNodeDoesNotUse) {
+  const auto x = var("x");
+  const E shared = seq({num(0)});
+  const E result =
+      mutate(sub(fn({x}, shared), shared), [&](const Num&, Cursor& cursor) { return cursor.binder(*x) ? x : nullptr; });
+  EXPECT_TRUE(structural_equal(result, sub(fn({x}, seq({x})), shared)));
 }
 
 TEST(Mutate, WorksAtAnyDepth) {

@@ -96,6 +96,25 @@ TEST(Pattern, TriesEveryOrderAndEveryLengthUntilAGuardAgrees) {
   EXPECT_TRUE(match(pattern<Seq>(elements(before, before)), seq(concat(three, three))));
   EXPECT_FALSE(match(pattern<Seq>(elements(before, before)), seq(three)) ||
                match(pattern<Seq>(elements(before)), seq({var("x")})));
+  const E turned = bag({three[2], three[0], three[1]});
+  EXPECT_TRUE(
+      match(pattern<Sub>(pattern<Seq>(elements(before)), pattern<Bag>(elements(before))), sub(seq(three), turned)));
+  EXPECT_FALSE(match(pattern<Sub>(pattern<Seq>(elements(before)), pattern<Bag>(elements(before))),
+                     sub(seq(three), bag({three[0], three[0], three[1]}))));
+}
+
+TEST(Pattern, GivesUpAtOnceOnOperandsThatCannotAllBePlaced) {
+  Array<E> operands;
+  for (int i = 0; i < 60; ++i) operands.push_back(num(i < 14 ? 1 : i));
+  const Pattern one = pattern<Num>(1.0), any = pattern<Num>();
+  const Rest<Expr> rest;
+  const auto with = [&](const Pattern& last) {
+    return match(
+        pattern<Bag>(elements(one, one, one, one, one, one, one, one, one, one, one, one, one, one, last, rest)),
+        bag(operands));
+  };
+  EXPECT_TRUE(with(any) && !with(one) && !with(pattern<Var>()));
+  EXPECT_TRUE(match(pattern<Bag>(elements(any, any, any, one)), bag({num(1), num(2), num(3), num(4)})));
 }
 
 TEST(Pattern, KnowsBinders) {
@@ -183,6 +202,10 @@ TEST(Rules, NameThoseThatLoop) {
   });
   EXPECT_EQ(grows, R"(these rules keep firing: "grow")");
   EXPECT_TRUE(rules.apply(mul(num(1), num(2))).as<Add>());
+  const Rest<Expr> rest;
+  EXPECT_ERROR(
+      Rules().add("double", pattern<Seq>(elements(rest)), pattern<Seq>(elements(rest, rest))).apply(seq({num(1)})),
+      "keep firing");
 }
 
 /// A pattern that the term, or a near miss of it, matches.

@@ -21,6 +21,11 @@ class Cursor {
 
   /// The node as it was before any callback, and before its children changed.
   [[nodiscard]] const Node& original() const;
+  /// It is an error if that is not a `T`.
+  template <class T>
+  [[nodiscard]] const T& original() const {
+    return *cast<T>(ref_to(original()));
+  }
 
   /// The nodes around it, as they were entered. The parent is one step up. Null beyond the root.
   [[nodiscard]] const Node* ancestor(std::size_t steps) const;
@@ -33,8 +38,7 @@ class Cursor {
 
   /// The node, as it was entered, whose fields bind that variable here. Null if the variable is free.
   [[nodiscard]] const Node* binder(const Node& variable) const;
-  /// The term that the variable is `assigned`, as the pass has left it. Null if there is none, or if one of its
-  /// variables means something else here.
+  /// The term that the variable is `assigned`, as the pass has left it. Null if there is none.
   template <class T = Node>
   [[nodiscard]] Ref<T> definition(const Node& variable) const {
     return cast<T>(Ref<>(assigned(variable)));
@@ -44,7 +48,7 @@ class Cursor {
   [[nodiscard]] std::optional<Match> match(const Pattern& pattern, const Node& node) const;
 
   /// Later uses of the variable become `term`, to the end of its scope. On entering its binder, that is all of them.
-  /// No callback sees the term.
+  /// No callback sees the term, unless it is the variable's own `assigned` value: that stands as the pass leaves it.
   void map(const Ref<>& variable, const Ref<>& term);
   /// On entering: no other callback sees this node, or what is in it. Its variables still follow their binders.
   void skip();
