@@ -32,6 +32,22 @@ bool may_take_variable(const Pattern& pattern) {
          pattern->node_type->identity == Identity::variable;
 }
 
+int depth_of(const Pattern& pattern) {
+  int depth = 0;
+  for (const Pattern& part : pattern->parts) depth = std::max(depth, depth_of(part));
+  return depth + (pattern->is == Pattern::Is::node);
+}
+
+/// As `freshen`, and binders in different children, for that many levels down, have different variables.
+Ref<> freshened_apart(const Ref<>& node, int levels) {
+  Ref<> fresh = congru::freshen(node);
+  if (levels == 0) return fresh;
+  std::vector<Ref<>> parts;
+  for (const Ref<>& child : children(*fresh))
+    parts.push_back(is_variable(*child) || is_open(*child) ? child : freshened_apart(child, levels - 1));
+  return with_children(*fresh, parts);
+}
+
 /// Keeps variables with their binders.
 class ScopeGuard {
  public:
@@ -118,13 +134,13 @@ class Pass {
     std::ranges::sort(candidates);
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       if (i != 0 && candidates[i] == candidates[i - 1]) continue;
-      if (Ref<> replacement = try_rule(rules_[candidates[i]], node, false))
+      if (Ref<> replacement = try_rule(rules_[candidates[i]], node, 0))
         return fire(candidates[i], node, std::move(replacement));
     }
     return nullptr;
   }
 
-  Ref<> try_rule(const Rule& rule, const Node& node, bool is_fresh) {
+  Ref<> try_rule(const Rule& rule, const Node& node, int renamings) {
     const bool is_checked = summary_of(node).is_sealed;
     Ref<> replacement;
     bool needs_fresh_variables = false;
@@ -132,8 +148,9 @@ class Pass {
       if (rule.guard && !rule.guard(match)) return false;
       Ref<> built = build(rule, match);
       if (!built || built.get() == &node) return false;
-      if (is_checked && guard_.leaves_its_binder(match, *built)) return false;
-      if (is_checked && guard_.is_ambiguous(match, *built)) return needs_fresh_variables = !is_fresh;
+      if (is_checked && !rule.build && guard_.leaves_its_binder(match, *built)) return false;
+      if (is_checked && guard_.is_ambiguous(match, *built))
+        return needs_fresh_variables = renamings < depth_of(rule.pattern);
       if (is_checked && guard_.escapes(node, built)) return false;
       if (is_checked) settle(match);
       replacement = std::move(built);
@@ -144,7 +161,8 @@ class Pass {
     const Definitions definitions(look_up);
     Match match;
     find_match(rule.pattern, node, match, &accept, &definitions);
-    return needs_fresh_variables ? try_rule(rule, mutator_->keep(congru::freshen(ref_to(node))), true) : replacement;
+    if (!needs_fresh_variables) return replacement;
+    return try_rule(rule, mutator_->keep(freshened_apart(ref_to(node), renamings)), renamings + 1);
   }
 
   static Ref<> build(const Rule& rule, const Match& match) {

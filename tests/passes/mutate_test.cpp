@@ -86,9 +86,9 @@ TEST(Property, MovedTermsAreNeverCaptured) {
   Rules rules;
   rules.add("dead", pattern<Def1>(v, anything, b), b);
   rules.add("float", pattern<Add>(a, pattern<Def1>(v, b, c)), pattern<Def1>(v, b, pattern<Add>(a, c)));
+  rules.add("share", pattern<Sub>(pattern<Def1>(v, a, b), pattern<Def1>(v, a, b)), num(0));
   rules.add("join", pattern<Sub>(pattern<Def1>(v, a, b), pattern<Def1>(w, a, c)),
             pattern<Def1>(v, a, pattern<Def1>(w, v, pattern<Sub>(b, c))));
-  rules.add("share", pattern<Sub>(pattern<Def1>(v, a, b), pattern<Def1>(v, a, b)), num(0));
   Rules seeing = rules;
   seeing.add("cancel", pattern<Sub>(through(pattern<Add>(a, b)), b), a);
   seeing.add("fold", pattern<Add>(through(pattern<Num>(m)), through(pattern<Num>(n))),
@@ -122,6 +122,18 @@ TEST(Property, MovedTermsAreNeverCaptured) {
     ASSERT_TRUE(again.steps.empty()) << seed;
   }
   EXPECT_EQ(trace.counts.size(), seeing.all().size()) << trace.counts;
+}
+
+TEST(Rules, TellApartTwoBindersOfOneVariable) {
+  const congru::Hole<Expr> a, b, c, d;
+  const congru::Hole<Var> v, w;
+  Rules rules;
+  rules.add("nest", pattern<Sub>(pattern<Def1>(v, a, b), pattern<Def1>(w, c, d)),
+            pattern<Def1>(v, a, pattern<Def1>(w, c, pattern<Mul>(b, d))));
+  const auto x = var("x");
+  const auto y = var("y");
+  EXPECT_TRUE(structural_equal(rules.apply(sub(let(x, num(1), x), let(x, num(2), seq({x})))),
+                               let(x, num(1), let(y, num(2), mul(x, seq({y}))))));
 }
 
 TEST(Mutate, CallsInOrderAndKnowsThePlace) {
