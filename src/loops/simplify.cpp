@@ -1,7 +1,8 @@
 #include <atomic>
 #include <congru/loops/build.hpp>
 #include <congru/loops/transform.hpp>
-#include <congru/passes.hpp>
+#include <congru/passes/mutate.hpp>
+#include <congru/passes/rules.hpp>
 
 #include "loops/linear_form.hpp"
 #include "loops/typing.hpp"

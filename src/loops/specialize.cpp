@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include <congru/loops/transform.hpp>
-#include <congru/passes.hpp>
+#include <congru/passes/mutate.hpp>
 
 #include "loops/constants.hpp"
 

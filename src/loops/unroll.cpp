@@ -1,5 +1,5 @@
 #include <congru/loops/transform.hpp>
-#include <congru/passes.hpp>
+#include <congru/passes/mutate.hpp>
 
 #include "loops/constants.hpp"
 
