@@ -3,6 +3,7 @@
 #include <congru/loops/transform.hpp>
 #include <congru/passes/mutate.hpp>
 #include <congru/passes/rules.hpp>
+#include <congru/structure/walk.hpp>
 
 #include "loops/linear_form.hpp"
 #include "loops/typing.hpp"

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <congru/attr/element.hpp>
 #include <congru/loops/transform.hpp>
 #include <congru/passes/mutate.hpp>
 

@@ -1,5 +1,6 @@
 #include <congru/loops/transform.hpp>
 #include <congru/passes/mutate.hpp>
+#include <congru/structure/walk.hpp>
 
 #include "loops/constants.hpp"
 
