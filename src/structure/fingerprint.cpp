@@ -117,6 +117,10 @@ class Encoder {
 
   Result combine(const Node& node, std::span<Result> children) {
     const NodeType& type = type_of(node);
+    if (type.hooks.is_implicit && type.hooks.is_implicit(node)) {
+      if (children.size() != 1) throw Error(fmt::format("fingerprint: an implicit {} needs one child", type.name));
+      return children[0];
+    }
     const bool is_distinct = type.identity == Identity::distinct;
     begin(children);
     add_text(type.name);

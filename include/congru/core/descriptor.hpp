@@ -174,6 +174,8 @@ struct NodeHooks {
   void (*rebuilt_from)(Node&, const Node& original) = nullptr;
   /// Whether this node's commutative fields really are. Null if they always are.
   bool (*commutes)(const Node&) = nullptr;
+  /// Whether a fingerprint takes this node for its one child. May be null.
+  bool (*is_implicit)(const Node&) = nullptr;
 };
 
 struct NodeType {

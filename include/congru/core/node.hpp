@@ -21,7 +21,7 @@
 /// A node may also have `void canonicalize()` and `void check() const`. They run, in that order, whenever
 /// one is made, rewritten or loaded. A changed copy first gets `void rebuilt_from(const T& original)`. With
 /// `std::string congru_text() const`, it prints as that. With `bool congru_commutes() const`, its commutative fields
-/// are so only where that holds.
+/// are so only where that holds. Where `bool congru_is_implicit() const` holds, it has its one child's fingerprint.
 #define CONGRU_NODE(name, ...) CONGRU_DECLARE_NODE(structural, name, __VA_ARGS__)
 /// Declares a variable: equal to itself, and to one that is bound at the corresponding place.
 #define CONGRU_VARIABLE(name, ...) CONGRU_DECLARE_NODE(variable, name, __VA_ARGS__)
@@ -118,6 +118,9 @@ constexpr NodeLine node_line() {
   }
   if constexpr (requires { &T::congru_commutes; }) {
     hooks.commutes = [](const Node& node) -> bool { return static_cast<const T&>(node).congru_commutes(); };
+  }
+  if constexpr (requires { &T::congru_is_implicit; }) {
+    hooks.is_implicit = [](const Node& node) -> bool { return static_cast<const T&>(node).congru_is_implicit(); };
   }
   if constexpr (T::congru_identity == Identity::box) {
     hooks.same_items = [](const Node& a, const Node& b) {
