@@ -4,3 +4,4 @@
 #include <congru/congru.hpp>
 #include <congru/formats/dedup.hpp>
 #include <congru/formats/files.hpp>
+#include <congru/formats/write.hpp>

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <congru/core/text.hpp>
 #include <congru/formats/read.hpp>
+#include <congru/graph/words.hpp>
 #include <nlohmann/json.hpp>
 
 namespace congru::cli {
@@ -28,14 +29,10 @@ void say_in(Colour colour, std::string_view line);
 
 void print_json(const Json& document);
 
-/// Such as `12,345`.
-std::string with_commas(std::size_t number);
-/// Such as `1 node` or `12,345 nodes`.
-std::string counted(std::size_t number, std::string_view noun);
-/// Such as `186.2 MB`.
-std::string size_text(std::size_t bytes);
-/// The first few names, and how many more there are.
-std::string some_of(const std::vector<std::string>& names);
+using graph::counted;
+using graph::size_text;
+using graph::some_of;
+using graph::with_commas;
 
 /// Shows the first rows of a list, and says how many more there are.
 template <class List, class Show>

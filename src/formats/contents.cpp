@@ -16,6 +16,25 @@ void Contents::add(std::string_view part, const Bytes* source) {
   }
 }
 
+void Contents::add_copy(std::string_view part) {
+  // A buffer never grows, since parts point into it.
+  if (copies_.empty() || copies_.back().capacity() - copies_.back().size() < part.size())
+    copies_.emplace_back().reserve(std::max(part.size(), std::clamp<std::size_t>(size_, 256, 64 << 10U)));
+  const std::size_t start = copies_.back().size();
+  add(std::string_view(copies_.back() += part).substr(start));
+}
+
+void Contents::add(std::size_t size, Producer produce) {
+  size_ += size;
+  parts_.push_back({nullptr, size, nullptr, &producers_.emplace_back(std::move(produce))});
+}
+
+void Contents::add(std::shared_ptr<const Contents> other) {
+  size_ += other->size_;
+  parts_.insert(parts_.end(), other->parts_.begin(), other->parts_.end());
+  others_.push_back(std::move(other));
+}
+
 std::size_t Contents::reserve_varint() {
   parts_.push_back({nullptr, 0, nullptr});
   return parts_.size() - 1;
@@ -34,6 +53,11 @@ void Contents::each_block(FunctionRef<void(std::string_view)> f) const {
     gathered.clear();
   };
   for (const Part& part : parts_) {
+    if (part.produce) {
+      flush();
+      (*part.produce)(f);
+      continue;
+    }
     if (!part.data) {
       protozero::add_varint_to_buffer(&gathered, part.size);
       continue;

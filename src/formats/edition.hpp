@@ -8,8 +8,11 @@ namespace congru::formats {
 /// models share a digest, and serve only to verify the lists that users stored.
 enum class Edition : std::uint8_t { first, current };
 
-graph::Model read_onnx(Context& context, const std::filesystem::path& path, const ReadOptions& options,
-                       Edition edition);
+/// Without origins a program is quicker to make, and its equal terms are one object.
+enum class Origins : std::uint8_t { kept, left_out };
+
+graph::Model read_onnx(Context& context, const std::filesystem::path& path, const ReadOptions& options, Edition edition,
+                       Origins origins);
 graph::Model read_safetensors(const std::filesystem::path& path, const ReadOptions& options, Edition edition);
 
 }  // namespace congru::formats

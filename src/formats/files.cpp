@@ -16,16 +16,19 @@ Format format_of(const fs::path& path) {
 
 namespace {
 
-graph::Model read_model(Context& context, const fs::path& path, const ReadOptions& options, Edition edition) {
+graph::Model read_model(Context& context, const fs::path& path, const ReadOptions& options, Edition edition,
+                        Origins origins) {
   const Format format = format_of(path);
   if (format == Format::loops) throw Error(path.string() + ": this is a kernel, where a model is needed");
-  return format == Format::onnx ? read_onnx(context, path, options, edition) : read_safetensors(path, options, edition);
+  return format == Format::onnx ? read_onnx(context, path, options, edition, origins)
+                                : read_safetensors(path, options, edition);
 }
 
 Fingerprint hash_file(const fs::path& path, graph::HashForm form, const Progress& progress, Edition edition) {
   if (format_of(path) == Format::loops && form != graph::HashForm::weights) return hash_kernel(path);
   Context context;
-  const graph::Model model = read_model(context, path, {form == graph::HashForm::structure, progress}, edition);
+  const graph::Model model =
+      read_model(context, path, {form == graph::HashForm::structure, progress}, edition, Origins::left_out);
   const Fingerprint digest = graph::hash(model, form, edition == Edition::first ? Ties::as_given : Ties::by_use);
   model.require_unchanged();
   return digest;
@@ -34,11 +37,11 @@ Fingerprint hash_file(const fs::path& path, graph::HashForm form, const Progress
 }  // namespace
 
 graph::Model read_model(Context& context, const fs::path& path, const ReadOptions& options) {
-  return read_model(context, path, options, Edition::current);
+  return read_model(context, path, options, Edition::current, Origins::kept);
 }
 
 graph::Model read_onnx(Context& context, const fs::path& path, const ReadOptions& options) {
-  return read_onnx(context, path, options, Edition::current);
+  return read_onnx(context, path, options, Edition::current, Origins::kept);
 }
 
 graph::Model read_safetensors(Context& /*context*/, const fs::path& path, const ReadOptions& options) {
@@ -48,7 +51,7 @@ graph::Model read_safetensors(Context& /*context*/, const fs::path& path, const 
 graph::Stats stats_of_file(const fs::path& path, const Progress& progress) {
   if (format_of(path) == Format::loops) return stats_of_kernel(path);
   Context context;
-  return graph::stats(read_model(context, path, {.progress = progress}));
+  return graph::stats(read_model(context, path, {.progress = progress}, Edition::current, Origins::left_out));
 }
 
 Fingerprint hash_file(const fs::path& path, graph::HashForm form, const Progress& progress) {

@@ -82,6 +82,10 @@ void InputFile::require_unchanged() const {
   }
 }
 
+void InputFile::require_whole() const {
+  if (const auto now = status_of(path_); now && id_of(*now) == id_of(status_)) require_unchanged();
+}
+
 fs::path resolve_beside(const fs::path& model, std::string_view location) {
   const fs::path relative(location);
   if (location.empty() || location.find('\0') != std::string_view::npos) {

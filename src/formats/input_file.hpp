@@ -52,6 +52,8 @@ class InputFile {
 
   /// Throws if the file has been written to since it was opened, as what was read may then be wrong.
   void require_unchanged() const;
+  /// The same, but it may have been removed, or replaced by another file.
+  void require_whole() const;
 
  private:
   static constexpr std::size_t region_size = std::size_t{2} << 20U;

@@ -67,7 +67,7 @@ void write_text(std::string_view text, const InputFile& input, fs::path output) 
   contents.add(text);
   const Progress silent;
   Meter meter(silent, "writing", text.size());
-  OutputFile file(output, contents, permissions_of_output(output, input, audience), meter);
+  OutputFile file(output, contents, permissions_of_output(output, &input, audience), meter);
   const SignalsHeld held;
   file.replace(output);
   sync_folder(folder_of(output));

@@ -6,7 +6,7 @@
 
 #include <array>
 #include <atomic>
-#include <congru/formats/dedup.hpp>
+#include <congru/formats/write.hpp>
 #include <random>
 
 namespace congru::formats {

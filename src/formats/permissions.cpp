@@ -66,11 +66,11 @@ bool Audience::is_as_wide_as(const Audience& part) const {
   return allowed() == part.allowed() && (has_group_ || owners_.size() == part.owners_.size());
 }
 
-Permissions permissions_of_output(const fs::path& output, const InputFile& input, const Audience& audience) {
+Permissions permissions_of_output(const fs::path& output, const InputFile* input, const Audience& audience) {
   const std::optional<struct stat> replaced = status_of(output);
   if (!replaced) return audience.of_new_file();
   if (!S_ISREG(replaced->st_mode)) throw Error(output.string() + ": is not a regular file");
-  if (id_of(*replaced) != id_of(input.status())) return audience.like(*replaced);
+  if (!input || id_of(*replaced) != id_of(input->status())) return audience.like(*replaced);
   return {replaced->st_mode & 0777U, false,         replaced->st_uid, replaced->st_gid,
           !fs::is_symlink(output),   acl_of(output)};
 }

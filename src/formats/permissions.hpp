@@ -41,7 +41,7 @@ class Audience {
   Set<uid_t> owners_;  // Of the inputs that not everyone can read.
 };
 
-/// For the output that `input` becomes. It keeps all that it had if that is in place.
-Permissions permissions_of_output(const fs::path& output, const InputFile& input, const Audience& audience);
+/// For the output that `input`, which may be null, becomes. It keeps all that it had if that is in place.
+Permissions permissions_of_output(const fs::path& output, const InputFile* input, const Audience& audience);
 
 }  // namespace congru::formats

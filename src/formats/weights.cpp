@@ -49,8 +49,9 @@ bool is_structural(const TensorType& type) {
 
 void record_files(graph::Model& model, std::vector<InputFile> files) {
   for (const InputFile& file : files) model.file_bytes += static_cast<std::size_t>(file.status().st_size);
-  model.require_unchanged = [files = std::move(files)] {
-    for (const InputFile& file : files) file.require_unchanged();
+  model.files = std::make_shared<const graph::ModelFiles>(graph::ModelFiles{std::move(files)});
+  model.require_unchanged = [files = model.files] {
+    for (const InputFile& file : files->all) file.require_unchanged();
   };
   model.require_unchanged();
 }

@@ -4,13 +4,16 @@
 #include <congru/formats/read.hpp>
 
 #include "formats/input_file.hpp"
+#include "graph/schema.hpp"
+
+/// The files that a model was read from, with its own last.
+struct congru::graph::ModelFiles {
+  std::vector<formats::InputFile> all;
+};
 
 namespace congru::formats {
 
-/// The bytes that a file spends on a tensor, where a boolean takes a whole one.
-inline std::size_t raw_size(const TensorType& type) {
-  return type.dtype == DType::boolean ? type.element_count() : type.byte_size();
-}
+using graph::raw_size;
 
 /// Interns the tensors of one model. They lie in its mapped files, so the Context must be the model's own: in a shared
 /// one, a model would get the bytes of whichever file had them first.

@@ -7,7 +7,7 @@ namespace congru::graph {
 Fingerprint hash(const Model& model, HashForm form, Ties ties) {
   if (form == HashForm::weights) {
     Set<Ref<Attr>> tensors;
-    for (const Weight& weight : model.weights) tensors.insert(weight.value);
+    for (const Model now = described(model); const Weight& weight : now.weights) tensors.insert(weight.value);
     return fingerprint(std::pair(String("weights"), tensors));
   }
   const String label = form == HashForm::full ? "model" : "structure";

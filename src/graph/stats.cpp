@@ -4,7 +4,7 @@
 #include <congru/graph/stats.hpp>
 #include <map>
 
-#include "graph/elements.hpp"
+#include "graph/diff/elements.hpp"
 
 namespace congru::graph {
 namespace {
@@ -19,7 +19,8 @@ bool is_large_splat(const Ref<Attr>& value) {
 
 }  // namespace
 
-Stats stats(const Model& model) {
+Stats stats(const Model& given) {
+  const Model model = described(given);
   Stats result;
   result.file_bytes = model.file_bytes;
   result.repeated_nodes = model.repeated_nodes;

@@ -202,22 +202,21 @@ def test_the_report_gives_causes_under_the_users_names():
         "b.onnx",
     )
     assert run("diff", before, after, expect=1).stdout.splitlines() == [
-        "a.onnx and b.onnx differ: 7 changes",
+        "a.onnx and b.onnx differ: 6 changes",
         "interface: 1 changed, 1 added",
         "  + input extra: bool[]",
         "  ~ output y: type f32[4] -> f32[n]",
-        "nodes: 1 changed, 1 added",
-        "  + Relu new: reads b",
-        "  ~ Abs c: operator Neg -> Abs",
+        "nodes: 1 changed",
+        "  ~ Neg -> Relu, Abs at c",
         "attributes: 1 changed",
         "  ~ Elu b: alpha 0.5 -> 0.25",
         "edges: 1 changed",
         "  ~ Sub y: input 1 x -> a",
         "weights: 1 changed",
-        "  ~ f32[4] w: [1.0, 2.0, 3.0, 4.0] -> [1.0, 2.0, 3.5, 4.0]; 1 of 4 elements differs, by at most 0.5",
+        "  ~ f32[4] w: [1.0, 2.0, 3.0, 4.0] -> [1.0, 2.0, 3.5, 4.0]; 1 of 4 elements differs, by at most 0.5 (relative 0.087)",
     ]
     drawing = run("diff", before, after, "--dot", expect=1).stdout
-    assert '"new" + "\\n" + "added Relu"' in drawing and drawing.count("->") >= 4
+    assert '"c" + "\\n" + "changed Relu, Abs region: Neg -> Relu, Abs"' in drawing and drawing.count("->") >= 4
 
 
 def test_tolerances_hide_small_changes():
@@ -225,7 +224,12 @@ def test_tolerances_hide_small_changes():
         save(model(IO + "{y=Mul(x,w)}", w=np.float32([1, 100, np.nan, 0]) * scale), name)
         for scale, name in ((1, "a.onnx"), (1.001, "b.onnx"))
     )
-    assert changes(a, b)[0]["elements"] == {"differing": 2, "total": 4, "largest": pytest.approx(0.1, 0.01)}
+    assert changes(a, b)[0]["elements"] == {
+        "differing": 2,
+        "total": 4,
+        "largest": pytest.approx(0.1, 0.01),
+        "relative": pytest.approx(0.001, 0.01),
+    }
     assert changes(a, b, "--atol", "0.01")[0]["elements"]["differing"] == 1
     assert changes(a, b, "--atol", "0.2") == changes(a, b, "--rtol", "0.002") == []
 

@@ -146,4 +146,9 @@ def test_a_tolerance_hides_floats_alone_and_shows_true_figures():
         == 1
     )
     pair = graphs(body % 1.0, body % 1.0, {"w": np.float32([1000, 1])}, {"w": np.float32([1008, 2])})
-    assert changes(*pair, "--rtol", "0.01")[0]["elements"] == {"differing": 1, "total": 2, "largest": 8}
+    assert changes(*pair, "--rtol", "0.01")[0]["elements"] == {
+        "differing": 1,
+        "total": 2,
+        "largest": 8,
+        "relative": pytest.approx(0.008, 0.01),
+    }

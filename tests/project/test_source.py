@@ -90,6 +90,5 @@ def test_misuse_is_a_compile_error_that_names_the_cause(cause):
 
 def test_the_operator_table_is_what_its_script_writes():
     assert (
-        sh(sys.executable, ROOT / "tools/generate_operators.py")
-        == (ROOT / "src/formats/onnx/operator_table.inc").read_text()
+        sh(sys.executable, ROOT / "tools/generate_operators.py") == (ROOT / "src/graph/operator_table.inc").read_text()
     )

@@ -12,6 +12,10 @@ class Released : public testing::TestWithParam<const char*> {
   const std::filesystem::path folder = std::filesystem::path(CONGRU_RELEASED) / GetParam();
 };
 
+Ref<graph::Op> no_identity(const graph::Op& op) {
+  return modified(op, [](graph::Op& copy) { copy.identity = nullptr; });
+}
+
 TEST_P(Released, SavedIrLoadsWithItsFingerprintAndIgnoredFields) {
   Map<std::string, Ref<>> unchecked = samples(folder);
   std::ifstream list(folder / "fingerprints.txt");
@@ -19,7 +23,12 @@ TEST_P(Released, SavedIrLoadsWithItsFingerprintAndIgnoredFields) {
     const Ref<> loaded = load(Bytes::map_file(folder / name));
     EXPECT_EQ(fingerprint(loaded).hex(), digest) << name;
     EXPECT_EQ(fingerprint(unchecked.at(name)).hex(), digest) << name;
-    EXPECT_EQ(to_string(loaded), to_string(unchecked.at(name)));
+    // A graph has origins only since 0.2.
+    if (name == "graph.ir") {
+      EXPECT_TRUE(structural_equal(rewrite(loaded, no_identity), rewrite(unchecked.at(name), no_identity)));
+    } else {
+      EXPECT_EQ(to_string(loaded), to_string(unchecked.at(name)));
+    }
   }
   EXPECT_TRUE(unchecked.empty());
 }

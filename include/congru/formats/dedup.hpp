@@ -1,6 +1,6 @@
 #pragma once
 
-#include <congru/formats/read.hpp>
+#include <congru/formats/write.hpp>
 
 namespace congru::formats {
 
@@ -62,10 +62,7 @@ struct DedupReport {
     std::vector<LeftAlone> left_alone;
   };
 
-  struct UnusedFile {
-    std::filesystem::path path;
-    std::size_t bytes = 0;
-  };
+  using UnusedFile = formats::UnusedFile;
 
   std::vector<ModelReport> models;
   std::size_t bytes_before = 0;   ///< Of the models and their external data.
@@ -86,9 +83,5 @@ DedupReport dedup_onnx(const std::filesystem::path& input, const std::filesystem
 /// Dedups each model into `folder`, under its own file name, with one data file for all their weights.
 DedupReport dedup_onnx(std::span<const std::filesystem::path> inputs, const std::filesystem::path& folder,
                        const DedupOptions& options = {});
-
-/// Removes the temporary files of writes that are under way. They have names only on a file system without unnamed
-/// files, or in a run with hundreds of outputs. For a signal handler: it is async-signal-safe.
-void discard_unfinished_files() noexcept;
 
 }  // namespace congru::formats

@@ -19,7 +19,7 @@ struct ReadOptions {
   const graph::Model* similar = nullptr;
 };
 
-/// Reads an ONNX model, with structurally equal terms merged. Tensors stay in the mapped files, which must
+/// Reads an ONNX model, with one object for each node and initializer. Tensors stay in the mapped files, which must
 /// not change while the model is in use. They are not interned in `context`, so a model depends on its own files
 /// alone. An error names the file and the cause.
 [[nodiscard]] graph::Model read_onnx(Context& context, const std::filesystem::path& path,

@@ -18,7 +18,9 @@ struct Tolerance {
 struct ElementChanges {
   std::size_t differing = 0;  ///< Beyond the tolerance.
   std::size_t total = 0;
-  double largest = 0;  ///< The largest absolute difference, hidden or not. NaN if a NaN appears or vanishes.
+  double largest = 0;        ///< The largest absolute difference, hidden or not. NaN if a NaN appears or vanishes.
+  double relative = 0;       ///< The Euclidean norm of the differences, over that of the larger tensor.
+  bool is_rounding = false;  ///< The element type changed, and that explains every difference.
 };
 
 /// One cause of a difference between two models. Its consequences are not listed.
@@ -34,8 +36,13 @@ struct Change {
   std::string part;      ///< Which attribute or input of a node.
   std::string before, after;
   std::optional<ElementChanges> elements;
-  std::size_t bytes = 0;   ///< Of a weight.
-  std::size_t region = 0;  ///< Added or removed nodes that are connected have the same number, from one.
+  std::size_t bytes = 0;  ///< Of a weight.
+  /// For a weight that kept its shape, and changed its element type.
+  std::optional<std::pair<DType, DType>> cast;
+  bool is_dequantised = false;  ///< `elements` compares the values that its codes stand for.
+  /// The nodes of a region, which went, came or was replaced as a whole. Each list ends with the node that gives its
+  /// result.
+  std::vector<std::string> removed, added;
   std::vector<std::string> reads, read_by;  ///< A few of its neighbours.
 };
 
@@ -43,7 +50,7 @@ struct Change {
 [[nodiscard]] std::string_view to_string(Change::Kind kind);
 
 struct ModelDiff {
-  std::vector<Change> changes;  ///< By subject, and then in the order of the graph; weights by size.
+  std::vector<Change> changes;  ///< By subject, and then in the order of the graph. The worst weights come first.
   std::size_t same_weights = 0;
   std::size_t same_bytes = 0;                 ///< Of those weights.
   std::size_t within_tolerance = 0;           ///< Weights and attributes that differ by less than the tolerance.
@@ -60,12 +67,23 @@ struct ModelDiff {
   std::size_t small_in_graph = 0;  ///< Its other tensors under 1 KiB, which are not checked either.
 };
 
-/// What changed from `a` to `b`, which were read with one Context. For two models of one format it finds nothing
+/// What changed from `a` to `b`, from any Contexts, as read or edited. For two models of one format it finds nothing
 /// exactly when their hashes agree, unless a tolerance hides something. Between a graph and a file of weights, it finds
 /// nothing if the graph reads every one of the weights, and no other large tensor of floats.
 /// `ignore` has shell-style patterns for the names of weights that may differ or be absent.
 [[nodiscard]] ModelDiff diff(const Model& a, const Model& b, Tolerance tolerance = {},
                              const std::vector<std::string>& ignore = {});
+
+struct ReportLine {
+  enum class Tone : std::uint8_t { plain, heading, added, removed, changed };
+
+  Tone tone;
+  std::string text;  ///< Safe for a terminal.
+};
+
+/// A report for people on the models called `a` and `b`. It counts repeats and fits a screen, unless it is `in_full`.
+[[nodiscard]] std::vector<ReportLine> report(const ModelDiff& diff, std::string_view a, std::string_view b,
+                                             bool in_full = false);
 
 /// The changes and their neighbours, for Graphviz.
 [[nodiscard]] std::string to_dot(const ModelDiff& diff);

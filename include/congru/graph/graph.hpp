@@ -1,30 +1,36 @@
-// A dataflow graph. An operation holds the terms that it reads, so there are no names and no node order,
+// A dataflow graph. An operation holds the terms that it reads, so neither names nor node order count,
 // and two computations are the same exactly when their terms are structurally equal.
 #pragma once
 
 #include <congru/attr/attr.hpp>
-#include <congru/containers/map.hpp>
-#include <congru/core/value.hpp>
+#include <congru/graph/origin.hpp>
 
 namespace congru::graph {
 
 struct Term : Node {};
 
 struct Input : Term {
-  String type;  ///< Such as `f32[batch,3]`. Empty if it is not declared.
-  CONGRU_VARIABLE("graph.Input", type);
+  String type;  ///< The text of a `Type`, such as `f32[batch,3]`. Empty if it is not declared.
+  Ref<Origin> origin;
+  CONGRU_VARIABLE("graph.Input", type, ignored(origin));
 };
 
 /// A name that nothing defines.
 struct Unbound : Term {
   String name;
   CONGRU_NODE("graph.Unbound", name);
+
+  void check() const;
 };
 
 struct Constant : Term {
   Ref<Attr> value;
   Ref<DistinctAttr> identity;  ///< Set if it must not merge.
-  CONGRU_NODE("graph.Constant", value, identity);
+  Ref<Origin> origin;
+  CONGRU_NODE("graph.Constant", value, identity, ignored(origin));
+
+  void check() const;
+  void rebuilt_from(const Constant& old);
 };
 
 struct Operator : Node {
@@ -32,9 +38,11 @@ struct Operator : Node {
   String name;
   String overload;
   CONGRU_NODE("graph.Operator", dialect, name, overload);
+
+  void check() const;
 };
 
-/// An operation. As a term, it stands for its first output.
+/// An operation. With one output, it is that value too. With several, each is a `Result`.
 struct Op : Term {
   Ref<Operator> op;
   Map<String, Value> attributes;
@@ -42,29 +50,50 @@ struct Op : Term {
   Ref<Term> left, right;       ///< The operands, if they commute.
   Array<bool> outputs;         ///< Which are present.
   Ref<DistinctAttr> identity;  ///< Set if it must not merge.
-  CONGRU_NODE("graph.Op", op, attributes, inputs, commutative(left, right), outputs, identity);
+  Ref<Origin> origin;
+  CONGRU_NODE("graph.Op", op, attributes, inputs, commutative(left, right), outputs, identity, ignored(origin));
 
   /// `inputs`, or the commuting pair.
   [[nodiscard]] Array<Ref<Term>> operands() const { return left ? Array<Ref<Term>>{left, right} : inputs; }
+  /// Whether its operator is that one, such as `Relu` or `com.microsoft.Gelu`.
+  [[nodiscard]] bool is(std::string_view name) const;
+
+  /// An operand that is an operation with several outputs becomes its first `Result`.
+  void canonicalize();
+  void check() const;
+  void rebuilt_from(const Op& old);
 };
 
-/// A later output of an operation.
+/// One output of an operation that has several.
 struct Result : Term {
   Ref<Op> op;
   std::uint32_t index = 1;
   CONGRU_NODE("graph.Result", op, index);
+
+  void check() const;
+  /// Stored digests take the operation itself for its first output.
+  [[nodiscard]] bool congru_is_implicit() const { return index == 0; }
 };
 
 /// A model's graph, a subgraph or a function's body. A subgraph may use the terms around it.
 struct Graph : Node {
   Array<Ref<Input>> inputs;
-  Array<Ref<Term>> defaults;  ///< For each input, its default value or null.
+  Array<Ref<Term>> defaults;  ///< For each input, a constant or null.
   Array<Ref<Term>> outputs;
   Array<Ref<Term>> unused;  ///< What nothing reads.
   /// What runs here, where the rest does not show that: operations that only its subgraphs read, and in a subgraph its
   /// own terms that must not merge. A random number drawn here is new in each run of it.
   Array<Ref<Term>> effects;
-  CONGRU_NODE("graph.Graph", binds(inputs, defaults, outputs, commutative(unused), commutative(effects)));
+  /// What else nothing reads, and does not count: it repeats another term, or only an annotation names it.
+  Array<Ref<Term>> spare;
+  Ref<Origin> origin;
+  CONGRU_NODE("graph.Graph",
+              binds(inputs, defaults, outputs, commutative(unused), commutative(effects), ignored(spare)),
+              ignored(origin));
+
+  void canonicalize();
+  void check() const;
+  void rebuilt_from(const Graph& old);
 };
 
 /// In a function, an attribute that takes its value from the call.
@@ -72,6 +101,8 @@ struct AttributeRef : Attr {
   String name;
   std::int64_t type = 0;
   CONGRU_NODE("graph.AttributeRef", name, type);
+
+  void check() const;
 };
 
 struct SparseAttr : Attr {
@@ -91,12 +122,16 @@ struct OpaqueAttr : Attr {
 struct ElidedAttr : Attr {
   TensorType type;
   CONGRU_NODE("graph.ElidedAttr", type);
+
+  void check() const { (void)type.element_count(); }
 };
 
 struct Function : Node {
   Map<String, std::int64_t> opsets;
   Ref<Graph> body;
   CONGRU_NODE("graph.Function", opsets, body);
+
+  void check() const;
 };
 
 /// All of a model that can change a result.
@@ -106,8 +141,33 @@ struct Program : Node {
   Map<String, std::int64_t> opsets;
   Ref<Graph> graph;
   Map<Ref<Operator>, Ref<Function>> functions;
-  CONGRU_NODE("graph.Program", input_names, outputs, opsets, graph, functions);
+  Ref<Origin> origin;
+  CONGRU_NODE("graph.Program", input_names, outputs, opsets, graph, functions, ignored(origin));
+
+  void check() const;
 };
+
+/// Such as `Relu` or `com.microsoft.Gelu`.
+[[nodiscard]] std::string to_string(const Operator& op);
+
+/// That output of an operation: itself if it has no other, and else a `Result`.
+[[nodiscard]] Ref<Term> output(const Ref<Op>& op, std::size_t index);
+
+/// The type of a dense, string or elided tensor.
+[[nodiscard]] std::optional<TensorType> tensor_type(const Ref<Attr>& value);
+
+/// Null if it has none. A `Result` has its operation's.
+[[nodiscard]] const Origin* origin_of(const Node& node);
+
+/// The name that its file gave a value, or an operation's first output. Empty if it has none.
+[[nodiscard]] String name_of(const Term& value);
+
+/// That of an input or a constant, or what the file says of an operation's output. Null if it is not known.
+[[nodiscard]] Ref<Type> value_type(const Term& value);
+
+/// A copy of a new operation or constant that has the names, the type and the place of the value that it replaces. An
+/// input, and an output of an operation with several, are returned as they are.
+[[nodiscard]] Ref<Term> in_place_of(const Term& old, const Ref<Term>& replacement);
 
 }  // namespace congru::graph
 

@@ -1,5 +1,7 @@
 #include "formats/onnx/attributes.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <congru/attr/dense.hpp>
 #include <congru/attr/dense_string.hpp>
@@ -9,14 +11,6 @@
 
 namespace congru::formats::onnx {
 namespace {
-
-/// The field that holds each type of attribute.
-Key key_of(AttributeType type) {
-  using namespace attribute_field;
-  constexpr Key keys[] = {
-      0, f, i, s, t, g, floats, ints, strings, tensors, graphs, sparse_tensor, sparse_tensors, tp, type_protos};
-  return keys[static_cast<std::size_t>(type)];
-}
 
 // A cast would quieten a signalling NaN, and so make two different attributes equal.
 constexpr int extra_mantissa_bits = 29;
@@ -28,25 +22,18 @@ double widen(float value) {
                                (bits & 0x7FFFFFU) << extra_mantissa_bits);
 }
 
-float narrow(double value) {
-  if (!std::isnan(value)) return static_cast<float>(value);
-  const auto bits = std::bit_cast<std::uint64_t>(value);
-  return std::bit_cast<float>(
-      static_cast<std::uint32_t>(bits >> 63U << 31U | (bits >> extra_mantissa_bits & 0x7FFFFFFFU)));
-}
-
 /// The fields of an attribute, other than its tensors and graphs.
 struct Scalars {
   Scalars(const Attribute& attribute, Edition edition) {
     using namespace attribute_field;
     const Key own = key_of(attribute.type);
     each_field(attribute.message, [&](const WireField& field) {
+      has_doc_string |= field.key == doc_string;
       if (field.key == name || field.key == doc_string || field.key == type) return;
       if (field.key == ref_attr_name) return void(reference = field.payload);
       const bool is_own = field.key == own || (field.key == packed(own) && (own == floats || own == ints));
       // Graphs and tensors count by what they mean, which their bytes would not.
-      const bool is_part =
-          std::ranges::count(std::array{t, g, tensors, graphs, sparse_tensor, sparse_tensors}, field.key) != 0;
+      const bool is_part = is_part_field(field.key);
       if (is_part) part_keys += field.whole.substr(0, 1);
       if (!is_own) return void(stray += is_part ? field.whole.substr(0, 1) : field.whole);
       if (own == i || own == ints) each_integer(field, [&](std::int64_t value) { integers.push_back(value); });
@@ -73,6 +60,7 @@ struct Scalars {
   Array<String> texts;
   std::string_view reference;
   std::string part_keys;
+  bool has_doc_string = false;
   std::string stray;  // Unknown fields, and those of another type.
 };
 
@@ -82,6 +70,40 @@ T last_or_default(const Array<T>& values) {
 }
 
 }  // namespace
+
+Key key_of(AttributeType type) {
+  using namespace attribute_field;
+  constexpr Key keys[] = {
+      0, f, i, s, t, g, floats, ints, strings, tensors, graphs, sparse_tensor, sparse_tensors, tp, type_protos};
+  return keys[static_cast<std::size_t>(type)];
+}
+
+bool is_part_field(Key key) {
+  using namespace attribute_field;
+  return std::ranges::count(std::array{t, g, tensors, graphs, sparse_tensor, sparse_tensors}, key) != 0;
+}
+
+float narrow(double value) {
+  if (!std::isnan(value)) return static_cast<float>(value);
+  const auto bits = std::bit_cast<std::uint64_t>(value);
+  return std::bit_cast<float>(
+      static_cast<std::uint32_t>(bits >> 63U << 31U | (bits >> extra_mantissa_bits & 0x7FFFFFFFU)));
+}
+
+Map<String, Value> AttributeReader::read_all(const Definition& node, Visit visit) const {
+  Map<String, Value> values;
+  for (const Attribute& attribute : node.attributes.of(source.attributes)) {
+    AttributeValue found = read(attribute);
+    String key = attribute.name;
+    if (values.contains(key)) {
+      key = fmt::format("{}#{}", attribute.name, values.size());
+      found.understood = found.is_plain = false;
+    }
+    visit(key, attribute, found);
+    values.set(std::move(key), std::move(found.value));
+  }
+  return values;
+}
 
 AttributeValue AttributeReader::read(const Attribute& attribute) const {
   const auto opaque = [&](std::string_view bytes) {
@@ -135,7 +157,11 @@ AttributeValue AttributeReader::read(const Attribute& attribute) const {
     for (const Tensor& tensor : attribute.tensors.of(tensors.list)) parts.push_back(tensor.value);
     return {Array<Value>{value, parts, opaque(scalars.stray), scalars.part_keys, scalars.reference}, false};
   }
-  if (scalars.stray.empty()) return {value, understood && attribute.type != AttributeType::undefined};
+  understood &= attribute.type != AttributeType::undefined;
+  const Key own = key_of(attribute.type);
+  const bool holds_types = own == attribute_field::tp || own == attribute_field::type_protos;
+  if (scalars.stray.empty())
+    return {value, understood, understood && !is_part_field(own) && !holds_types && !scalars.has_doc_string};
   return {Array<Value>{value, parts, opaque(scalars.stray)}, false};
 }
 

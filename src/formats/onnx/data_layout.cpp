@@ -11,40 +11,15 @@
 namespace congru::formats::onnx {
 namespace {
 
-constexpr std::size_t page_size = 4096;      // Lets a runtime map a range.
-constexpr std::size_t small_alignment = 16;  // Suits every element type.
-constexpr std::size_t smallest_moved = 1024;
-
 bool may_move_out(const MergedModel& model, std::size_t index, const std::vector<bool>& decides_shape) {
   const Index definition = model.source.tensors[index].definition;
   const auto* constant = model.lifted.definitions[definition].term.as<graph::Constant>();
   const auto* dense = constant ? constant->value.as<DenseAttr>() : nullptr;
   const Scope& scope = model.source.scopes[model.source.definitions[definition].scope];
-  if (model.tensors.list[index].size < smallest_moved || !dense || scope.function != none) return false;
-  // Shape inference cannot read external data, and follows any list of integers in case it becomes a shape.
-  const bool is_list =
-      dense->type.shape.size() <= 1 && (dense->type.dtype == DType::i64 || dense->type.dtype == DType::i32);
-  return !is_list && !decides_shape[definition];
-}
-
-void require_movable(const Source& source, const TensorSite& site) {
-  const std::optional<std::string_view> key = TensorProto(site.message).unknown_key;
-  if (!key) return;
-  throw Error(fmt::format("{}: tensor {}: its data must move, but its external_data has the unknown key {}",
-                          source.file.path().string(), quote(source.name_of(source.definitions[site.definition])),
-                          quote(*key)));
+  return dense && suits_external_data(dense->type) && scope.function == none && !decides_shape[definition];
 }
 
 }  // namespace
-
-std::size_t DataLayout::append(const Bytes& payload) {
-  static constexpr char zeros[page_size] = {};
-  const std::size_t alignment = payload.size() >= page_size ? page_size : small_alignment;
-  if (!payload.empty()) contents_.add({zeros, -contents_.size() % alignment});
-  const std::size_t offset = contents_.size();
-  contents_.add(payload);
-  return offset;
-}
 
 void DataLayout::add(const MergedModel& model, Inline large_tensors) {
   sources_.push_back(&model.source);
@@ -61,14 +36,9 @@ void DataLayout::add(const MergedModel& model, Inline large_tensors) {
     std::size_t offset = 0;
     if (const std::size_t* known = known_ranges_.lookup(payload.data()); known && !payload.empty()) {
       offset = *known;
-    } else if (payload.empty() || reason == Reason::kept || reason == Reason::trained) {
-      offset = append(payload);
-    } else if (const std::size_t* equal = offsets_.lookup(payload)) {
-      offset = *equal;
-      ++newly_shared_;
     } else {
-      offset = append(payload);
-      offsets_.set(payload, offset);
+      const bool is_own = reason == Reason::kept || reason == Reason::trained;
+      offset = is_own ? file_.append(RawData(payload)) : file_.share(RawData(payload));
     }
     if (!payload.empty()) known_ranges_.set(payload.data(), offset);
     placements.push_back({&site, offset, payload.size()});
@@ -106,9 +76,14 @@ bool names_all_its_data(const MergedModel& model) {
 std::vector<Edit> DataLayout::edits(std::size_t n, std::string_view location) {
   std::vector<Edit> edits;
   for (const auto& [site, offset, length] : placements_[n]) {
-    require_movable(*sources_[n], *site);
-    edits.push_back(
-        {site->message, messages_.emplace_back(with_external_data(site->message, location, offset, length))});
+    try {
+      edits.push_back(
+          {site->message, messages_.emplace_back(with_external_data(site->message, location, offset, length))});
+    } catch (const Error& error) {
+      const Source& source = *sources_[n];
+      throw Error(fmt::format("{}: tensor {}: {}", source.file.path().string(),
+                              quote(source.name_of(source.definitions[site->definition])), error.what()));
+    }
   }
   return edits;
 }

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "formats/onnx/merged_model.hpp"
+#include "formats/onnx/raw_data.hpp"
 
 namespace congru::formats::onnx {
 
-/// The contents of a new external data file, in which each distinct payload stands once.
+/// Where the tensors of merged models go in a new external data file.
 class DataLayout {
  public:
   enum class Inline : std::uint8_t { stays, moves_out };
@@ -15,9 +16,9 @@ class DataLayout {
   /// The edits that point the `n`th model's tensors at this file, once it has a name.
   std::vector<Edit> edits(std::size_t n, std::string_view location);
 
-  [[nodiscard]] const Contents& contents() const { return contents_; }
+  [[nodiscard]] const Contents& contents() const { return file_.contents(); }
   /// How many tensors use another's bytes, and did not before.
-  [[nodiscard]] std::size_t newly_shared() const { return newly_shared_; }
+  [[nodiscard]] std::size_t newly_shared() const { return file_.shared(); }
   [[nodiscard]] bool is_used() const { return is_used_; }
 
  private:
@@ -27,15 +28,11 @@ class DataLayout {
     std::size_t length;
   };
 
-  std::size_t append(const Bytes& payload);
-
-  Contents contents_;
-  Map<Bytes, std::size_t> offsets_;
+  DataFile file_;
   Map<const std::byte*, std::size_t> known_ranges_;
   std::vector<const Source*> sources_;
   std::vector<std::vector<Placement>> placements_;
   std::deque<std::string> messages_;
-  std::size_t newly_shared_ = 0;
   bool is_used_ = false;
 };
 

@@ -32,7 +32,7 @@ class Job {
     const MergedModel& model = models_.emplace_back(context_, input, options_, report_.unmatched_keep);
     report_.models.emplace_back(model.report()).output = output;
     layout_.add(model, large_tensors_);
-    destination_.add_model(output, model.source.stored, model.tensors.files);
+    destination_.add_model(output, &model.source.stored, model.tensors.files);
   }
 
   DedupReport finish() && {
@@ -58,7 +58,11 @@ class Job {
       const InputFile& file = edits.empty() ? models_[n].source.stored : models_[n].source.file;
       return patch(file, std::move(edits));
     };
-    destination_.write(contents_of, options_, report_);
+    Destination::Outcome outcome = destination_.write(contents_of, {options_.progress, options_.dry_run});
+    report_.bytes_before = outcome.input_bytes;
+    report_.bytes_after = outcome.bytes + outcome.unused_input_bytes;
+    report_.data_files = std::move(outcome.data_files);
+    report_.unused_data = std::move(outcome.unused_data);
     return std::move(report_);
   }
 

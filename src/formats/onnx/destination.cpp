@@ -15,9 +15,9 @@ void Destination::add_input(const InputFile& file) {
   models_.back().audience.add(file);
 }
 
-void Destination::add_model(fs::path output, const InputFile& input, std::span<const InputFile> others) {
-  models_.push_back({std::move(output), &input, {}});
-  add_input(input);
+void Destination::add_model(fs::path output, const InputFile* input, std::span<const InputFile> others) {
+  models_.push_back({std::move(output), input, {}});
+  if (input) add_input(*input);
   for (const InputFile& file : others) add_input(file);
 }
 
@@ -28,12 +28,12 @@ std::size_t Destination::add_data(Data data) {
 
 bool Destination::is_in_place(const Model& model) const {
   const std::optional<struct stat> status = status_of(model.output);
-  return status && id_of(*status) == id_of(model.input->status());
+  return status && model.input && id_of(*status) == id_of(model.input->status());
 }
 
 /// Refuses an output that must not be replaced, and returns the files that the others name.
-Map<FileId, DedupReport::UnusedFile> Destination::inspect_replaced_models() const {
-  Map<FileId, DedupReport::UnusedFile> named;
+Map<FileId, UnusedFile> Destination::inspect_replaced_models() const {
+  Map<FileId, UnusedFile> named;
   if (folder_.empty()) return named;
   for (const Model& model : models_) {
     const std::optional<struct stat> replaced = status_of(model.output);
@@ -96,13 +96,13 @@ Permissions Destination::data_permissions() const {
   return replaced ? audience_.like(*replaced) : audience_.of_new_file();
 }
 
-bool Destination::try_to_write(std::span<const Contents> models, const Progress& progress) {
+bool Destination::try_to_write(std::span<const Contents> models, const Options& options) {
   const auto is_due = [](const PendingData& data) { return !data.is_there && !data.file; };
   std::size_t total = 0;
   for (const PendingData& data : data_) total += is_due(data) ? data.contents->size() : 0;
   for (const Contents& contents : models) total += contents.size();
 
-  Meter meter(progress, "writing", total);
+  Meter meter(options.progress, "writing", total);
   for (PendingData& data : data_) {
     if (!is_due(data)) continue;
     const fs::path path = folder_ / fs::path(data.name).filename();
@@ -111,9 +111,10 @@ bool Destination::try_to_write(std::span<const Contents> models, const Progress&
   std::list<OutputFile> files;
   for (const Model& model : models_) {
     const Contents& contents = models[files.size()];
-    files.emplace_back(model.output, contents, permissions_of_output(model.output, *model.input, audience_), meter);
+    files.emplace_back(model.output, contents, permissions_of_output(model.output, model.input, audience_), meter);
   }
-  for (const auto& [id, input] : inputs_) input.file->require_unchanged();
+  for (const auto& [id, input] : inputs_)
+    options.needs_current_inputs ? input.file->require_unchanged() : input.file->require_whole();
 
   const SignalsHeld held;
   for (PendingData& data : data_) {
@@ -131,8 +132,8 @@ bool Destination::try_to_write(std::span<const Contents> models, const Progress&
   return true;
 }
 
-void Destination::write(ModelContents contents_of, const DedupOptions& options, DedupReport& report) {
-  Map<FileId, DedupReport::UnusedFile> unused = inspect_replaced_models();
+Destination::Outcome Destination::write(ModelContents contents_of, const Options& options) {
+  Map<FileId, UnusedFile> unused = inspect_replaced_models();
   std::vector<Contents> models;
   do {
     const std::vector<std::string> names = choose_names();
@@ -142,19 +143,21 @@ void Destination::write(ModelContents contents_of, const DedupOptions& options, 
       if (models.emplace_back(contents_of(models.size(), names)).size() > protobuf_size_limit)
         throw Error(model.output.string() + ": the model would pass protobuf's limit of 2 GiB");
     }
-  } while (!options.dry_run && !try_to_write(models, options.progress));
+  } while (!options.is_dry_run && !try_to_write(models, options));
 
-  for (const auto& [id, input] : inputs_) report.bytes_before += input.file->bytes().size();
-  for (const Contents& contents : models) report.bytes_after += contents.size();
+  Outcome report;
+  for (const auto& [id, input] : inputs_) report.input_bytes += input.file->bytes().size();
+  for (const Contents& contents : models) report.bytes += contents.size();
   for (const PendingData& data : data_) {
-    report.bytes_after += data.contents->size();
+    report.bytes += data.contents->size();
     const fs::path& path = report.data_files.emplace_back((folder_ / data.name).lexically_normal());
     if (const std::optional<struct stat> status = status_of(path)) unused.erase(id_of(*status));
   }
   for (const auto& [id, file] : unused) {
-    if (inputs_.contains(id)) report.bytes_after += file.bytes;
+    if (inputs_.contains(id)) report.unused_input_bytes += file.bytes;
     report.unused_data.push_back(file);
   }
+  return report;
 }
 
 }  // namespace congru::formats::onnx

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <congru/formats/dedup.hpp>
+#include <congru/formats/write.hpp>
 
 #include "formats/output_file.hpp"
 
@@ -26,13 +26,22 @@ class Destination {
   /// An empty `folder` stands for a new one, in a dry run.
   explicit Destination(fs::path folder) : folder_(std::move(folder)) {}
 
-  /// `others` are the files that `input` names. All must outlive this.
-  void add_model(fs::path output, const InputFile& input, std::span<const InputFile> others);
+  /// `input` is the model's own file, if it has one, and `others` are those that it names. All must outlive this.
+  void add_model(fs::path output, const InputFile* input, std::span<const InputFile> others);
   /// Returns its place among the names.
   std::size_t add_data(Data data);
 
-  /// Writes, unless this is a dry run, and fills in what the report says of files.
-  void write(ModelContents contents_of, const DedupOptions& options, DedupReport& report);
+  struct Options {
+    const Progress& progress;
+    bool is_dry_run = false;
+    /// An input that has been replaced or removed is still whole in its mapping, but is no longer what its name means.
+    bool needs_current_inputs = true;
+  };
+  struct Outcome : WriteReport {
+    std::size_t input_bytes = 0;
+    std::size_t unused_input_bytes = 0;  ///< Among `unused_data`.
+  };
+  Outcome write(ModelContents contents_of, const Options& options);
 
  private:
   struct Model {
@@ -53,12 +62,12 @@ class Destination {
 
   void add_input(const InputFile& file);
   [[nodiscard]] bool is_in_place(const Model& model) const;
-  Map<FileId, DedupReport::UnusedFile> inspect_replaced_models() const;
+  Map<FileId, UnusedFile> inspect_replaced_models() const;
   [[nodiscard]] Place place_for(const std::string& name, const Contents& contents) const;
   std::vector<std::string> choose_names();
   [[nodiscard]] Permissions data_permissions() const;
   /// Returns false if a name was taken meanwhile.
-  bool try_to_write(std::span<const Contents> models, const Progress& progress);
+  bool try_to_write(std::span<const Contents> models, const Options& options);
 
   fs::path folder_;
   std::vector<Model> models_;

@@ -168,7 +168,7 @@ class Indexer {
     });
     if (!last_payload(message, attribute_proto).data()) return;
     Definition defaults = open(Definition::Kind::holder, message);
-    defaults.subject = operator_index({"congru", "FunctionDefaults", {}});
+    defaults.subject = operator_index({graph::holder_domain, "FunctionDefaults", {}});
     each_field(message, [&](const WireField& field) {
       if (field.key == attribute_proto) add_attribute(field.payload);
     });
@@ -293,18 +293,16 @@ class Indexer {
   /// Finds what a node's attributes name: Gradient has values there, and EPContext may have a file.
   void follow_names(Definition& node, const OperatorName& op) {
     const auto attributes = node.attributes.of(source_.attributes);
-    if (op.name == "Gradient" && op.domain.ends_with(".training")) {
-      for (const std::string_view name : {"xs", "zs", "y"}) {
-        const auto attribute = std::ranges::find(attributes, name, &Attribute::name);
-        if (attribute == attributes.end()) continue;
-        attribute->names_values = true;
-        each_field(attribute->message, [&](const WireField& field) {
-          if (field.key == attribute_field::s || field.key == attribute_field::strings)
-            source_.uses.push_back({field.payload});
-        });
-      }
-    } else if (op.name == "EPContext" && op.domain == "com.microsoft" &&
-               source_.integer_attribute(node, "embed_mode") == 0) {
+    for (const std::string_view name : naming_attributes(op.domain, op.name)) {
+      const auto attribute = std::ranges::find(attributes, name, &Attribute::name);
+      if (attribute == attributes.end()) continue;
+      attribute->names_values = true;
+      each_field(attribute->message, [&](const WireField& field) {
+        if (field.key == attribute_field::s || field.key == attribute_field::strings)
+          source_.uses.push_back({field.payload});
+      });
+    }
+    if (op.name == "EPContext" && op.domain == "com.microsoft" && source_.integer_attribute(node, "embed_mode") == 0) {
       for (Attribute& attribute : attributes) {
         const std::string_view location = last_payload(attribute.message, attribute_field::s);
         if (attribute.name != "ep_cache_context" || location.empty()) continue;
@@ -381,7 +379,7 @@ class Indexer {
   void add_training(std::string_view message) {
     using namespace training_field;
     Definition training = open(Definition::Kind::holder, message);
-    training.subject = operator_index({"congru", "TrainingInfo", {}});
+    training.subject = operator_index({graph::holder_domain, "TrainingInfo", {}});
     for (const auto& [key, name] : {std::pair(initialization, "initialization"), {algorithm, "algorithm"}}) {
       Attribute attribute = open_attribute({});
       attribute.name = name;

@@ -2,30 +2,18 @@
 
 #include <fmt/format.h>
 
-#include <congru/attr/dense.hpp>
 #include <congru/structure/numbering.hpp>
 #include <congru/structure/walk.hpp>
-#include <deque>
 
 #include "formats/onnx/attributes.hpp"
 #include "formats/onnx/roots.hpp"
-#include "formats/onnx/schema.hpp"
 #include "formats/onnx/types.hpp"
+#include "graph/operation.hpp"
 
 namespace congru::formats::onnx {
 namespace {
 
 using namespace graph;
-
-/// A Dropout is the identity only where the model says so. From opset 7 to 11 the runtime decides.
-bool may_be_training(const Schema& schema, const Map<String, Value>& attributes, const Array<Ref<Term>>& inputs) {
-  if (const Value* is_test = attributes.lookup("is_test")) return *is_test != Value(1);
-  if (schema.max_inputs < 3) return true;
-  if (inputs.size() < 3 || !inputs[2]) return false;
-  const auto* constant = inputs[2].as<Constant>();
-  const auto* mode = constant && !constant->identity ? constant->value.as<DenseAttr>() : nullptr;
-  return !mode || mode->type.dtype != DType::boolean || mode->size() != 1 || mode->at<bool>(0);
-}
 
 /// Whether the term itself has a weight whose contents were left out. Two such may differ, so they must not merge.
 bool has_placeholder(const Term& term) {
@@ -45,12 +33,11 @@ void elide_lists_of_floats(Map<String, Value>& attributes) {
   }
 }
 
-/// The length of a list of inputs or outputs, without the omitted ones at its end that it could as well leave out.
-template <class Named, class MayOmit>
-std::size_t given_count(std::span<const Named> list, const MayOmit& may_omit) {
-  std::size_t count = list.size();
-  while (count != 0 && list[count - 1].name.empty() && may_omit(count - 1)) --count;
-  return count;
+std::uint32_t given_defaults(const Schema& schema, const Map<String, Value>& attributes) {
+  std::uint32_t given = 0;
+  std::uint32_t bit = 1;
+  for (const auto& [name, value] : schema.defaults) given |= std::exchange(bit, bit << 1U) * attributes.contains(name);
+  return given;
 }
 
 class Lifter {
@@ -59,9 +46,8 @@ class Lifter {
       : context_(context),
         source_(source),
         options_(options),
-        graphs_(source.scopes.size()),
         contained_(source.scopes.size(), Reason::none),
-        attributes_{own, source, tensors, graphs_, options.structure_only} {
+        attributes_{own, source, tensors, result_.graphs, options.structure_only} {
     for (const OperatorName& op : source.operators) {
       operators_.push_back(context.make<Operator>(Dialect::get(context, op.domain), op.name, op.overload));
     }
@@ -73,6 +59,7 @@ class Lifter {
 
   Lifted lift() && {
     result_.definitions.resize(source_.definitions.size());
+    result_.graphs.resize(source_.scopes.size());
     result_.values.resize(source_.declarations.size());
     terms_.reserve(source_.definitions.size());
     for (const Scope& scope : source_.scopes) {
@@ -86,8 +73,9 @@ class Lifter {
  private:
   template <class T, class... Args>
   Ref<Term> merged(Args&&... fields) {
-    return cast<Term>(terms_.term(terms_.number_alone(*make<T>(std::forward<Args>(fields)...))));
+    return first_equal(*make<T>(std::forward<Args>(fields)...));
   }
+  Ref<Term> first_equal(const Term& term) { return cast<Term>(terms_.term(terms_.number_alone(term))); }
 
   [[nodiscard]] bool is_current() const { return source_.edition == Edition::current; }
 
@@ -131,10 +119,11 @@ class Lifter {
     } else if (options_.structure_only && is_current() && has_placeholder(*entry.term)) {
       entry.likeness = entry.term = with_identity(entry.term);
     }
+    const bool has_several_outputs = entry.term.as<Op>() && entry.term.as<Op>()->outputs.size() > 1;
     for (Index i = 0; i < definition.outputs.size(); ++i) {
       const Index value = definition.outputs.first + i;
       if (source_.declarations[value].name.empty()) continue;
-      result_.values[value] = i == 0 ? entry.term : merged<Result>(cast<Op>(entry.term), i);
+      result_.values[value] = has_several_outputs ? merged<Result>(cast<Op>(entry.term), i) : entry.term;
     }
   }
 
@@ -155,8 +144,7 @@ class Lifter {
     if (const Schema* const* known = schema_index_.lookup(key)) return *known;
     const OperatorName& op = source_.operators[node.subject];
     const Opsets& opsets = function == none ? source_.opsets : source_.functions[function].opsets;
-    std::optional<Schema> schema = find_schema(op.domain, op.name, opsets.get(op.domain).value_or(0));
-    return schema_index_.get_or_set(key, schema ? &schemas_.emplace_back(*std::move(schema)) : nullptr);
+    return schema_index_.get_or_set(key, find_schema(op.domain, op.name, opsets.get(op.domain).value_or(0)));
   }
 
   [[nodiscard]] bool fits(const Definition& node, const Schema& schema) const {
@@ -176,17 +164,11 @@ class Lifter {
   }
 
   Map<String, Value> read_attributes(const Definition& node, Lifted::Entry& entry) {
-    Map<String, Value> values;
-    for (const Attribute& attribute : node.attributes.of(source_.attributes)) {
-      auto [value, understood] = attributes_.read(attribute);
-      String name = attribute.name;
-      if (values.contains(name)) {
-        name = fmt::format("{}#{}", attribute.name, values.size());
-        understood = false;
-      }
-      values.set(std::move(name), std::move(value));
-      if (!understood && node.kind == Definition::Kind::node) hold(entry.reason, Reason::not_understood);
-    }
+    Map<String, Value> values =
+        attributes_.read_all(node, [&](const String&, const Attribute&, const AttributeValue& read) {
+          if (!read.understood && node.kind == Definition::Kind::node) hold(entry.reason, Reason::not_understood);
+          entry.has_plain_attributes &= read.is_plain;
+        });
     const Range subgraphs = source_.graphs(node);
     for (Index scope = subgraphs.first; scope < subgraphs.last; ++scope) hold(entry.reason, contained_[scope]);
     return values;
@@ -216,36 +198,30 @@ class Lifter {
       if (Ref<Attr> value = attributes_.as_tensor(attributes.begin()->second, index))
         return constant(std::move(value), entry);
     }
-    if (entry.is_standard) attributes = merge(schema->defaults, attributes);
+    if (entry.is_standard && !attributes.empty()) entry.given_defaults = given_defaults(*schema, attributes);
+
+    const bool drops_omitted = is_current() && (entry.is_standard || (function != none && !schema));
+    // The number of outputs sizes the parts of a Split, and makes a BatchNormalization train.
+    const bool counts_outputs =
+        schema && (schema->max_outputs == Schema::many || source_.facts_of(node).written.bits != 0);
+    auto outputs = node.outputs.of(source_.declarations);
+    while (drops_omitted && !counts_outputs && outputs.size() > 1 && outputs.back().name.empty())
+      outputs = outputs.first(outputs.size() - 1);
+
+    Operation operation{entry.is_standard ? schema : nullptr,
+                        operators_[node.subject],
+                        std::move(attributes),
+                        {},
+                        output_presence(outputs)};
+    operation.inputs.reserve(node.inputs.size());
+    for (const Use& use : node.inputs.of(source_.uses)) operation.inputs.push_back(term_of(use));
+    operation.complete(!drops_omitted);
     if (options_.structure_only && is_current() && source_.operators[node.subject].domain == "ai.onnx.ml" &&
         !attributes_.tensors.decides_shape[index])
-      elide_lists_of_floats(attributes);
-
-    auto uses = node.inputs.of(source_.uses);
-    auto outputs = node.outputs.of(source_.declarations);
-    if (is_current() && (entry.is_standard || (function != none && !schema))) {
-      // The number of outputs sizes the parts of a Split, and makes a BatchNormalization train.
-      const bool counts_outputs =
-          schema && (schema->max_outputs == Schema::many || source_.facts_of(node).written.bits != 0);
-      uses = uses.first(given_count(uses, [&](std::size_t i) { return !schema || i >= schema->min_inputs; }));
-      outputs = outputs.first(given_count(outputs, [&](std::size_t i) { return i != 0 && !counts_outputs; }));
-    }
-    Array<Ref<Term>> inputs;
-    Ref<Term> left;
-    Ref<Term> right;
-    if (trait == Trait::commutative) {
-      left = term_of(uses[0]);
-      right = term_of(uses[1]);
-    } else {
-      inputs.reserve(uses.size());
-      for (const Use& use : uses) inputs.push_back(term_of(use));
-    }
+      elide_lists_of_floats(operation.attributes);
     if (trait == Trait::quantization) hold(entry.reason, Reason::quantization);
-    if (trait == Trait::random || (trait == Trait::dropout && may_be_training(*schema, attributes, inputs))) {
-      hold(entry.reason, Reason::random);
-    }
-    return merged<Op>(operators_[node.subject], std::move(attributes), std::move(inputs), std::move(left),
-                      std::move(right), output_presence(outputs));
+    if (operation.may_be_random()) hold(entry.reason, Reason::random);
+    return first_equal(*std::move(operation).make());
   }
 
   void finish_scope(Index index) {
@@ -272,7 +248,7 @@ class Lifter {
     for (const Lifted::Entry& entry : scope.definitions.of(result_.definitions)) {
       if (scope.owner != none && entry.term != entry.likeness) effects.push_back(entry.term);
     }
-    graphs_[index] =
+    result_.graphs[index] =
         make<Graph>(std::move(inputs), std::move(defaults), std::move(outputs), std::move(unused), std::move(effects));
   }
 
@@ -287,25 +263,23 @@ class Lifter {
       Ref<Operator> op = operators_[function.op];
       if (functions.contains(op))
         op = context_.make<Operator>(op->dialect, op->name, fmt::format("#{}", functions.size()));
-      functions.set(std::move(op), make<Function>(function.opsets, graphs_[function.scope]));
+      functions.set(std::move(op), make<Function>(function.opsets, result_.graphs[function.scope]));
     }
-    return make<Program>(std::move(inputs), std::move(outputs), source_.opsets, graphs_[Source::main_scope],
+    return make<Program>(std::move(inputs), std::move(outputs), source_.opsets, result_.graphs[Source::main_scope],
                          std::move(functions));
   }
 
   Context& context_;
   const Source& source_;
   const LiftOptions& options_;
-  std::vector<Ref<Graph>> graphs_;
   std::vector<Reason> contained_;  // For each scope, the strongest reason that makes a term in it distinct.
   Set<Index> redefined_;
+  Lifted result_;
   AttributeReader attributes_;
   std::vector<Ref<Operator>> operators_;
-  std::deque<Schema> schemas_;
   Map<std::pair<Index, Index>, const Schema*> schema_index_;  // By function and operator.
   const Array<bool> one_output_{true};
   TermNumbering terms_;
-  Lifted result_;
   RootFinder roots_{source_, result_};
 };
 

@@ -15,10 +15,13 @@ struct Lifted {
     bool is_root = false;
     /// A standard operator, whose subgraphs may take any value from around them.
     bool is_standard = false;
+    bool has_plain_attributes = true;
+    std::uint32_t given_defaults = 0;  ///< As an `Origin` has it.
   };
 
   std::vector<Entry> definitions;
-  std::vector<Ref<graph::Term>> values;  ///< For each declaration.
+  std::vector<Ref<graph::Term>> values;   ///< For each declaration.
+  std::vector<Ref<graph::Graph>> graphs;  ///< For each scope.
   Ref<graph::Program> program;
 };
 
@@ -30,5 +33,9 @@ struct LiftOptions {
 
 /// Operators are interned in `context`, and attributes in `own`, which holds the tensors.
 Lifted lift(Context& context, Context& own, const Source& source, const Tensors& tensors, const LiftOptions& options);
+
+/// A structurally equal program in which each definition is an object of its own, and has its origin.
+Ref<graph::Program> with_origins(Context& own, const Source& source, const Tensors& tensors, const Lifted& lifted,
+                                 const LiftOptions& options);
 
 }  // namespace congru::formats::onnx

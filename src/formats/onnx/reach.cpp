@@ -9,8 +9,8 @@ namespace congru::formats::onnx {
 namespace {
 
 bool reads_only_shape(const Source& source, const Definition& node) {
-  return std::ranges::any_of(std::array{"Shape", "Size", "EyeLike", "RandomNormalLike", "RandomUniformLike"},
-                             [&](std::string_view op) { return source.is(node, op); });
+  return node.kind == Definition::Kind::node && source.operators[node.subject].domain == default_domain &&
+         graph::reads_only_shapes(source.operators[node.subject].name);
 }
 
 /// Calls `f` with each subgraph of a definition, and the body that it calls.

@@ -3,6 +3,7 @@
 #include <congru/formats/read.hpp>
 
 #include "formats/onnx/lift.hpp"
+#include "formats/onnx/metadata.hpp"
 #include "formats/onnx/reach.hpp"
 #include "formats/weights.hpp"
 
@@ -40,22 +41,7 @@ void add_weights(graph::Model& model, const Source& source, const Tensors& tenso
 }
 
 void add_metadata(graph::Model& model, const Source& source) {
-  const auto add_entry = [&](std::string_view entry) {
-    model.metadata.set(last_payload(entry, entry_field::key), last_payload(entry, entry_field::value));
-  };
-  each_field(source.file.text(), [&](const WireField& field) {
-    using namespace model_field;
-    if (field.key == metadata) add_entry(field.payload);
-    for (const auto& [key, name] : {std::pair(ir_version, "ir_version"), {model_version, "model_version"}}) {
-      if (field.key == key && field.value != 0) model.metadata.set(name, std::to_string(field.integer()));
-    }
-    for (const auto& [key, name] : {std::pair(producer_name, "producer_name"),
-                                    {producer_version, "producer_version"},
-                                    {domain, "domain"},
-                                    {doc_string, "doc_string"}}) {
-      if (field.key == key && !field.payload.empty()) model.metadata.set(name, field.payload);
-    }
-  });
+  model.metadata = read_metadata(source.file.text());
   for (const Scope& scope : source.scopes) {
     for (const Mention& mention : scope.mentions) {
       source.file.glance_at(mention.message);
@@ -72,10 +58,8 @@ void count_nodes(graph::Model& model, const Source& source, const Lifted& lifted
     const Definition& definition = source.definitions[i];
     if (definition.kind == Definition::Kind::holder) continue;
     const bool is_new = seen.insert(lifted.definitions[i].term.get());
-    if (std::ranges::none_of(definition.outputs.of(source.declarations), &Declaration::is_read)) {
+    if (std::ranges::none_of(definition.outputs.of(source.declarations), &Declaration::is_read))
       model.unused.emplace_back(source.name_of(definition));
-      model.unread.push_back(lifted.definitions[i].term);
-    }
     if (definition.kind != Definition::Kind::node) continue;
     ++counts[definition.subject];
     if (!is_new) ++model.repeated_nodes;
@@ -88,7 +72,8 @@ void count_nodes(graph::Model& model, const Source& source, const Lifted& lifted
 
 }  // namespace
 
-graph::Model read_onnx(Context& context, const fs::path& path, const ReadOptions& options, Edition edition) {
+graph::Model read_onnx(Context& context, const fs::path& path, const ReadOptions& options, Edition edition,
+                       Origins origins) {
   const Source source(path, edition);
   graph::Model model;
   Context own;
@@ -96,17 +81,14 @@ graph::Model read_onnx(Context& context, const fs::path& path, const ReadOptions
   Lifted lifted;
   reading_protobuf(source.file, [&] {
     tensors = read_tensors(own, source, options);
-    lifted = lift(context, own, source, tensors, {.structure_only = options.structure_only});
+    const LiftOptions how{.structure_only = options.structure_only};
+    lifted = lift(context, own, source, tensors, how);
+    model.program = origins == Origins::kept ? with_origins(own, source, tensors, lifted, how) : lifted.program;
     add_metadata(model, source);
   });
 
+  model.program_as_read = model.program;
   model.known_twins = tensors.twins;
-  model.program = lifted.program;
-  for (std::size_t i = 0; i < lifted.values.size(); ++i) {
-    source.file.glance_at(source.declarations[i].name);
-    if (lifted.values[i] && !model.names.contains(lifted.values[i]))
-      model.names.set(lifted.values[i], source.declarations[i].name);
-  }
   for (const Port& input : source.scopes[Source::main_scope].inputs) {
     const Declaration& declaration = source.declarations[input.index];
     if (!declaration.is_read) model.unused.emplace_back(declaration.name);

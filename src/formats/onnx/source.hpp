@@ -9,14 +9,15 @@
 #include "formats/input_file.hpp"
 #include "formats/onnx/runtime_table.hpp"
 #include "formats/onnx/wire.hpp"
+#include "graph/dataflow.hpp"
 
 namespace congru::formats::onnx {
 
-using Index = std::uint32_t;
-inline constexpr Index none = ~Index{0};
+using graph::Index;
+using graph::none;
 inline constexpr std::size_t protobuf_size_limit = (std::size_t{1} << 31U) - 1;
 inline constexpr Index nesting_limit = 100;
-inline constexpr std::string_view default_domain = "ai.onnx";
+using graph::default_domain;
 
 /// Consecutive entries of one of the Source's tables.
 struct Range {
@@ -204,6 +205,12 @@ struct Source {
   /// Every definition after all that it reads, calls and contains, and every scope after its definitions.
   std::vector<Step> order;
 };
+
+/// The attributes of an operator whose strings name values. The reader lists those after its inputs, in this order.
+inline std::span<const std::string_view> naming_attributes(std::string_view domain, std::string_view op) {
+  static constexpr std::string_view of_gradient[] = {"xs", "zs", "y"};
+  return op == "Gradient" && domain.ends_with(".training") ? of_gradient : std::span<const std::string_view>();
+}
 
 /// Runs `work` on a file's protobuf, and turns any failure into an error that names the file.
 void reading_protobuf(const InputFile& file, FunctionRef<void()> work);

@@ -1,7 +1,7 @@
 #include "formats/onnx/tensor_proto.hpp"
 
 #include <congru/attr/element.hpp>
-#include <protozero/pbf_writer.hpp>
+#include <congru/core/text.hpp>
 
 #include "formats/onnx/types.hpp"
 #include "formats/weights.hpp"
@@ -146,23 +146,29 @@ std::vector<std::string_view> TensorProto::strings() const {
   return values;
 }
 
+std::string without_elements(std::string_view message) {
+  std::string result;
+  each_field(message, [&](const WireField& field) {
+    if (field.key == raw_data) add_field(result, raw_data, {});
+    if (field.key == external_data && describes_the_file(last_payload(field.payload, entry_field::key))) return;
+    if (!is_data_field(field.key)) result += field.whole;
+  });
+  return result;
+}
+
 std::string with_external_data(std::string_view message, std::string_view location, std::size_t offset,
                                std::size_t length) {
+  if (const std::optional<std::string_view> key = TensorProto(message).unknown_key)
+    throw Error("its data must move, but its external_data has the unknown key " + quote(*key));
   std::string result;
   each_field(message, [&](const WireField& field) {
     if (field.key == external_data && describes_the_file(last_payload(field.payload, entry_field::key))) return;
     if (field.key != data_location && !is_data_field(field.key)) result += field.whole;
   });
-  protozero::pbf_writer writer(result);
-  const auto add_entry = [&](const char* key, const std::string& value) {
-    protozero::pbf_writer entry(writer, number_of(external_data));
-    entry.add_string(number_of(entry_field::key), key);
-    entry.add_string(number_of(entry_field::value), value);
-  };
-  add_entry("location", std::string(location));
-  add_entry("offset", std::to_string(offset));
-  add_entry("length", std::to_string(length));
-  writer.add_uint64(number_of(data_location), external_location);
+  add_entry(result, external_data, "location", location);
+  add_entry(result, external_data, "offset", std::to_string(offset));
+  add_entry(result, external_data, "length", std::to_string(length));
+  add_integer(result, data_location, external_location);
   return result;
 }
 

@@ -36,7 +36,11 @@ struct TensorProto {
 /// Whether a key is one of those that hold a tensor's elements.
 bool is_data_field(Key key);
 
+/// A `TensorProto` that says only how its elements were stored: as raw data, as external data, or else typed.
+std::string without_elements(std::string_view message);
+
 /// A `TensorProto` whose elements lie in that range of an external file instead. What described the old file goes.
+/// An unknown key among that is an error, since it might name other bytes.
 std::string with_external_data(std::string_view message, std::string_view location, std::size_t offset,
                                std::size_t length);
 

@@ -1,12 +1,16 @@
 #include "formats/onnx/types.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <congru/core/text.hpp>
 
 namespace congru::formats::onnx {
 namespace {
+
+using graph::Dimension;
+using graph::Type;
+
+/// The field of each kind of type, in the order of `Type::Is`.
+constexpr Key kind_keys[] = {type_field::tensor,   type_field::sparse_tensor, type_field::sequence,
+                             type_field::optional, type_field::map,           type_field::opaque};
 
 /// A message as protobuf reads it. The first edition took only its last part.
 Parts as_read(Parts parts, Edition edition) {
@@ -14,91 +18,124 @@ Parts as_read(Parts parts, Edition edition) {
   return parts;
 }
 
-bool is_kind(Key key) {
-  using namespace type_field;
-  return std::ranges::count(std::array{tensor, sequence, map, opaque, sparse_tensor, optional}, key) != 0;
-}
-
-std::string last_text(const Parts& message, Key key) {
+std::string_view last_text(const Parts& message, Key key) {
   const Parts texts = parts_of(message, key);
-  return quote(texts.empty() ? "" : texts.back());
+  return texts.empty() ? "" : texts.back();
 }
 
-std::string element_text(const Parts& message) {
-  std::int64_t code = 0;
+void read_element(Type& type, const Parts& message) {
   each_field(message, [&](const WireField& field) {
-    if (field.key == type_field::element_type) code = field.integer();
+    if (field.key == type_field::element_type) type.element_code = field.integer();
   });
-  const std::optional<DType> type = element_type(code);
-  return type ? to_string(*type) : fmt::format("type{}", code);
+  if ((type.element = element_type(type.element_code))) type.element_code = 0;
 }
 
-std::string dimension_text(std::string_view message) {
-  std::string text = "?";
+Dimension read_dimension(std::string_view message) {
+  Dimension dimension;
   each_field(message, [&](const WireField& field) {
-    if (field.key == type_field::dim_value) text = std::to_string(field.integer());
-    if (field.key != type_field::dim_param || field.payload.empty()) return;
-    const auto is_letter = [](char c) { return c == '_' || ((c | ' ') >= 'a' && (c | ' ') <= 'z'); };
-    const auto is_plain = [&](char c) { return is_letter(c) || (c >= '0' && c <= '9'); };
-    const bool identifier = is_letter(field.payload[0]) && std::ranges::all_of(field.payload, is_plain);
-    text = identifier ? std::string(field.payload) : quote(field.payload);
+    if (field.key == type_field::dim_value) dimension = field.integer();
+    if (field.key == type_field::dim_param && !field.payload.empty()) dimension = String(field.payload);
   });
-  return text;
+  return dimension;
 }
 
-std::string tensor_text(const Parts& message, Edition edition) {
-  const Parts shape = as_read(parts_of(message, type_field::shape), edition);
-  if (shape.empty()) return element_text(message) + "[...]";
-  std::vector<std::string> dimensions;
-  each_field(shape, [&](const WireField& field) {
-    if (field.key == type_field::dim) dimensions.push_back(dimension_text(field.payload));
+void read_shape(Type& type, const Parts& message) {
+  if (message.empty()) return;
+  Array<Dimension>& shape = type.shape.emplace();
+  each_field(message, [&](const WireField& field) {
+    if (field.key == type_field::dim) shape.push_back(read_dimension(field.payload));
   });
-  return fmt::format("{}[{}]", element_text(message), fmt::join(dimensions, ","));
+}
+
+/// Reads all but the inner type, and returns that one's message.
+Parts read_head(Type& type, Parts message, Edition edition) {
+  // The kinds are a `oneof`: the last counts, with the parts that it has had since any other.
+  Key kind = 0;
+  Parts body;
+  std::string unknown;
+  each_field(as_read(std::move(message), edition), [&](const WireField& field) {
+    if (field.key == type_field::denotation) return;
+    if (edition == Edition::first) kind = 0, unknown.clear();
+    if (std::ranges::count(kind_keys, field.key) == 0) return void(unknown += field.whole);
+    if (std::exchange(kind, field.key) != field.key) body.clear();
+    body.push_back(field.payload);
+  });
+  type.unknown_fields = unknown;
+  type.is = static_cast<Type::Is>(std::ranges::find(kind_keys, kind) - kind_keys);
+  if (kind == type_field::sequence || kind == type_field::optional) return parts_of(body, type_field::inner);
+  if (kind == type_field::opaque) {
+    type.domain = last_text(body, type_field::opaque_domain);
+    type.name = last_text(body, type_field::opaque_name);
+  } else if (kind != 0) {
+    read_element(type, body);
+    if (kind == type_field::map) return parts_of(body, type_field::map_value);
+    read_shape(type, as_read(parts_of(body, type_field::shape), edition));
+  }
+  return {};
+}
+
+std::string shape_message(const Array<Dimension>& shape) {
+  std::string message;
+  for (const Dimension& dimension : shape) {
+    std::string one;
+    if (const auto* size = std::get_if<std::int64_t>(&dimension)) add_integer(one, type_field::dim_value, *size);
+    if (const auto* symbol = std::get_if<String>(&dimension)) add_field(one, type_field::dim_param, *symbol);
+    add_field(message, type_field::dim, one);
+  }
+  return message;
+}
+
+/// All of its message that comes before that of the inner type, given how long that is.
+std::string head_message(const Type& type, std::size_t inner_size) {
+  std::string message = type.unknown_fields.str();
+  if (type.is == Type::Is::unknown) return message;
+  std::string body;
+  if (type.element || type.element_code != 0)
+    add_integer(body, type_field::element_type, type.element ? element_code(*type.element) : type.element_code);
+  if (type.shape) add_field(body, type_field::shape, shape_message(*type.shape));
+  if (!type.domain.empty()) add_field(body, type_field::opaque_domain, type.domain);
+  if (!type.name.empty()) add_field(body, type_field::opaque_name, type.name);
+  if (type.inner) add_length(body, type.is == Type::Is::map ? type_field::map_value : type_field::inner, inner_size);
+  add_length(message, kind_keys[static_cast<std::size_t>(type.is)], body.size() + inner_size);
+  return message + body;
 }
 
 }  // namespace
 
 std::optional<DType> element_type(std::int64_t code) {
-  using enum DType;
-  static constexpr DType types[] = {f32,        u8,      i8,       u16,        i16,    i32,        i64,
-                                    string,     boolean, f16,      f64,        u32,    u64,        complex64,
-                                    complex128, bf16,    f8e4m3fn, f8e4m3fnuz, f8e5m2, f8e5m2fnuz, u4,
-                                    i4,         f4e2m1,  f8e8m0,   u2,         i2,     f6e2m3,     f6e3m2};
-  return code >= 1 && code <= std::ssize(types) ? std::optional(types[code - 1]) : std::nullopt;
+  using graph::element_types;
+  return code >= 1 && code <= std::ssize(element_types) ? std::optional(element_types[code - 1]) : std::nullopt;
 }
 
-std::string type_text(Parts message, Edition edition) {
-  std::string text;
-  std::size_t open = 0;
+std::int64_t element_code(DType type) {
+  const auto* found = std::ranges::find(graph::element_types, type);
+  if (found == std::end(graph::element_types)) throw Error("ONNX has no element type " + to_string(type));
+  return found - graph::element_types + 1;
+}
+
+Ref<Type> read_type(Parts message, Edition edition) {
+  std::vector<Ref<Type>> heads;
   while (!message.empty()) {
-    // The kinds are a `oneof`: the last counts, with the parts that it has had since any other.
-    Key kind = 0;
-    Parts body;
-    std::string unknown;
-    each_field(as_read(std::exchange(message, {}), edition), [&](const WireField& field) {
-      if (field.key == type_field::denotation) return;
-      if (edition == Edition::first) kind = 0, unknown.clear();
-      if (!is_kind(field.key)) return void(unknown += field.whole);
-      if (std::exchange(kind, field.key) != field.key) body.clear();
-      body.push_back(field.payload);
-    });
-    if (!unknown.empty()) text += "unknown " + quote(unknown) + (kind == 0 ? "" : " ");
-    if (kind == type_field::tensor || kind == type_field::sparse_tensor) {
-      text += (kind == type_field::tensor ? "" : "sparse ") + tensor_text(body, edition);
-    } else if (kind == type_field::sequence || kind == type_field::optional) {
-      text += kind == type_field::sequence ? "sequence<" : "optional<";
-      message = parts_of(body, type_field::inner);
-      ++open;
-    } else if (kind == type_field::map) {
-      text += "map<" + element_text(body) + ",";
-      message = parts_of(body, type_field::map_value);
-      ++open;
-    } else if (kind == type_field::opaque) {
-      text += fmt::format("opaque<{},{}>", last_text(body, type_field::opaque_domain),
-                          last_text(body, type_field::opaque_name));
-    }
+    heads.push_back(cast<Type>(make_node(node_type<Type>(), nullptr, [&](Node& node) {
+      message = read_head(static_cast<Type&>(node), std::move(message), edition);
+    })));
   }
-  return text.append(open, '>');
+  if (!heads.empty() && heads.back()->is == Type::Is::unknown && heads.back()->unknown_fields.empty()) heads.pop_back();
+  Ref<Type> type;
+  for (; !heads.empty(); heads.pop_back())
+    type = type ? modified(*heads.back(), [&](Type& holder) { holder.inner = type; }) : heads.back();
+  return type;
+}
+
+std::string type_message(const Type& type) {
+  std::vector<const Type*> outer;
+  for (const Type* layer = &type; layer; layer = layer->inner.get()) outer.push_back(layer);
+  std::string reversed;
+  for (; !outer.empty(); outer.pop_back()) {
+    const std::string head = head_message(*outer.back(), reversed.size());
+    reversed.append(head.rbegin(), head.rend());
+  }
+  return {reversed.rbegin(), reversed.rend()};
 }
 
 }  // namespace congru::formats::onnx

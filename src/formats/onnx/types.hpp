@@ -1,7 +1,6 @@
 #pragma once
 
-#include <congru/attr/types.hpp>
-#include <optional>
+#include <congru/graph/type.hpp>
 
 #include "formats/edition.hpp"
 #include "formats/onnx/wire.hpp"
@@ -10,8 +9,16 @@ namespace congru::formats::onnx {
 
 /// The element type with that `TensorProto.DataType` number, if congru knows it.
 std::optional<DType> element_type(std::int64_t code);
+/// Its number. It is an error if ONNX has no such type.
+std::int64_t element_code(DType type);
 
-/// A `TypeProto` as text, such as `sequence<f32[batch,3]>`. Types differ exactly when their texts do.
-std::string type_text(Parts message, Edition edition);
+/// A `TypeProto`. Null if it is empty.
+Ref<graph::Type> read_type(Parts message, Edition edition);
+std::string type_message(const graph::Type& type);
+
+inline std::string type_text(const Ref<graph::Type>& type) { return type ? type->congru_text() : ""; }
+inline std::string type_text(Parts message, Edition edition) {
+  return type_text(read_type(std::move(message), edition));
+}
 
 }  // namespace congru::formats::onnx

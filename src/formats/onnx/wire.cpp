@@ -15,4 +15,11 @@ void skip_group(Key start, std::string_view& message) {
   }
 }
 
+void add_entry(std::string& message, Key key, std::string_view name, std::string_view value) {
+  std::string entry;
+  add_field(entry, entry_field::key, name);
+  add_field(entry, entry_field::value, value);
+  add_field(message, key, entry);
+}
+
 }  // namespace congru::formats::onnx

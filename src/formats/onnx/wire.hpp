@@ -3,9 +3,12 @@
 
 #include <congru/core/error.hpp>
 #include <cstring>
+#include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
 #include <string_view>
 #include <vector>
+
+#include "graph/schema.hpp"
 
 namespace congru::formats::onnx {
 
@@ -110,6 +113,27 @@ void each_integer(const WireField& field, const F& f) {
     f(static_cast<std::int64_t>(protozero::decode_varint(&at, end)));
 }
 
+inline void add_varint(std::string& message, std::uint64_t value) { protozero::add_varint_to_buffer(&message, value); }
+
+inline void add_integer(std::string& message, Key key, std::int64_t value) {
+  add_varint(message, key);
+  add_varint(message, static_cast<std::uint64_t>(value));
+}
+
+/// The start of a sized field.
+inline void add_length(std::string& message, Key key, std::size_t length) {
+  add_varint(message, key);
+  add_varint(message, length);
+}
+
+inline void add_field(std::string& message, Key key, std::string_view payload) {
+  add_length(message, key, payload.size());
+  message += payload;
+}
+
+/// A `StringStringEntryProto`.
+void add_entry(std::string& message, Key key, std::string_view name, std::string_view value);
+
 // clang-format off
 namespace model_field {
 constexpr Key ir_version = varint(1), producer_name = sized(2), producer_version = sized(3), domain = sized(4),
@@ -174,23 +198,6 @@ constexpr Key element_type = varint(1), shape = sized(2), inner = sized(1), map_
 }
 // clang-format on
 
-/// `AttributeProto.AttributeType`.
-enum class AttributeType : std::uint8_t {
-  undefined,
-  f,
-  i,
-  s,
-  t,
-  g,
-  floats,
-  ints,
-  strings,
-  tensors,
-  graphs,
-  sparse_tensor,
-  sparse_tensors,
-  tp,
-  type_protos,
-};
+using graph::AttributeType;
 
 }  // namespace congru::formats::onnx

@@ -1,0 +1,50 @@
+// It brings in patterns, so <congru/models.hpp> leaves it out.
+#pragma once
+
+#include <congru/graph/graph.hpp>
+#include <congru/structure/pattern.hpp>
+
+namespace congru::graph {
+
+/// Makes operations as a reader does, so that one built by hand equals the same one from a file: with the opset's
+/// defaults, commuting operands, and an identity if it is random or unknown. Operators are named as in `Relu` or
+/// `com.microsoft.Gelu`. It borrows the Context, copies in O(1), and may be used from many threads.
+class Builder {
+ public:
+  /// `opsets` has the version of each domain. The standard one is `ai.onnx`.
+  Builder(Context& context, Map<String, std::int64_t> opsets);
+  /// For that program's opsets and functions.
+  Builder(Context& context, const Program& program);
+
+  /// A null input is an omitted one. It is an error if the domain is not imported, or if a standard operator does not
+  /// take these inputs, attributes or outputs. With several outputs, take each with `output(op, index)`.
+  [[nodiscard]] Ref<Op> op(std::string_view name, Array<Ref<Term>> inputs, const Map<String, Value>& attributes = {},
+                           std::size_t outputs = 1) const;
+
+  /// Matches such an operation, with any attributes. Among the inputs may be a `Rest`.
+  [[nodiscard]] Pattern pattern(std::string_view name, const std::vector<Pattern>& inputs,
+                                std::size_t outputs = 1) const;
+
+  /// `type` is the text of a `Type`.
+  [[nodiscard]] static Ref<Input> input(String name, std::string_view type);
+  [[nodiscard]] static Ref<Constant> constant(Ref<Attr> tensor, String name = {});
+  /// A subgraph, for an attribute.
+  [[nodiscard]] static Ref<Graph> graph(Array<Ref<Input>> inputs, Array<Ref<Term>> outputs);
+
+  struct Output {
+    String name;
+    String type;
+    Ref<Term> value;
+  };
+  [[nodiscard]] Ref<Program> program(const Array<Ref<Input>>& inputs, const std::vector<Output>& outputs) const;
+
+ private:
+  [[nodiscard]] Ref<Operator> operator_named(std::string_view name) const;
+
+  Context* context_;
+  Map<String, std::int64_t> opsets_;
+  Map<Ref<Operator>, Ref<Function>> functions_;
+  Map<String, bool> function_is_pure_;
+};
+
+}  // namespace congru::graph

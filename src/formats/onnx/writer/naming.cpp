@@ -1,0 +1,197 @@
+#include "formats/onnx/writer/naming.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace congru::formats::onnx {
+namespace {
+
+std::size_t output_count(const Dataflow::Vertex& vertex) {
+  return vertex.is == Is::op ? vertex.op().outputs.size() : 1;
+}
+
+std::string_view stem_of(const Dataflow::Vertex& vertex) {
+  if (vertex.is == Is::op) return vertex.op().op->name;
+  return vertex.is == Is::input ? "input" : "constant";
+}
+
+std::string_view port_name(const graph::Graph& graph, std::size_t index) {
+  const bool fits = graph.origin && graph.origin->outputs.size() == graph.outputs.size();
+  return fits ? graph.origin->outputs[index].name.view() : std::string_view();
+}
+
+}  // namespace
+
+Naming::Naming(const Placement& placement, const graph::Program* program)
+    : placement_(placement), flow_(placement.flow), program_(program), node_names_(flow_.size()) {
+  claims_.reserve(flow_.size());
+  first_name_.reserve(flow_.size());
+  for (Index vertex = 0; vertex < flow_.size(); ++vertex) {
+    first_name_.push_back(static_cast<Index>(names_.size()));
+    names_.resize(names_.size() + output_count(flow_[vertex]));
+    if (flow_[vertex].is == Is::unbound) claim(slot({vertex}) = flow_.name_of({vertex}), placement.root);
+    if (program && flow_[vertex].is == Is::op && flow_[vertex].op().op->dialect->name == graph::holder_domain) {
+      for (const Edge body : flow_.others(vertex)) training_graphs_.insert(body.vertex);
+    }
+  }
+  for (const Index graph : placement.graphs) {
+    name_values(graph);
+    name_nodes(graph);
+  }
+}
+
+template <class F>
+void Naming::each_value(Index graph, const F& f) const {
+  for (const Edge input : flow_.inputs(graph)) f(input);
+  for (const Index member : placement_.members(graph)) {
+    for (Index i = 0; i < output_count(flow_[member]); ++i) {
+      if (flow_[member].is != Is::op || flow_[member].op().outputs[i]) f(Edge{member, i});
+    }
+  }
+}
+
+bool Naming::is_as_read(std::string_view name, Edge value) const {
+  if (value.vertex == none || flow_.name_of(value) != name || flow_[value.vertex].is == Is::unbound) return false;
+  const graph::Origin* place = flow_[placement_.graph_of(value.vertex)].graph().origin.get();
+  return place && place->graph == origin_of(*flow_[value.vertex].node)->graph;
+}
+
+void Naming::find_reads(Index graph) {
+  hiding_ = {graph};
+  const auto note = [&](std::span<const Edge> reads, Index place) {
+    for (const Edge read : reads) {
+      if (read.vertex == none) continue;
+      const Index home = placement_.graph_of(read.vertex);
+      if (!placement_.encloses(graph, home)) hiding_.outer_names.insert(of(read));
+      if (home == graph) hiding_.last_reads.set(read.vertex, place);
+    }
+  };
+  for (const Index inner : placement_.within(graph)) {
+    for (const Index member : placement_.members(inner))
+      note(flow_.operands(member),
+           inner != graph ? none : hiding_.places.get_or_set(member, static_cast<Index>(hiding_.places.size())));
+    note(flow_.outputs(inner), none);
+  }
+}
+
+bool Naming::may_hide(std::string_view name, Index graph, Edge value, const Claim& other) {
+  if (!is_as_read(name, value) || !is_as_read(name, other.value) || placement_.is_repeated(graph)) return false;
+  if (hiding_.graph != graph) find_reads(graph);
+  if (other.graph != graph) return !hiding_.outer_names.contains(name) && hiding_.hidden.insert(name);
+  // In one graph, a node may hide what has had its last reader. An initializer could become an input's default.
+  const bool is_node = flow_[value.vertex].is == Is::op || origin_of(*flow_[value.vertex].node)->is_constant_node;
+  const Index place = hiding_.places.get(value.vertex).value_or(0);
+  return is_node && hiding_.places.get(other.value.vertex).value_or(0) <= place &&
+         hiding_.last_reads.get(other.value.vertex).value_or(0) <= place && hiding_.hidden.insert(name);
+}
+
+bool Naming::claim(std::string_view name, Index graph, Edge value) {
+  if (name.empty()) return false;
+  const std::size_t before = claims_.size();
+  const Claim other = claims_.get_or_set(name, {graph, value});
+  if (claims_.size() != before || training_graphs_.contains(graph)) return true;
+  if (placement_.encloses(other.graph, graph)) return may_hide(name, graph, value, other);
+  // A graph that is written in several places may then stand inside any other.
+  if (placement_.is_repeated(other.graph) || placement_.is_repeated(graph)) return false;
+  claims_.set(name, {graph, value});
+  return true;
+}
+
+std::string_view Naming::fresh(std::string_view stem, Index graph) {
+  for (Index vertex = 0; last_suffixes_.empty() && vertex < flow_.size(); ++vertex) {
+    const graph::Origin* origin = origin_of(*flow_[vertex].node);
+    if (!origin) continue;
+    wanted_.insert(origin->name);
+    if (placement_.graph_of(vertex) == placement_.root && flow_[vertex].is != Is::graph) continue;
+    for (const graph::Label& label : origin->outputs) wanted_.insert(label.name);
+  }
+  std::size_t suffix = last_suffixes_.get(stem).value_or(0);
+  std::string& name = new_names_.emplace_back();
+  do {
+    name = fmt::format("{}_{}", stem, ++suffix);
+  } while (wanted_.contains(name) || claims_.contains(name));
+  last_suffixes_.set(stem, suffix);
+  claim(name, graph);
+  return name;
+}
+
+/// An operation takes the name of the output that it is. A constant that has a name keeps that.
+void Naming::name_public_outputs(Index graph, const std::vector<std::string_view>& names) {
+  std::vector<Output> outputs;
+  Map<std::string_view, Edge> values;
+  for (const Edge value : flow_.outputs(graph)) {
+    const std::string_view name = names[outputs.size()];
+    const bool is_repeat = values.get(name) == value;
+    values.set(name, value);
+    Output& output = outputs.emplace_back(Output{name});
+    if (is_repeat || of(value) == name) continue;
+    if (value.vertex == none || name.empty()) throw Error("an output needs both a name and a value");
+    if (!claim(name, graph, value))
+      throw Error(fmt::format("the output {} has the name of another value", quote(name)));
+    const std::string_view own = flow_.name_of(value);
+    output.needs_identity = !of(value).empty() || placement_.graph_of(value.vertex) != graph ||
+                            (flow_[value.vertex].is != Is::op && !own.empty() && own != name);
+    if (!output.needs_identity) slot(value) = name;
+  }
+  outputs_.set(graph, std::move(outputs));
+}
+
+/// Runtimes want a node of the graph's own for each output. A file that had none stays as it was.
+void Naming::name_other_outputs(Index graph) {
+  std::vector<Output> outputs;
+  Set<Edge> given;
+  for (const Edge value : flow_.outputs(graph)) {
+    const std::string_view port = port_name(flow_[graph].graph(), outputs.size());
+    if (value.vertex == none || (!port.empty() && flow_.name_of(value) == port) ||
+        (flow_[value.vertex].is == Is::op && placement_.graph_of(value.vertex) == graph && !given.contains(value))) {
+      outputs.push_back({of(value)});
+    } else {
+      outputs.push_back({claim(port, graph) ? port : fresh("output", graph), true});
+    }
+    given.insert(value);
+  }
+  outputs_.set(graph, std::move(outputs));
+}
+
+void Naming::name_values(Index graph) {
+  const bool is_main = program_ && graph == placement_.root;
+  const bool is_public = is_main || training_graphs_.contains(graph);
+  const auto keep_own = [&](Edge value) {
+    if (of(value).empty() && claim(flow_.name_of(value), graph, value)) slot(value) = flow_.name_of(value);
+  };
+  for (std::size_t i = 0; i < flow_.inputs(graph).size(); ++i) {
+    const Edge input = flow_.inputs(graph)[i];
+    if (is_main && !claim(slot(input) = program_->input_names[i], graph, input))
+      throw Error(fmt::format("the input {} needs a name of its own", quote(of(input))));
+    keep_own(input);
+  }
+  if (is_public) {
+    std::vector<std::string_view> names(flow_.outputs(graph).size());
+    for (std::size_t i = 0; i < names.size(); ++i)
+      names[i] = is_main ? program_->outputs[i].first.view() : port_name(flow_[graph].graph(), i);
+    name_public_outputs(graph, names);
+  }
+  std::vector<Edge> nameless;
+  each_value(graph, [&](Edge value) {
+    keep_own(value);
+    if (of(value).empty()) nameless.push_back(value);
+  });
+  for (const Edge value : nameless)
+    slot(value) = fresh(flow_.name_of(value).empty() ? stem_of(flow_[value.vertex]) : flow_.name_of(value), graph);
+  if (!is_public) name_other_outputs(graph);
+}
+
+/// ONNX Runtime refuses a graph in which two nodes have one name, unless they are constants.
+void Naming::name_nodes(Index graph) {
+  Set<std::string_view> taken;
+  for (const Index member : placement_.members(graph)) {
+    const graph::Origin* origin = origin_of(*flow_[member].node);
+    if (origin && !origin->name.empty()) {
+      node_names_[member] = flow_[member].is == Is::constant || taken.insert(origin->name) ? origin->name.view()
+                                                                                           : fresh(origin->name, graph);
+    }
+  }
+}
+
+}  // namespace congru::formats::onnx

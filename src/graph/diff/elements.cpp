@@ -1,0 +1,252 @@
+#include "graph/diff/elements.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <congru/attr/dense_string.hpp>
+
+#include "graph/diff/tally.hpp"
+
+namespace congru::graph {
+namespace {
+
+using Number = std::complex<double>;
+constexpr std::size_t block_elements = std::size_t{1} << 18U;
+
+/// Reads a tensor's elements as bits and as numbers.
+class Elements {
+ public:
+  explicit Elements(const DenseAttr& tensor) : tensor_(tensor), width_(storage_width(tensor.type.dtype)) {}
+
+  [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> bits(std::size_t i) const {
+    const std::size_t first = tensor_.splat ? 0 : i * width_;
+    if (width_ == 32) return {word<std::uint32_t>(first / 8), 0};
+    if (width_ <= 64) return {read_bits(tensor_.data.data(), first, width_), 0};
+    return {word<std::uint64_t>(first / 8), word<std::uint64_t>(first / 8 + 8)};
+  }
+
+  [[nodiscard]] Number number(std::size_t i) const {
+    if (tensor_.splat) i = 0;
+    if (tensor_.type.dtype == DType::f32) return word<float>(i * sizeof(float));
+    const auto widen = []<class T>(T value) {
+      if constexpr (std::is_same_v<T, Number>) {
+        return value;
+      } else {
+        return Number(static_cast<double>(value));
+      }
+    };
+    return std::visit(widen, read_element(tensor_.type.dtype, tensor_.data.data(), i));
+  }
+
+  /// The bytes of the elements from `first`, which is a multiple of eight, up to `last`. Empty for a splat.
+  [[nodiscard]] Bytes::Span block(std::size_t first, std::size_t last) const {
+    return tensor_.splat ? Bytes::Span()
+                         : tensor_.data.span().first((last * width_ + 7) / 8).subspan(first * width_ / 8);
+  }
+
+ private:
+  template <class T>
+  [[nodiscard]] T word(std::size_t offset) const {
+    T value;
+    std::memcpy(&value, tensor_.data.data() + offset, sizeof value);
+    return value;
+  }
+
+  const DenseAttr& tensor_;
+  std::size_t width_;
+};
+
+std::optional<DType> cast_between(const DenseAttr& a, const DenseAttr& b) {
+  return a.type.dtype == b.type.dtype ? std::nullopt : std::optional(b.type.dtype);
+}
+
+/// It goes by the bits of the floats, where a tolerance does not say otherwise.
+ElementChanges compare_reals(const Reals& a, const Reals& b, Tolerance tolerance, std::optional<DType> cast) {
+  constexpr std::size_t at_once = 4096;
+  constexpr std::size_t kept_resident = 1024 * at_once;
+  const std::size_t total = TensorType{DType::f32, a.shape}.element_count();
+  Tally tally(total, tolerance, cast);
+  std::vector<float> x(at_once);
+  std::vector<float> y(at_once);
+  for (std::size_t first = 0; first < total; first += at_once) {
+    const std::size_t count = std::min(at_once, total - first);
+    a.read(first, {x.data(), count});
+    b.read(first, {y.data(), count});
+    tally.add(std::span(x).first(count), std::span(y).first(count));
+    if ((first + at_once) % kept_resident == 0 || first + count == total) {
+      a.source.done_with(a.source.span());
+      b.source.done_with(b.source.span());
+    }
+  }
+  return tally.changes();
+}
+
+/// The first of a tensor's samples, and how many there are. They lie close together, so that little of a mapped file is
+/// touched.
+std::pair<std::size_t, std::size_t> sampled_range(std::size_t size) {
+  const std::size_t count = std::min<std::size_t>(size, 64);
+  return {size / 2 - count / 2, count};
+}
+
+/// Where element `i` of a matrix lies in its transpose.
+std::size_t transposed_index(std::int64_t rows, std::int64_t columns, std::size_t i) {
+  return i % static_cast<std::size_t>(columns) * static_cast<std::size_t>(rows) + i / static_cast<std::size_t>(columns);
+}
+
+std::string value_text(const DenseAttr& tensor) {
+  std::vector<std::string> parts;
+  parts.reserve(tensor.size());
+  for (std::size_t i = 0; i < tensor.size(); ++i) {
+    parts.push_back(element_text(tensor.type.dtype, tensor.data.data(), tensor.splat ? 0 : i));
+  }
+  return tensor.type.shape.empty() ? parts[0] : fmt::format("[{}]", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+bool Tolerance::hides(double a, double b) const {
+  if (!is_set()) return Equal{}(a, b);
+  if (!std::isfinite(a) || !std::isfinite(b)) return a == b || (std::isnan(a) && std::isnan(b));
+  return std::abs(a - b) <= absolute + relative * std::abs(b);
+}
+
+bool is_float(DType type) { return kind_of(type) == DTypeKind::floating || kind_of(type) == DTypeKind::complex; }
+
+bool hides_all(Tolerance tolerance, const DenseAttr& a, const DenseAttr& b, const ElementChanges& changes) {
+  return changes.differing == 0 && (a.type.dtype == b.type.dtype || (tolerance.is_set() && is_float(a.type.dtype) &&
+                                                                     kind_of(a.type.dtype) == kind_of(b.type.dtype)));
+}
+
+ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order order, Tolerance tolerance) {
+  const bool same_type = a.type.dtype == b.type.dtype;
+  if (const auto x = reals_of(ref_to(a)), y = reals_of(ref_to(b));
+      x && y && order == Order::same && !(a.splat && b.splat)) {
+    // Widening may quieten a NaN, so only the elements' own bits can show that two of one type are the same.
+    const ElementChanges changes = compare_reals(*x, *y, tolerance, cast_between(a, b));
+    if (!same_type || tolerance.is_set() || changes.differing != 0) return changes;
+  }
+  const Elements left(a);
+  const Elements right(b);
+  if (!is_float(a.type.dtype) || !is_float(b.type.dtype)) tolerance = {};
+  const Array<std::int64_t> shape = squeezed(a.type.shape);
+  const std::size_t total = a.size();
+  const std::size_t count = a.splat && b.splat ? 1 : total;
+  Tally tally(total, tolerance, cast_between(a, b));
+  for (std::size_t first = 0; first < count; first += block_elements) {
+    const std::size_t last = std::min(count, first + block_elements);
+    for (std::size_t i = first; i < last; ++i) {
+      const std::size_t j = order == Order::same ? i : transposed_index(shape[0], shape[1], i);
+      const Number p = left.number(i);
+      if (same_type && left.bits(i) == right.bits(j)) {
+        tally.add_same(p.imag() == 0 ? p.real() : std::abs(p));
+      } else {
+        tally.add(p, right.number(j), !same_type || tolerance.is_set());
+      }
+    }
+    a.data.done_with(left.block(first, last));
+    if (order == Order::same) b.data.done_with(right.block(first, last));
+  }
+  if (order == Order::transposed) b.data.done_with(b.data.span());
+  ElementChanges changes = tally.changes();
+  if (count != total) changes.differing *= total;
+  return changes;
+}
+
+std::optional<Reals> reals_of(const Ref<Attr>& tensor) {
+  const auto* dense = tensor.as<DenseAttr>();
+  if (!dense || kind_of(dense->type.dtype) != DTypeKind::floating || bit_width(dense->type.dtype) > 32)
+    return std::nullopt;
+  const auto read = [held = ref_to(*dense)](std::size_t first, std::span<float> out) { held->read(out, first); };
+  return Reals{dense->type.shape, read, dense->data};
+}
+
+Array<std::int64_t> squeezed(const Array<std::int64_t>& shape) {
+  return Array<std::int64_t>(shape | std::views::filter([](std::int64_t dimension) { return dimension != 1; }));
+}
+
+Samples samples_of(const DenseAttr& tensor, Order order) {
+  const auto [start, count] = sampled_range(tensor.size());
+  const Array<std::int64_t> shape = squeezed(tensor.type.shape);
+  Samples samples;
+  for (std::size_t i = start; i < start + count; ++i) {
+    const Number number = Elements(tensor).number(order == Order::same ? i : transposed_index(shape[1], shape[0], i));
+    samples.push_back(number.real());
+    if (kind_of(tensor.type.dtype) == DTypeKind::complex) samples.push_back(number.imag());
+  }
+  tensor.data.done_with(tensor.data.span());
+  return samples;
+}
+
+Samples samples_of(const Reals& tensor) {
+  const auto [start, count] = sampled_range(TensorType{DType::f32, tensor.shape}.element_count());
+  std::vector<float> samples(count);
+  tensor.read(start, samples);
+  tensor.source.done_with(tensor.source.span());
+  return {samples.begin(), samples.end()};
+}
+
+std::uint64_t unordered_hash(const DenseAttr& tensor) {
+  const Elements elements(tensor);
+  const std::size_t count = tensor.size();
+  if (tensor.splat) return count * hash_value(elements.bits(0));
+  std::uint64_t sum = 0;
+  for (std::size_t first = 0; first < count; first += block_elements) {
+    const std::size_t last = std::min(count, first + block_elements);
+    for (std::size_t i = first; i < last; ++i) sum += hash_value(elements.bits(i));
+    tensor.data.done_with(elements.block(first, last));
+  }
+  return sum;
+}
+
+std::string type_text(const Ref<Attr>& tensor) {
+  const std::optional<TensorType> type = tensor_type(tensor);
+  return type ? to_string(*type) : tensor.as<SparseAttr>() ? "sparse" : "unknown";
+}
+
+std::size_t byte_size(const Ref<Attr>& tensor) {
+  return tensor.as<DenseAttr>() ? tensor.as<DenseAttr>()->type.byte_size() : 0;
+}
+
+std::optional<Change> weight_change(const Valued& first, const Valued& second, Tolerance tolerance) {
+  const Ref<Attr>& a = first.tensor;
+  const Ref<Attr>& b = second.tensor;
+  Change change{.subject = Change::Subject::weight, .what = type_text(b), .bytes = byte_size(b)};
+  const auto* x = a.as<DenseAttr>();
+  const auto* y = b.as<DenseAttr>();
+  if (type_text(a) != change.what) {
+    change.before = type_text(a);
+    change.after = change.what;
+  }
+  const std::optional<Reals> old_values = first.dequantised ? first.dequantised : reals_of(a);
+  const std::optional<Reals> new_values = second.dequantised ? second.dequantised : reals_of(b);
+  if ((first.dequantised || second.dequantised) && old_values && new_values && old_values->shape == new_values->shape) {
+    change.elements = compare_reals(*old_values, *new_values, tolerance, std::nullopt);
+    change.is_dequantised = true;
+    if (x && y && cast_between(*x, *y)) change.cast = {x->type.dtype, y->type.dtype};
+    return tolerance.is_set() && change.elements->differing == 0 ? std::nullopt : std::optional(change);
+  }
+  // Codes whose scale is not known say nothing of how far the floats are off.
+  const bool may_be_codes = x && y && is_float(x->type.dtype) != is_float(y->type.dtype) &&
+                            bit_width((is_float(x->type.dtype) ? y : x)->type.dtype) <= 16;
+  if (x && y && x->type.shape == y->type.shape) {
+    if (cast_between(*x, *y)) change.cast = {x->type.dtype, y->type.dtype};
+    if (!may_be_codes) change.elements = compare_elements(*x, *y, Order::same, tolerance);
+    if (change.elements && hides_all(tolerance, *x, *y, *change.elements)) return std::nullopt;
+  }
+  constexpr std::size_t most_shown = 6;
+  const bool is_cast_only =
+      change.cast && (!change.elements || change.elements->is_rounding || change.elements->differing == 0);
+  if (x && y && (change.cast || x->type.dtype == y->type.dtype) && !is_cast_only && x->size() <= most_shown &&
+      y->size() <= most_shown && value_text(*x) != value_text(*y)) {
+    change.before = value_text(*x);
+    change.after = value_text(*y);
+  }
+  const auto* these = a.as<DenseStringAttr>();
+  if (const auto* those = b.as<DenseStringAttr>(); these && those && these->shape == those->shape) {
+    ElementChanges& changes = change.elements.emplace(ElementChanges{0, these->size(), 0});
+    for (std::size_t i = 0; i < changes.total; ++i) changes.differing += these->at(i) == those->at(i) ? 0U : 1U;
+  }
+  return change;
+}
+
+}  // namespace congru::graph

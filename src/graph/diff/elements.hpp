@@ -1,0 +1,59 @@
+// Comparing the elements of tensors.
+#pragma once
+
+#include <congru/attr/dense.hpp>
+#include <congru/graph/diff.hpp>
+#include <functional>
+
+namespace congru::graph {
+
+enum class Order : std::uint8_t { same, transposed };
+
+/// Complex types too.
+bool is_float(DType type);
+
+/// Whether two tensors count as the same, given how their elements differ. A tolerance hides a change of float type.
+bool hides_all(Tolerance tolerance, const DenseAttr& a, const DenseAttr& b, const ElementChanges& changes);
+
+/// Element by element. Both have one count of elements, and for `transposed`, `a` is a matrix once squeezed.
+ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order order, Tolerance tolerance);
+
+/// A shape without its dimensions of one.
+Array<std::int64_t> squeezed(const Array<std::int64_t>& shape);
+
+/// A tensor as floats, which may be worked out from codes as they are read.
+struct Reals {
+  Array<std::int64_t> shape;
+  std::function<void(std::size_t first, std::span<float> out)> read;
+  Bytes source;  ///< What it reads, so that its pages can be let go.
+};
+
+/// Null unless it has floats of up to 32 bits.
+std::optional<Reals> reals_of(const Ref<Attr>& tensor);
+
+/// A few elements. A complex one takes two places.
+using Samples = std::vector<double>;
+
+/// Which elements they are depends only on their count. For `transposed`, the tensor is a matrix once squeezed.
+Samples samples_of(const DenseAttr& tensor, Order order);
+Samples samples_of(const Reals& tensor);
+
+/// The same for tensors that hold the same elements in any order.
+std::uint64_t unordered_hash(const DenseAttr& tensor);
+
+/// Such as `f32[2,3]`.
+std::string type_text(const Ref<Attr>& tensor);
+
+/// Its packed size, or zero if that is not known.
+std::size_t byte_size(const Ref<Attr>& tensor);
+
+/// A weight, with the values that it stands for if it is quantised.
+struct Valued {
+  Ref<Attr> tensor;
+  std::optional<Reals> dequantised = {};
+};
+
+/// The change from one tensor to another, without names. Null if the tolerance hides it.
+std::optional<Change> weight_change(const Valued& a, const Valued& b, Tolerance tolerance);
+
+}  // namespace congru::graph

@@ -1,0 +1,151 @@
+// Two files of weights. Tensors are paired by name, and then by whatever shows that a name has changed: a prefix, the
+// same bits, close values, and last the renamings that those pairs have in common.
+#include "graph/diff/weights_diff.hpp"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "graph/diff/closeness.hpp"
+#include "graph/diff/namesakes.hpp"
+#include "graph/diff/renaming.hpp"
+
+namespace congru::graph {
+namespace {
+
+using Unpaired = Map<std::string_view, const Weight*>;
+
+class WeightMatcher {
+ public:
+  WeightMatcher(const Model& a, const Model& b, const Leniency& leniency) : b_(b), leniency_(leniency) {
+    for (const auto& [model, unpaired] : {std::pair(&a, &old_), {&b, &new_}}) {
+      for (const Weight& weight : model->weights) {
+        if (!leniency.ignores(weight.name)) unpaired->set(weight.name, &weight);
+      }
+    }
+    for (const Weight& weight : a.weights) pair(weight.name, weight.name);
+    if (old_.empty() || new_.empty()) return;
+    const auto namesakes = find_namesakes(a, b);
+    for (std::size_t i = 0; i < namesakes.size(); ++i) {
+      if (!namesakes[i].empty()) pair(a.weights[i].name, namesakes[i][0]->name);
+    }
+    pair_by_bits(true);
+    pair_by_closeness();
+    pair_by_renamings();
+    pair_by_bits(false);
+  }
+
+  ModelDiff report() && {
+    for (const Weight& weight : b_.weights) {
+      if (const Weight* const* old = partners_.lookup(&weight)) compare(**old, weight);
+    }
+    for (const auto& [name, weight] : new_) result_.changes.push_back(lone_weight(*weight, Change::Kind::added));
+    for (const auto& [name, weight] : old_) result_.changes.push_back(lone_weight(*weight, Change::Kind::removed));
+    return std::move(result_);
+  }
+
+ private:
+  void pair(std::string_view old_name, std::string_view new_name) {
+    if (!old_.contains(old_name) || !new_.contains(new_name)) return;
+    partners_.set(new_.at(new_name), old_.at(old_name));
+    old_.erase(old_name);
+    new_.erase(new_name);
+  }
+
+  /// Among several equal tensors, which is which is a guess, so that waits for better evidence.
+  void pair_by_bits(bool only_if_sole) {
+    Map<const Attr*, std::size_t> places;
+    std::vector<std::array<std::vector<std::string_view>, 2>> groups;
+    for (const std::size_t side : {0U, 1U}) {
+      for (const auto& [name, weight] : side == 0 ? old_ : new_) {
+        const std::size_t place = places.get_or_set(weight->value.get(), groups.size());
+        (place == groups.size() ? groups.emplace_back() : groups[place])[side].push_back(name);
+      }
+    }
+    for (const auto& [before, after] : groups) {
+      if (only_if_sole && before.size() + after.size() != 2) continue;
+      for (std::size_t i = 0; i < std::min(before.size(), after.size()); ++i) pair(before[i], after[i]);
+    }
+  }
+
+  void pair_by_closeness() {
+    if (old_.empty() || new_.empty()) return;
+    std::vector<std::string_view> names;
+    const auto sampled = [&](const Unpaired& weights) {
+      std::vector<Sampled> all;
+      for (const auto& [name, weight] : weights) {
+        const auto* tensor = weight->value.as<DenseAttr>();
+        if (!tensor || !is_float(tensor->type.dtype)) continue;
+        all.push_back({names.size(), hash_value(tensor->type.shape), samples_of(*tensor, Order::same)});
+        names.push_back(name);
+      }
+      return all;
+    };
+    const std::vector<Sampled> before = sampled(old_);
+    const std::vector<Sampled> after = sampled(new_);
+    for (const auto& [i, j] : closest_pairs(before, after)) pair(names[before[i].id], names[after[j].id]);
+  }
+
+  void pair_by_renamings() {
+    constexpr std::size_t most_tried = 16;
+    std::map<std::string, std::vector<Renaming>> by_text;
+    for (const auto& [weight, old] : partners_) {
+      if (const Renaming renaming(old->name, weight->name); old->name != weight->name)
+        by_text[renaming.text()].push_back(renaming);
+    }
+    std::vector<const std::vector<Renaming>*> common;
+    for (const auto& [text, uses] : by_text) {
+      if (uses.size() > 1) common.push_back(&uses);
+    }
+    std::ranges::stable_sort(common, std::greater{}, [](const auto* uses) { return uses->size(); });
+    for (const std::vector<Renaming>* uses : common | std::views::take(most_tried)) {
+      for (const auto& [name, weight] : Unpaired(old_)) {
+        if (const std::optional<std::string> renamed = uses->front().apply(name)) pair(name, *renamed);
+      }
+    }
+  }
+
+  void compare(const Weight& old, const Weight& weight) {
+    if (old.name != weight.name) {
+      result_.changes.push_back({.subject = Change::Subject::interface,
+                                 .name = weight.name,
+                                 .what = "tensor",
+                                 .part = "name",
+                                 .before = old.name,
+                                 .after = weight.name});
+    }
+    if (old.value == weight.value) return count_same(result_, weight);
+    std::optional<Change> change = weight_change({old.value}, {weight.value}, leniency_.tolerance);
+    if (!change) return void(++result_.within_tolerance);
+    change->name = weight.name;
+    if (old.name != weight.name) change->old_name = old.name;
+    result_.changes.push_back(*std::move(change));
+  }
+
+  const Model& b_;
+  const Leniency& leniency_;
+  Unpaired old_, new_;
+  Map<const Weight*, const Weight*> partners_;  // From the second model to the first.
+  ModelDiff result_;
+};
+
+}  // namespace
+
+Change lone_weight(const Weight& weight, Change::Kind kind) {
+  return {.subject = Change::Subject::weight,
+          .kind = kind,
+          .name = weight.name,
+          .what = type_text(weight.value),
+          .bytes = weight.bytes};
+}
+
+void count_same(ModelDiff& diff, const Weight& weight) {
+  ++diff.same_weights;
+  diff.same_bytes += weight.bytes;
+}
+
+ModelDiff diff_by_name(const Model& a, const Model& b, const Leniency& leniency) {
+  return WeightMatcher(a, b, leniency).report();
+}
+
+}  // namespace congru::graph
