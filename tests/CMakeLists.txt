@@ -44,7 +44,7 @@ congru_test(loops_tests FILES ${loops_files} LIBRARIES test_faults congru::loops
 target_compile_definitions(loops_tests PRIVATE CONGRU_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 add_test(NAME loops COMMAND loops_tests --gtest_brief=1)
 
-congru_test(models_tests FILES formats/read_test.cpp released/released_test.cpp support/language.cpp LIBRARIES test_faults congru::models)
+congru_test(models_tests FILES formats/read_test.cpp formats/write_test.cpp graph/graph_test.cpp released/released_test.cpp support/language.cpp LIBRARIES test_faults congru::models)
 target_compile_definitions(models_tests PRIVATE CONGRU_RELEASED="${CMAKE_CURRENT_SOURCE_DIR}/released")
 add_test(NAME models COMMAND models_tests --gtest_brief=1)
 
@@ -78,6 +78,8 @@ foreach(example IN ITEMS calculator lambda kernel_cache)
 endforeach()
 
 congru_program(vectors ../examples/vectors/main.cpp congru)
+congru_program(onnx_optimiser ../examples/onnx_optimiser.cpp models)
+congru_program(rewrite_onnx formats/rewrite_onnx.cpp models)
 congru_program(write_samples released/write.cpp models support/language.cpp)
 congru_program(saved_seeds fuzz/saved_seeds.cpp loops)
 add_library(fuzz_replay OBJECT fuzz/replay.cpp)

@@ -37,7 +37,7 @@ def bits(value):
     return (value.shape, value.tobytes()) if isinstance(value, np.ndarray) and value.dtype != object else repr(value)
 
 
-def outputs(path):
+def outputs(path, as_bits=True):
     """The bits of the outputs for fixed inputs. None if the model does not run on them."""
     ort.set_seed(0)  # Or two runs of a Dropout in training would agree only by chance.
     runtime = session(path)
@@ -50,7 +50,8 @@ def outputs(path):
             shape = [size if isinstance(size, int) and size >= 0 else 2 for size in port.shape]
             values = random.standard_normal(shape) if kind in {"float", "double", "float16"} else np.ones(shape)
             feeds[port.name] = np.asarray(values).astype({"float": "float32"}.get(kind, kind))
-        return bits(runtime.run(None, feeds))
+        results = runtime.run(None, feeds)
+        return bits(results) if as_bits else results
     except Exception:
         return None
 

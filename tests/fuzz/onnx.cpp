@@ -1,4 +1,4 @@
-// A model that can be read can be deduplicated, and keeps its hash.
+// A model that can be read can be deduplicated, and keeps its hash. So does one that can be written back.
 #include <congru/models.hpp>
 
 #include "fuzz/target.hpp"
@@ -22,6 +22,14 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   formats::dedup_onnx(input, scratch.path("out/"));
   const graph::Model result = formats::read_onnx(context, scratch.path("out/in.onnx"));
   fuzz::require(graph::hash(result) == graph::hash(model) && graph::diff(model, result).changes.empty());
+
+  bool is_written = true;
+  try {
+    formats::write_onnx(model, scratch.path("out/written.onnx"));
+  } catch (const Error&) {
+    is_written = false;
+  }
+  fuzz::require(!is_written || formats::hash_file(scratch.path("out/written.onnx")) == graph::hash(model));
 
   // Against the input before, which is often a near miss.
   static std::string previous(fuzz::as_text(data, size));

@@ -1,0 +1,98 @@
+// Drops Identity and inference Dropout, folds pairs of Transposes, and folds BatchNormalization into Conv.
+//
+//     onnx_optimiser IN.onnx OUT.onnx
+#include <cmath>
+#include <congru/graph/builder.hpp>
+#include <congru/models.hpp>
+#include <congru/passes.hpp>
+#include <iostream>
+
+using namespace congru;
+using namespace congru::graph;
+
+namespace {
+
+using Axes = Array<std::int64_t>;
+
+/// Empty unless the term is a tensor of f32 that nothing writes into.
+std::vector<float> floats(const Ref<Term>& term) {
+  const auto* constant = term.as<Constant>();
+  const auto* tensor = constant && !constant->identity ? constant->value.as<DenseAttr>() : nullptr;
+  std::vector<float> values(tensor && tensor->type.dtype == DType::f32 ? tensor->size() : 0);
+  if (!values.empty()) tensor->read(std::span(values));
+  return values;
+}
+
+Ref<Term> fold_transposes(const Builder& build, const Op& outer, const Op& inner) {
+  const Axes first = inner.attributes.get("perm").value_or(Axes()).as<Axes>();
+  const Axes second = outer.attributes.get("perm").value_or(Axes()).as<Axes>();
+  if (first.size() != second.size()) return nullptr;  // Without `perm`, it reverses axes of unknown number.
+  const Axes both = transform(second, [&](std::int64_t axis) { return first[static_cast<std::size_t>(axis)]; });
+  if (std::ranges::is_sorted(both)) return inner.inputs[0];
+  return in_place_of(outer, build.op("Transpose", inner.inputs, {{"perm", both}}));
+}
+
+Ref<Term> fold_norm(Context& context, const Op& norm, const Op& conv) {
+  const auto scale = floats(norm.inputs[1]), shift = floats(norm.inputs[2]);
+  const auto mean = floats(norm.inputs[3]), variance = floats(norm.inputs[4]);
+  auto weights = floats(conv.inputs[1]);
+  auto bias = conv.inputs.size() > 2 ? floats(conv.inputs[2]) : std::vector<float>(scale.size());
+  if (norm.identity || weights.empty()) return nullptr;
+  const TensorType type = *tensor_type(conv.inputs[1].as<Constant>()->value);
+  for (const std::size_t size : {scale.size(), shift.size(), mean.size(), variance.size(), bias.size()}) {
+    if (std::cmp_not_equal(size, type.shape[0])) return nullptr;
+  }
+  for (std::size_t channel = 0, width = weights.size() / bias.size(); channel < bias.size(); ++channel) {
+    const float factor = scale[channel] / std::sqrt(variance[channel] + norm.attributes.at("epsilon").as<float>());
+    for (float& weight : std::span(weights).subspan(channel * width, width)) weight *= factor;
+    bias[channel] = (bias[channel] - mean[channel]) * factor + shift[channel];
+  }
+  const Array<Ref<Term>> inputs{
+      conv.inputs[0], in_place_of(*conv.inputs[1], Builder::constant(DenseAttr::get(context, type, weights))),
+      in_place_of(*norm.inputs[2], Builder::constant(DenseAttr::get(context, {DType::f32, {type.shape[0]}}, bias)))};
+  return in_place_of(norm, modified(conv, [&](Op& copy) { copy.inputs = inputs; }));
+}
+
+Rules rules_for(Context& context, const Program& program) {
+  const Builder build(context, program);
+  const Hole<Term> x;
+  const Hole<Op> op, inner;
+  const Rest<Term> rest, others;
+  // It has an identity if it may be training. Between opsets 7 and 11 it cannot say, and runtimes take it for
+  // inference.
+  const auto infers = [=](const Match& m) {
+    return !m[op]->identity || (m[op]->inputs.size() == 1 && !m[op]->attributes.contains("is_test"));
+  };
+  // A Conv that something else reads would then run twice.
+  Set<String> shared;
+  walk(ref_to(program), [&, uses = Uses(ref_to(program))](const Op& conv) {
+    if (conv.is("Conv") && uses.count(conv) > 1) shared.insert(name_of(conv));
+  });
+  Rules rules;
+  rules.add("identity", build.pattern("Identity", {x}), x);
+  rules.add("dropout", op.as(build.pattern("Dropout", {x, rest})), x, infers);
+  rules.add("dropout with a mask", pattern<Result>(op.as(build.pattern("Dropout", {x, rest}, 2)), 0), x, infers);
+  rules.add("transposes", op.as(build.pattern("Transpose", {inner.as(build.pattern("Transpose", {x}))})),
+            [=](const Match& m) { return fold_transposes(build, *m[op], *m[inner]); });
+  rules.add("norm into conv",
+            op.as(build.pattern("BatchNormalization", {inner.as(build.pattern("Conv", {rest})), others})),
+            [=, &context](const Match& m) {
+              return shared.contains(name_of(*m[inner])) ? nullptr : fold_norm(context, *m[op], *m[inner]);
+            });
+  return rules;
+}
+
+}  // namespace
+
+int main(int count, char** arguments) try {
+  if (count != 3) throw Error("usage: onnx_optimiser IN.onnx OUT.onnx");
+  Context context;
+  Model model = formats::read_onnx(context, arguments[1]);
+  Trace trace;
+  model.program = rules_for(context, *model.program).apply(model.program, &trace);
+  formats::write_onnx(model, arguments[2]);
+  std::cout << trace.counts << '\n';
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 2;
+}
