@@ -24,10 +24,11 @@ std::vector<float> floats(const Ref<Term>& term) {
 }
 
 Ref<Term> fold_transposes(const Builder& build, const Op& outer, const Op& inner) {
-  const Axes first = inner.attributes.get("perm").value_or(Axes()).as<Axes>();
-  const Axes second = outer.attributes.get("perm").value_or(Axes()).as<Axes>();
-  if (first.size() != second.size()) return nullptr;  // Without `perm`, it reverses axes of unknown number.
-  const Axes both = transform(second, [&](std::int64_t axis) { return first[static_cast<std::size_t>(axis)]; });
+  // Without `perm` it reverses its axes, and in a function `perm` may be the caller's.
+  const auto first = inner.attributes.get("perm").value_or(Axes()).get<Axes>();
+  const auto second = outer.attributes.get("perm").value_or(Axes()).get<Axes>();
+  if (!first || !second || first->size() != second->size()) return nullptr;
+  const Axes both = transform(*second, [&](std::int64_t axis) { return (*first)[static_cast<std::size_t>(axis)]; });
   if (std::ranges::is_sorted(both)) return inner.inputs[0];
   return in_place_of(outer, build.op("Transpose", inner.inputs, {{"perm", both}}));
 }
@@ -37,13 +38,14 @@ Ref<Term> fold_norm(Context& context, const Op& norm, const Op& conv) {
   const auto mean = floats(norm.inputs[3]), variance = floats(norm.inputs[4]);
   auto weights = floats(conv.inputs[1]);
   auto bias = conv.inputs.size() > 2 ? floats(conv.inputs[2]) : std::vector<float>(scale.size());
-  if (norm.identity || weights.empty()) return nullptr;
+  const auto epsilon = norm.attributes.get("epsilon").value_or(nullptr).get<float>();
+  if (norm.identity || !epsilon || weights.empty()) return nullptr;
   const TensorType type = *tensor_type(conv.inputs[1].as<Constant>()->value);
   for (const std::size_t size : {scale.size(), shift.size(), mean.size(), variance.size(), bias.size()}) {
     if (std::cmp_not_equal(size, type.shape[0])) return nullptr;
   }
   for (std::size_t channel = 0, width = weights.size() / bias.size(); channel < bias.size(); ++channel) {
-    const float factor = scale[channel] / std::sqrt(variance[channel] + norm.attributes.at("epsilon").as<float>());
+    const float factor = scale[channel] / std::sqrt(variance[channel] + *epsilon);
     for (float& weight : std::span(weights).subspan(channel * width, width)) weight *= factor;
     bias[channel] = (bias[channel] - mean[channel]) * factor + shift[channel];
   }

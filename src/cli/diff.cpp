@@ -17,7 +17,8 @@ Json to_json(const ModelDiff& diff) {
                                     {"what", &change.what},
                                     {"part", &change.part},
                                     {"before", &change.before},
-                                    {"after", &change.after}}) {
+                                    {"after", &change.after},
+                                    {"details", &change.details}}) {
       if (!text->empty()) entry[key] = *text;
     }
     if (const auto& elements = change.elements) {

@@ -55,10 +55,10 @@ bool is_in_question(const Ref<Origin>& now, const Ref<Origin>& old) {
   return now && now == old && now->vouches_for_types;
 }
 
-void drop_types(Ref<Origin>& origin) {
-  origin = modified(*origin, [](Origin& copy) {
-    copy.vouches_for_types = false;
-    copy.outputs = transform(copy.outputs, [](const Label& label) { return Label{label.name, {}, label.fields}; });
+Array<Label> with_type(const Array<Label>& labels, const Ref<Type>& type) {
+  return transform(labels, [&](Label label) {
+    if (label.type) label.type = type;
+    return label;
   });
 }
 
@@ -67,27 +67,25 @@ void drop_types(Ref<Origin>& origin) {
 std::string Origin::congru_text() const { return quote(outputs.empty() ? name : outputs[0].name); }
 
 void Constant::rebuilt_from(const Constant& old) {
-  if (value != old.value && is_in_question(origin, old.origin)) {
-    origin = modified(*origin, [&](Origin& copy) {
-      const std::optional<TensorType> type = tensor_type(value);
-      copy.outputs = transform(copy.outputs, [&](const Label& label) {
-        return Label{label.name, label.type && type ? Type::of(*type) : nullptr, label.fields};
-      });
-    });
-  }
+  if (value == old.value || !is_in_question(origin, old.origin)) return;
+  origin = modified(*origin, [&](Origin& copy) { copy.outputs = with_type(copy.outputs, value_type(*this)); });
 }
 
 void Op::rebuilt_from(const Op& old) {
   if (is_in_question(origin, old.origin) &&
       !(op == old.op && outputs == old.outputs && has_same_attributes(*this, old) &&
         keeps_readers_types(left, old.left) && keeps_readers_types(right, old.right) &&
-        std::ranges::equal(inputs, old.inputs, keeps_readers_types)))
-    drop_types(origin);
+        std::ranges::equal(inputs, old.inputs, keeps_readers_types))) {
+    origin = modified(*origin, [](Origin& copy) {
+      copy.vouches_for_types = false;
+      copy.outputs = with_type(copy.outputs, nullptr);
+    });
+  }
 }
 
 void Graph::rebuilt_from(const Graph& old) {
   if (is_in_question(origin, old.origin) && !std::ranges::equal(outputs, old.outputs, keeps_readers_types))
-    drop_types(origin);
+    origin = modified(*origin, [](Origin& copy) { copy.vouches_for_types = false; });
 }
 
 const Origin* origin_of(const Node& node) {
@@ -126,7 +124,7 @@ Ref<Term> in_place_of(const Term& old, const Ref<Term>& replacement) {
   // A constant in place of a constant is stored as that was. An operation keeps how its own attributes were written.
   const Ref<Origin> base = constant && as<Constant>(old) ? ref_to(place) : own ? ref_to(*own) : make<Origin>();
   const Ref<Origin> origin = modified(*base, [&](Origin& copy) {
-    copy.outputs = {{label->name, constant && label->type ? value_type(*constant) : label->type, label->fields}};
+    copy.outputs = with_type({*label}, constant ? value_type(*constant) : label->type);
     copy.graph = place.graph;
     copy.position = place.position;
     copy.vouches_for_types = place.vouches_for_types;

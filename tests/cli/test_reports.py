@@ -177,3 +177,55 @@ def test_a_weight_that_is_untouched_is_never_changed():
     text = "g (float[64,24] x) => (float[64,24] y) {a=Sub(x,p) y=Sub(a,%s)}"
     found = changes(save(model(text % "p", p=W), "a.onnx"), save(model(text % "q", p=W, q=W + 1), "b.onnx"))
     assert [(change["subject"], change["change"]) for change in found] == [("edge", "changed"), ("weight", "added")]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ("y=Add(x,z)", "y=Mul(x,u)", "  ~ Mul y: inputs z -> u"),
+        ("y=Sub(x,z)", "y=Div(z,x)", "  ~ Div y: inputs x, z -> z, x"),
+        ("m=MatMul(x,x) y=Add(m,z)", "y=Gemm(x,x,u)", "  ~ Gemm y: inputs z -> u"),
+        ("y=MatMul(x,z)", "y=Gemm<transB=1>(x,z)", "  ~ Gemm y: operator MatMul -> Gemm; transB=1"),
+    ],
+)
+def test_a_replacement_hides_nothing(before, after, expected):
+    ports = "g (float[2,2] x, float[2,2] z, float[2,2] u) => (float[2,2] y) {%s}"
+    assert expected in lines(save(model(ports % before), "a.onnx"), save(model(ports % after), "b.onnx"))
+
+
+def test_operations_are_found_between_quantise_and_dequantise():
+    def network(is_quantised, axis):
+        text, weights = "", {"s": np.float32(0.05)} if is_quantised else {}
+        for i in range(6):
+            values = noise(32, 32, seed=i)
+            if is_quantised:
+                weights[f"q{i}"] = np.round(values / 0.05).astype("b")
+                text += f"w{i}=DequantizeLinear(q{i},s) c{i}=QuantizeLinear(x{i},s) d{i}=DequantizeLinear(c{i},s) m{i}=MatMul(d{i},w{i}) "
+            else:
+                weights[f"w{i}"] = values
+                text += f"r{i}=Relu(x{i}) m{i}=MatMul(r{i},w{i}) "
+            text += f"x{i + 1}=Softmax<axis={axis if i == 3 else 1}>(m{i}) "
+        return model(PORTS % 6 + "{" + text + "}", **weights)
+
+    quantised = network(True, 0)
+    rename(quantised)
+    found = lines(save(network(False, 1), "a.onnx"), save(quantised, "b.onnx"))
+    assert [line.partition(": such")[0] for line in found[:4]] == [
+        "nodes: 6 changed, 6 added",
+        "  ~ 6 times, Relu -> QuantizeLinear, DequantizeLinear",
+        "  + 6 times, DequantizeLinear",
+        "attributes: 1 changed",
+    ]
+
+
+def test_a_scale_is_judged_by_the_values_that_it_gives():
+    text = "g (float[4] x) => (float[64,24] y) {y=DequantizeLinear(q,s)}"
+    a, b = (save(model(text, q=CODES, s=np.float32(scale)), f"{scale}.onnx") for scale in (0.001, 0.009))
+    (found,) = changes(a, b, "--atol", "0.01")
+    assert found["name"] == "s" and found["elements"]["largest"] == pytest.approx(0.008 * CODES.max())
+    assert changes(a, b, "--atol", "0.2") == []
+
+
+def test_large_integers_are_compared_exactly():
+    (found,) = changes(*files({"n": np.int64([2**62, 0])}, {"n": np.int64([2**62 + 1, 0])}))
+    assert found["elements"]["largest"] == 1

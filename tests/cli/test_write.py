@@ -270,3 +270,24 @@ def test_an_operation_stays_in_its_branch():
         "p": ["v=Identity(once)"],
         "q": ["r=Exp(x)"],
     }
+
+
+def test_the_outputs_of_a_body_have_their_types_or_can_be_inferred():
+    text = (
+        'g (float[4] x) => (float[4] y) <int64 n={2}> {y=Loop(n,"",x)<body=b(int64 i, bool go, float[4] s)=>(bool k, float[4] t)'
+        "<float[4] u>{k=Identity(go) u=Neg(s) t=Identity(u)}>}"
+    )
+    optimised(text)
+    onnx.checker.check_model("out.onnx", full_check=True)
+
+
+def test_the_subgraph_of_a_foreign_operator_keeps_its_interface():
+    proto = model(IO + "{y=l.Search(x)<body=b(float[n] x)=>(float[n] logits){u=Neg(x) logits=Identity(u)}>}")
+    execute("onnx_optimiser", save(proto), "out.onnx")
+    before, after = (each.graph.node[0].attribute[0].g for each in (proto, onnx.load("out.onnx")))
+    assert (after.input, after.output, listing(after)) == (before.input, before.output, ["logits=Neg(x)"])
+
+
+def test_the_optimiser_leaves_what_a_caller_decides():
+    body = "F<p>(x)=>(y){t=Transpose<perm:ints=@p>(x) y=Transpose<perm=[0]>(t)}"
+    assert optimised(IO + "{y=l.F<p=[0]>(x)}" + function(body))[1] == "{}\n"

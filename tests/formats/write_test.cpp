@@ -115,5 +115,24 @@ TEST_F(Write, AGraphThatAnEarlierReleaseSaved) {
   EXPECT_EQ(hash(written(loaded)), formats::hash_file(released / "graph.onnx"));
 }
 
+TEST_F(Write, AValueAndItsReplacementMayBothStay) {
+  Model edited = written(model(build.op("Neg", {build.op("Relu", {x})})));
+  edited.program = rewrite(edited.program, [&](const Op& op) {
+    return op.is("Relu") ? in_place_of(op, build.op("Abs", {ref_to(op)})) : nullptr;
+  });
+  Set<String> names;
+  walk(written(edited).program, [&](const Op& op) { EXPECT_TRUE(names.insert(name_of(op))); });
+  EXPECT_EQ(names.size(), 3U);
+}
+
+TEST_F(Write, BranchesThatWereMergedStillComputeTheirOutputs) {
+  const auto inner = [&] { return branch(build.op("Relu", {x}), build.op("Relu", {x})); };
+  Model edited =
+      written(model(branch(build.op("Neg", {inner()}), build.op("Add", {branch(inner(), x), build.op("Relu", {x})}))));
+  edited.program = merge_equal(edited.program);
+  walk(written(edited).program,
+       [](const Graph& graph) { EXPECT_EQ(origin_of(*graph.outputs[0])->graph, graph.origin->graph); });
+}
+
 }  // namespace
 }  // namespace test::writing

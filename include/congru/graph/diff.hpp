@@ -43,6 +43,7 @@ struct Change {
   /// The nodes of a region, which went, came or was replaced as a whole. Each list ends with the node that gives its
   /// result.
   std::vector<std::string> removed, added;
+  std::string details;  ///< Of a region: the attributes of its new nodes, or if it is large its commonest operators.
   std::vector<std::string> reads, read_by;  ///< A few of its neighbours.
 };
 

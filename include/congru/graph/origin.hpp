@@ -9,9 +9,11 @@ namespace congru::graph {
 /// What a file says of one value.
 struct Label {
   String name;
-  Ref<Type> type = {};  ///< Null if the file gave none, or if a rewrite may have changed it.
+  Ref<Type> type = {};  ///< Null if the file gave none. An operation drops it if a rewrite may have changed it.
   String fields = {};   ///< The rest, such as a doc string, in the file's encoding.
-  CONGRU_FIELDS(name, type, fields);
+  /// The name was also that of an earlier or an outer value, which it hid or, as a subgraph's output, meant.
+  bool is_repeated = false;
+  CONGRU_FIELDS(name, type, fields, is_repeated);
 };
 
 /// How a file wrote an attribute, where its value does not say: with a doc string, for one, or as external data.

@@ -61,6 +61,7 @@ class Resolver {
       const std::size_t group = groups_.get_or_set(first, redeclared_.size());
       if (group == redeclared_.size()) redeclared_.push_back({first});
       redeclared_[group].push_back(value);
+      declaration(value).hides = true;
       hold(declaration(first).reason, Reason::ambiguous);
       hold(declaration(value).reason, Reason::ambiguous);
     }
@@ -69,6 +70,7 @@ class Resolver {
       if (const Index* shadowed = names_[outer].lookup(name)) {
         hold(declaration(*shadowed).reason, Reason::shadowed);
         hold(declaration(value).reason, Reason::shadowed);
+        declaration(value).hides = true;
         break;
       }
     }

@@ -54,9 +54,11 @@ struct CommonFields {
 };
 
 template <class Message>
-void read_fields(Origin& origin, const Message& message, CommonFields keys, std::initializer_list<Key> kept) {
+void read_fields(Origin& origin, const InputFile& file, const Message& message, CommonFields keys,
+                 std::initializer_list<Key> kept) {
   std::string rest;
   each_field(message, [&](const WireField& field) {
+    file.glance_at(field.whole);
     if (field.key == keys.name) origin.name = field.payload;
     if (field.key == keys.doc_string) origin.doc_string = field.payload;
     if (field.key == keys.metadata)
@@ -166,14 +168,16 @@ class OriginReader {
     return label;
   }
 
-  Label label(Index value) { return label(source_.declarations[value].name, has_types_ ? value_infos_[value] : ""); }
+  Label label(Index value, std::string_view port = {}) {
+    Label found = label(source_.declarations[value].name, port.empty() && has_types_ ? value_infos_[value] : port);
+    found.is_repeated = source_.declarations[value].hides;
+    return found;
+  }
 
   void add_input(const Port& input, Index scope) {
     values_[input.index] = make<Input>(
-        lifted_.values[input.index].as<Input>()->type, new_origin(scope, [&](Origin& origin) {
-          origin.outputs = {input.value_info.empty() ? label(input.index)
-                                                     : label(source_.declarations[input.index].name, input.value_info)};
-        }));
+        lifted_.values[input.index].as<Input>()->type,
+        new_origin(scope, [&](Origin& origin) { origin.outputs = {label(input.index, input.value_info)}; }));
   }
 
   [[nodiscard]] Ref<Term> term_of(const Use& use) const {
@@ -190,7 +194,7 @@ class OriginReader {
       origin.outputs.push_back(label(value));
     if (definition.kind == Definition::Kind::node) {
       using namespace node_field;
-      read_fields(origin, definition.message, {name, doc_string, metadata}, {device_configuration});
+      read_fields(origin, source_.file, definition.message, {name, doc_string, metadata}, {device_configuration});
     }
   }
 
@@ -251,13 +255,17 @@ class OriginReader {
     const Scope& scope = source_.scopes[index];
     if (scope.function != none && scope.owner == none) {
       using namespace function_field;
-      read_fields(origin, scope.messages, {name, doc_string, metadata}, {attribute, overload});
+      read_fields(origin, source_.file, scope.messages, {name, doc_string, metadata}, {attribute, overload});
     } else {
       using namespace graph_field;
-      read_fields(origin, scope.messages, {name, doc_string, metadata}, {quantization_annotation});
+      read_fields(origin, source_.file, scope.messages, {name, doc_string, metadata}, {quantization_annotation});
     }
-    for (const Port& port : scope.outputs)
-      origin.outputs.push_back(label(source_.uses[port.index].name, port.value_info));
+    for (const Port& port : scope.outputs) {
+      const Use& use = source_.uses[port.index];
+      Label found = label(use.name, port.value_info);
+      found.is_repeated = use.value == none || origin_of(*values_[use.value])->graph != origin.graph;
+      origin.outputs.push_back(std::move(found));
+    }
     // The subgraphs of ONNX Runtime's BeamSearch need the types of the outer values that they read.
     std::string fields = origin.fields.str();
     for (const Mention& mention : scope.mentions) {

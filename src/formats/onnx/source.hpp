@@ -40,6 +40,7 @@ struct Declaration {
   Index definition = none;  ///< None for an input.
   Reason reason = Reason::none;
   bool is_read = false;
+  bool hides = false;  ///< An earlier or an outer declaration has its name.
 };
 
 /// A place where a value is named.

@@ -8,6 +8,8 @@ namespace {
 
 /// Offering each of one list with each of another is given up beyond this.
 constexpr std::size_t most_combinations = 1024;
+/// Readers are also looked for behind conversions, if those are among the first so many.
+constexpr std::size_t most_conversions = 8;
 
 }  // namespace
 
@@ -101,7 +103,12 @@ void Alignment::offer(Index first, Index second, Lead lead) {
 void Alignment::offer(const Place& place) {
   if (place.first.vertex == none || place.second.vertex == none) return;
   if (place.first.output == place.second.output) offer(place.first.vertex, place.second.vertex, Lead::place);
-  if (!agree(place.first, place.second)) open_places_.push_back(place);
+  if (agree(place.first, place.second)) return;
+  open_places_.push_back(place);
+  const Edge first = both_.source(place.first);
+  const Edge second = both_.source(place.second);
+  if (both_.kind(place.first.vertex) != both_.kind(place.second.vertex) && first.output == second.output)
+    offer(first.vertex, second.vertex, Lead::place);
 }
 
 void Alignment::offer_places(Index first, Index second) {
@@ -109,13 +116,23 @@ void Alignment::offer_places(Index first, Index second) {
 }
 
 void Alignment::offer_readers(Index first_slot, Index second_slot) {
-  const auto a = both_.readers(first_slot);
-  const auto b = both_.readers(second_slot);
-  if (a.size() * b.size() > most_combinations) return;
-  for (const Index first : a) {
-    for (const Index second : is_open(first) ? b : b.first(0)) {
-      if (is_open(second)) offer(first, second, Lead::operand);
+  for (const std::size_t side : {0U, 1U}) {
+    std::vector<Index>& found = open_readers_[side];
+    const auto add = [&](Index slot) {
+      const auto readers = both_.readers(slot);
+      if (readers.size() + found.size() <= most_combinations)
+        std::ranges::copy_if(readers, std::back_inserter(found), [&](Index reader) { return is_open(reader); });
+    };
+    found.clear();
+    add(side == 0 ? first_slot : second_slot);
+    for (std::size_t i = 0; i < std::min(found.size(), most_conversions); ++i) {
+      if (both_.is_conversion(found[i])) add(both_.slot(found[i]));
     }
+    if (found.empty()) return;
+  }
+  if (open_readers_[0].size() * open_readers_[1].size() > most_combinations) return;
+  for (const Index first : open_readers_[0]) {
+    for (const Index second : open_readers_[1]) offer(first, second, Lead::operand);
   }
 }
 

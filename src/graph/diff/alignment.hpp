@@ -66,6 +66,7 @@ class Alignment {
   };
   struct Inputs {
     bool all_agree = true;
+    Index shared = 0;           // They agree, perhaps but for conversions.
     bool share_one = false;     // One that is not a small constant.
     bool share_nearly = false;  // The same, but for one vertex between.
     bool fit = true;            // Their other constants could be versions of one weight.
@@ -108,6 +109,7 @@ class Alignment {
   std::vector<bool> is_untouched_;  // A constant that the other program has, under the same name.
   std::array<Map<std::string_view, Index>, 2> constants_;
   std::vector<Place> open_places_;
+  std::array<std::vector<Index>, 2> open_readers_;
   mutable std::vector<Place> places_;
 };
 

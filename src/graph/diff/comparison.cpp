@@ -36,12 +36,12 @@ Comparison::Comparison(const Program& a, const Program& b, const InterfaceDiff& 
                                        : *interface.bodies[i - 1].first;
       const Index first = flow.size();
       const Index root = (is_second ? roots[i].second : roots[i].first) = flow.add(graph);
-      Map<Index, String> known;
+      Map<Index, String> names;
       for (std::size_t k = 0; i == 0 && k < graph.inputs.size(); ++k)
-        known.set(flow.inputs(root)[k].vertex, fmt::format("input {} of {}", k, is_second ? 'b' : 'a'));
+        names.set(flow.inputs(root)[k].vertex, fmt::format("input {} of {}", k, is_second ? 'b' : 'a'));
       for (const auto& [x, y] : i == 0 && is_second ? interface.inputs : PortPairs())
-        known.set(flow.inputs(root)[y].vertex, fmt::format("input {} of a", x));
-      name_inputs(first, root, known);
+        names.set(flow.inputs(root)[y].vertex, fmt::format("input {} of a", x));
+      name_inputs(first, root, names);
     }
   }
   flow.forget();
@@ -56,7 +56,7 @@ Comparison::Comparison(const Program& a, const Program& b, const InterfaceDiff& 
 }
 
 /// The input of a subgraph or a function is known by how deep that is, its position and its type.
-void Comparison::name_inputs(Index first, Index root, const Map<Index, String>& known) {
+void Comparison::name_inputs(Index first, Index root, const Map<Index, String>& names) {
   std::vector<Index> depths(flow.size() - first);
   for (Index vertex = flow.size(); vertex-- > first;) {
     const Index depth = depths[vertex - first] + (flow[vertex].is == Is::graph ? 1 : 0);
@@ -69,9 +69,25 @@ void Comparison::name_inputs(Index first, Index root, const Map<Index, String>& 
     for (std::size_t i = 0; i < flow.inputs(vertex).size(); ++i) {
       const Index input = flow.inputs(vertex)[i].vertex;
       const String& type = flow[vertex].graph().inputs[i]->type;
-      input_names_.set(input, known.get(input).value_or(fmt::format("input {} at {}: {}", i, depth, type.view())));
+      input_names_.set(input, names.get(input).value_or(fmt::format("input {} at {}: {}", i, depth, type.view())));
     }
   }
+}
+
+const Comparison::KnownOperator& Comparison::known(const Op& op) {
+  if (const KnownOperator* found = operators_.lookup(op.op.get())) return *found;
+  const auto number = static_cast<Index>(numbering_.number(op.op));
+  const String& name = op.op->name;
+  const bool is_conversion =
+      name == "Cast" || name == "Identity" || name == "QuantizeLinear" || name == "DequantizeLinear";
+  return operators_.get_or_set(op.op.get(), {cast<Operator>(numbering_.term(number)), number, is_conversion});
+}
+
+Edge Comparison::source(Edge edge) const {
+  constexpr int most_passed = 4;
+  for (int passed = 0; passed < most_passed && edge.vertex != none && is_conversion_[edge.vertex]; ++passed)
+    edge = flow.operands(edge.vertex)[0];
+  return edge;
 }
 
 Ref<Term> Comparison::term_of(Edge edge) {
@@ -105,30 +121,30 @@ Ref<> Comparison::comparable(Index vertex) {
   }
   const Op& op = at.op();
   is_conclusive &= !op.identity;
-  if (!operators_.contains(op.op.get()))
-    operators_.set(op.op.get(), cast<Operator>(numbering_.term(numbering_.number(op.op))));
+
   Map<String, Value> attributes = flow.others(vertex).empty() ? op.attributes : plain_attributes(op);
   for (const Edge subgraph : flow.others(vertex))
     attributes.set(fmt::format(" {}", attributes.size()), numbering_.term(values_[subgraph.vertex]));
   const auto operands = flow.operands(vertex);
-  return make<Op>(operators_.at(op.op.get()), std::move(attributes), op.left ? Array<Ref<Term>>() : terms_of(operands),
+  return make<Op>(known(op).op, std::move(attributes), op.left ? Array<Ref<Term>>() : terms_of(operands),
                   op.left ? term_of(operands[0]) : nullptr, op.left ? term_of(operands[1]) : nullptr, op.outputs);
 }
 
 void Comparison::describe(Index vertex) {
   const Dataflow::Vertex& at = flow[vertex];
   const Op* op = at.is == Is::op ? &at.op() : nullptr;
-  const Index kind = kinds_.emplace_back(op ? static_cast<Index>(numbering_.number(operators_.at(op->op.get())))
-                                            : none - static_cast<Index>(at.is));
+  const Index kind = kinds_.emplace_back(op ? known(*op).number : none - static_cast<Index>(at.is));
   const std::uint64_t own = hash_value(at.is == Is::input || at.is == Is::unbound ? values_[vertex] : kind);
+  is_conversion_.push_back(op && known(*op).is_conversion && !op->inputs.empty() && op->inputs[0]);
   std::uint64_t label = own;
   if (op && !op->attributes.empty())
     label += structural_hash(flow.others(vertex).empty() ? op->attributes : plain_attributes(*op));
   std::array<std::uint64_t, 4> sums{own, own, own, own};
   std::uint64_t position = 0;
-  for (const Edge edge : op                   ? flow.edges(vertex)
-                         : at.is == Is::graph ? flow.outputs(vertex)
-                                              : std::span<const Edge>()) {
+  for (const Edge direct : op                   ? flow.edges(vertex)
+                           : at.is == Is::graph ? flow.outputs(vertex)
+                                                : std::span<const Edge>()) {
+    const Edge edge = source(direct);
     if (!op || !op->left) ++position;
     if (edge.vertex == none) continue;
     const Likeness& read = likenesses_[edge.vertex];

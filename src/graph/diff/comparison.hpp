@@ -48,6 +48,11 @@ class Comparison {
   /// Whether it is a constant such as an axis or an epsilon, which says little about its reader.
   [[nodiscard]] bool is_small_constant(Index vertex) const;
 
+  /// Whether it only passes a value on, perhaps in another type. Likeness looks through those.
+  [[nodiscard]] bool is_conversion(Index vertex) const { return is_conversion_[vertex]; }
+  /// What a few conversions lead back to.
+  [[nodiscard]] Edge source(Edge edge) const;
+
   Dataflow flow;
   std::vector<std::pair<Index, Index>>
       roots;  ///< The main graphs, and then the bodies of the functions that both have.
@@ -55,7 +60,14 @@ class Comparison {
   bool is_conclusive = true;
 
  private:
-  void name_inputs(Index first, Index root, const Map<Index, String>& known);
+  struct KnownOperator {
+    Ref<Operator> op;
+    Index number;
+    bool is_conversion;
+  };
+
+  const KnownOperator& known(const Op& op);
+  void name_inputs(Index first, Index root, const Map<Index, String>& names);
   Ref<Term> term_of(Edge edge);
   Ref<> comparable(Index vertex);
   void describe(Index vertex);
@@ -65,10 +77,11 @@ class Comparison {
   Index first_of_second_ = 0;
   TermNumbering numbering_;
   Map<Index, String> input_names_;
-  Map<const Operator*, Ref<Operator>> operators_;
+  Map<const Operator*, KnownOperator> operators_;
   std::vector<Index> values_;
   std::vector<Index> kinds_;
   std::vector<Likeness> likenesses_;
+  std::vector<bool> is_conversion_;
   std::vector<Index> counts_;
   std::vector<Index> first_reader_;
   std::vector<Index> readers_;

@@ -9,9 +9,10 @@
 namespace congru::graph {
 namespace {
 
-/// Lower for a worse weight. One that cannot be compared by its elements is the worst.
+/// Lower for a worse weight. One that has another shape is the worst, and codes of an unknown scale come last.
 double rank_of(const Change& change) {
   if (change.subject != Change::Subject::weight || change.kind != Change::Kind::changed) return 1;
+  if (change.cast && !change.elements) return 0;
   const bool is_measured = change.elements && std::isfinite(change.elements->relative);
   return is_measured ? -change.elements->relative : -std::numeric_limits<double>::infinity();
 }

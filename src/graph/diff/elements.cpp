@@ -139,6 +139,10 @@ ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order or
       const Number p = left.number(i);
       if (same_type && left.bits(i) == right.bits(j)) {
         tally.add_same(p.imag() == 0 ? p.real() : std::abs(p));
+      } else if (same_type && !is_float(a.type.dtype) && std::abs(p.real()) > 0x1p53 &&
+                 std::abs(p - right.number(j)) < 0x1p53) {
+        const std::uint64_t difference = left.bits(i).first - right.bits(j).first;
+        tally.add_apart(p.real(), static_cast<double>(std::min(difference, -difference)));
       } else {
         tally.add(p, right.number(j), !same_type || tolerance.is_set());
       }

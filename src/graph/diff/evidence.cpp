@@ -127,12 +127,16 @@ Alignment::Inputs Alignment::inputs_of(Index first, Index second) const {
     const Edge x = a[i];
     const Edge y = b[i ^ swap];
     if (agree(x, y)) {
+      ++inputs.shared;
       inputs.share_one = inputs.share_one || (x.vertex != none && !both_.is_small_constant(x.vertex));
       continue;
     }
     inputs.all_agree = false;
     if (x.vertex == none || y.vertex == none) continue;
-    if (flow_[x.vertex].is != Is::constant || flow_[y.vertex].is != Is::constant) {
+    if (const Edge source = both_.source(x); agree(source, both_.source(y))) {
+      ++inputs.shared;
+      inputs.share_one = inputs.share_one || !both_.is_small_constant(source.vertex);
+    } else if (flow_[x.vertex].is != Is::constant || flow_[y.vertex].is != Is::constant) {
       inputs.share_nearly = inputs.share_nearly || reach(x, y) >= same_skeleton_affinity;
     } else if (both_.is_small_constant(x.vertex) || !have_one_shape(both_.tensor(x.vertex), both_.tensor(y.vertex))) {
       inputs.fit = false;
@@ -152,7 +156,8 @@ Alignment::Evidence Alignment::weigh_operations(Index first, Index second, Lead 
   const int surplus = (both_.is_surplus(first) ? 1 : 0) + (both_.is_surplus(second) ? 1 : 0);
   // What the other program has as often is still there. A copy of it may have changed, if it stood for several.
   if (surplus < (lead == Lead::place ? 1 : 2)) return Evidence::no;
-  if (lead == Lead::place && has_skeleton) return Evidence::same_skeleton;
+  if (lead == Lead::place && has_skeleton && !(both_.is_conversion(first) && is_inserted(first, second)))
+    return Evidence::same_skeleton;
   const Inputs inputs = inputs_of(first, second);
   if (inputs.all_agree && (lead == Lead::place || (has_label && flow_[first].edges != 0))) return Evidence::same_inputs;
   if (lead == Lead::name) return Evidence::name;
@@ -165,7 +170,8 @@ Alignment::Evidence Alignment::weigh_operations(Index first, Index second, Lead 
     return Evidence::detour;
   if (!inputs.fit) return Evidence::no;
   if (has_label && inputs.share_one) return Evidence::shared_input;
-  return (lead == Lead::place && has_label) || (inputs.all_agree && inputs.share_one) ? Evidence::guess : Evidence::no;
+  const bool shares_most = inputs.share_one && 2 * inputs.shared > flow_[first].edges;
+  return (lead == Lead::place && has_label) || shares_most ? Evidence::guess : Evidence::no;
 }
 
 Alignment::Evidence Alignment::weigh_constants(Index first, Index second, Lead lead) const {

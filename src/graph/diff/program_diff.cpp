@@ -8,20 +8,15 @@
 #include <ranges>
 
 #include "graph/diff/closeness.hpp"
+#include "graph/diff/node_text.hpp"
 #include "graph/diff/quantised.hpp"
 #include "graph/diff/regions.hpp"
+#include "graph/operation.hpp"
 
 namespace congru::graph {
 namespace {
 
 constexpr std::size_t most_neighbours = 4;
-constexpr std::size_t text_limit = 80;
-
-std::string attribute_text(const Value& value) {
-  if (const auto tensor = value.get<Ref<DenseAttr>>(); tensor && *tensor) return type_text(*tensor);
-  const auto real = value.get<float>();
-  return real ? congru::to_string(*real, text_limit) : congru::to_string(value, text_limit);
-}
 
 bool hides_floats(Tolerance tolerance, const Value& a, const Value& b) {
   const auto hides = [&](double x, double y) { return tolerance.is_set() && tolerance.hides(x, y); };
@@ -62,7 +57,8 @@ std::vector<Alignment::Place> ports_of(const Comparison& both, const InterfaceDi
 /// Turns an alignment into changes.
 class ChangeLister {
  public:
-  ChangeLister(const Comparison& both, const InterfaceDiff& interface, const Leniency& leniency, ModelDiff& result)
+  ChangeLister(const Comparison& both, const InterfaceDiff& interface, const Leniency& leniency, ModelDiff& result,
+               Set<Index>& changed)
       : both_(both),
         flow_(both.flow),
         interface_(interface),
@@ -70,7 +66,8 @@ class ChangeLister {
         result_(result),
         ports_(ports_of(both, interface)),
         alignment_(both, ports_, [&](const std::vector<Index>& constants) { return close_weights(both, constants); }),
-        regions_(both, alignment_) {}
+        regions_(both, alignment_),
+        changed_(changed) {}
 
   Overlooked list(const Program& second) && {
     for (std::size_t i = 0; i < ports_.size(); ++i) {
@@ -84,7 +81,7 @@ class ChangeLister {
       found_.emplace_back(none, *std::move(change));
     }
     for (const auto& [x, y] : alignment_.pairs) compare(x, y);
-    for (const Regions::Region& region : regions_.list()) add_region(region);
+    for (const Regions::Region& region : regions_.list()) add_region(region, second.opsets);
     for (Index vertex = 0; vertex < flow_.size(); ++vertex) {
       if (flow_[vertex].is == Is::constant && alignment_.is_lone(vertex)) add_lone_constant(vertex);
     }
@@ -96,7 +93,9 @@ class ChangeLister {
  private:
   [[nodiscard]] std::string kind_text(Index vertex) const {
     if (flow_[vertex].is == Is::op) return to_string(*flow_[vertex].op().op);
-    return flow_[vertex].is == Is::constant ? type_text(both_.tensor(vertex)) : "graph";
+    return flow_[vertex].is == Is::constant ? type_text(both_.tensor(vertex))
+           : flow_[vertex].is == Is::graph  ? "graph"
+                                            : "input";
   }
 
   [[nodiscard]] std::string name_of(Edge edge) const {
@@ -110,7 +109,13 @@ class ChangeLister {
         return interface_.bodies[i - 1].name.str();
     }
     const auto owners = both_.readers(both_.slot(edge.vertex));
-    return fmt::format("subgraph of {}", owners.empty() ? "" : flow_.name_of({owners[0]}));
+    std::string name = "subgraph";
+    for (const Index owner : owners) {
+      each_subgraph(flow_[owner].op(), [&](const String& attribute, const Graph& graph) {
+        if (&graph == flow_[edge.vertex].node) name = fmt::format("{} of {}", attribute.view(), flow_.name_of({owner}));
+      });
+    }
+    return name;
   }
 
   /// `old` is the vertex's partner in the first program, if it has one.
@@ -129,7 +134,10 @@ class ChangeLister {
   std::optional<Change> moved_edge(const Alignment::Place& place) {
     if (alignment_.agree(place.first, place.second) || regions_.explains(place)) return std::nullopt;
     Change change{.subject = Change::Subject::edge, .before = name_of(place.first), .after = name_of(place.second)};
-    if (change.before == change.after) change.after = "another " + change.after;
+    if (change.before != change.after || place.first.vertex == none || place.second.vertex == none) return change;
+    const bool has_kind = both_.kind(place.first.vertex) == both_.kind(place.second.vertex);
+    if (!has_kind) change.before = kind_text(place.first.vertex) + ' ' + change.before;
+    change.after = (has_kind ? "another" : kind_text(place.second.vertex)) + ' ' + change.after;
     return change;
   }
 
@@ -167,12 +175,35 @@ class ChangeLister {
     overlooked_.emplace_back(std::move(before), std::move(after));
   }
 
+  /// The codes of which a constant is the scale or the zero point, or none.
+  Index codes_of(Index parameter) {
+    if (!codes_) {
+      codes_.emplace();
+      for (Index vertex = 0; vertex < flow_.size(); ++vertex) {
+        const bool may_be_codes = flow_[vertex].is == Is::constant && both_.has_twin(vertex);
+        if (const std::optional<Quantised> quantised = may_be_codes ? find_quantised(both_, vertex) : std::nullopt) {
+          for (const Index own : quantised->parameters) codes_->get_or_set(own, vertex);
+        }
+      }
+    }
+    return codes_->get(parameter).value_or(none);
+  }
+
   void compare_constants(Index first, Index second) {
     const Valued before = valued(both_, first);
     const Valued after = valued(both_, second);
     if (flow_.name_of({first}) == flow_.name_of({second}) && leniency_.ignores(flow_.name_of({second})))
       return void(overlooked_.emplace_back(before.tensor, after.tensor));
     std::optional<Change> change = weight_change(before, after, leniency_.tolerance);
+    // A scale matters by what it does to its codes. If those have changed too, their own entry says that.
+    if (const Index codes = codes_of(second), old = codes_of(first);
+        codes != none && old != none && both_.value(old) == both_.value(codes)) {
+      const std::optional<Change> scaled = weight_change(valued(both_, old), valued(both_, codes), leniency_.tolerance);
+      if (!change) change = weight_change(before, after, {});
+      if (scaled && change) change->elements = scaled->elements, change->is_dequantised = true;
+      if (!scaled) change.reset();
+    }
+    if (change) changed_.insert(second);
     for (const Index codes : {first, second}) {
       if (change && !change->is_dequantised) break;
       if (const std::optional<Quantised> quantised = find_quantised(both_, codes))
@@ -203,24 +234,37 @@ class ChangeLister {
     }
   }
 
-  /// Such as `Relu`, `Mul, Add` or `9 nodes`.
-  [[nodiscard]] std::string region_text(const std::vector<Index>& vertices) const {
-    constexpr std::size_t most_listed = 5;
-    if (vertices.size() > most_listed) return counted(vertices.size(), "node");
-    return fmt::to_string(
-        fmt::join(vertices | std::views::transform([&](Index vertex) { return kind_text(vertex); }), ", "));
+  /// What a replacement reads, where that is not what was read before.
+  void add_moved_inputs(const std::vector<Index>& removed, const std::vector<Index>& added) {
+    const auto text_of = [&](const std::vector<Edge>& edges) {
+      return fmt::to_string(fmt::join(edges | std::views::transform([&](Edge edge) { return name_of(edge); }), ", "));
+    };
+    std::vector<Edge> before = regions_.inputs_left_out(removed, added);
+    std::vector<Edge> after = regions_.inputs_left_out(added, removed);
+    if (const auto a = flow_.operands(removed[0]), b = flow_.operands(added[0]);
+        removed.size() + added.size() == 2 && a.size() == 2 && b.size() == 2 && !flow_[removed[0]].op().left &&
+        !flow_[added[0]].op().left && !alignment_.agree(a[0], b[0]) && alignment_.agree(a[0], b[1]) &&
+        alignment_.agree(a[1], b[0])) {
+      before.assign(a.begin(), a.end());
+      after.assign(b.begin(), b.end());
+    }
+    if (before.empty() || after.empty()) return;
+    add({.subject = Change::Subject::edge, .part = "inputs", .before = text_of(before), .after = text_of(after)},
+        added.back());
   }
 
-  void add_region(const Regions::Region& region) {
+  void add_region(const Regions::Region& region, const Map<String, std::int64_t>& opsets) {
     const auto& [removed, added, has_constant] = region;
     const std::vector<Index>& named = added.empty() ? removed : added;
-    Change change{.subject = Change::Subject::node, .what = region_text(named)};
+    Change change{.subject = Change::Subject::node, .what = region_text(flow_, named)};
+    change.details = region_details(flow_, named, opsets);
+    if (!removed.empty() && !added.empty()) add_moved_inputs(removed, added);
     for (const Index vertex : removed) change.removed.push_back(name_of({vertex}));
     for (const Index vertex : added) change.added.push_back(name_of({vertex}));
     if (has_constant || (!removed.empty() && !added.empty())) {
       change.part = removed.size() == 1 && added.size() == 1 ? "operator" : "region";
-      change.before = removed.empty() ? "a constant" : region_text(removed);
-      change.after = added.empty() ? "a constant" : region_text(added);
+      change.before = removed.empty() ? "a constant" : region_text(flow_, removed);
+      change.after = added.empty() ? "a constant" : region_text(flow_, added);
     } else {
       change.kind = added.empty() ? Change::Kind::removed : Change::Kind::added;
     }
@@ -257,14 +301,19 @@ class ChangeLister {
   Alignment alignment_;
   Regions regions_;
   Set<Index> parameters_;  // The scales and zero points of weights that were compared by their values.
+  std::optional<Map<Index, Index>> codes_;
+  Set<Index>& changed_;
   Overlooked overlooked_;
   std::vector<std::pair<Index, Change>> found_;
 };
 
-void count_same_weights(const Comparison& both, ModelDiff& result) {
+/// A weight that has changed is not counted, even into a value that another had.
+void count_same_weights(const Comparison& both, const Set<Index>& changed, ModelDiff& result) {
   Set<Index> seen;
   for (Index vertex = 0; vertex < both.flow.size(); ++vertex) {
-    if (both.flow[vertex].is != Is::constant || !both.has_twin(vertex) || !seen.insert(both.value(vertex))) continue;
+    if (both.flow[vertex].is != Is::constant || !both.is_second(vertex) || !both.has_twin(vertex) ||
+        changed.contains(vertex) || !seen.insert(both.value(vertex)))
+      continue;
     ++result.same_weights;
     result.same_bytes += byte_size(both.tensor(vertex));
   }
@@ -286,15 +335,20 @@ ModelDiff diff_programs(const Ref<Program>& a, const Ref<Program>& b, SharedTens
   const InterfaceDiff interface = diff_interfaces(*a, *b);
   const Comparison both(*a, *b, interface, shared);
   ModelDiff result{interface.changes};
-  count_same_weights(both, result);
+
   const bool looks_same = result.changes.empty() && std::ranges::all_of(both.roots, [&](const Pair& roots) {
                             return both.value(roots.first) == both.value(roots.second);
                           });
+  Set<Index> changed;
   // Lining graphs up is a heuristic, and has no say in whether they differ.
-  if (both.is_conclusive ? looks_same : same_hash(a, b, shared, {})) return result.changes.clear(), result;
-  Overlooked overlooked = ChangeLister(both, interface, leniency, result).list(*b);
-  if (result.changes.empty() && (overlooked.empty() || !same_hash(a, b, shared, overlooked)))
-    result.changes.push_back(change_as_a_whole(*a, *b));
+  if (both.is_conclusive ? looks_same : same_hash(a, b, shared, {})) {
+    result.changes.clear();
+  } else {
+    const Overlooked overlooked = ChangeLister(both, interface, leniency, result, changed).list(*b);
+    if (result.changes.empty() && (overlooked.empty() || !same_hash(a, b, shared, overlooked)))
+      result.changes.push_back(change_as_a_whole(*a, *b));
+  }
+  count_same_weights(both, changed, result);
   return result;
 }
 

@@ -11,14 +11,22 @@ namespace {
 struct Layout {
   std::string_view op;
   std::size_t codes, scale, zero_point;
-  std::int64_t axis;  // Along which a scale that is a list runs.
+  std::int64_t axis;                            // Along which a scale that is a list runs.
+  std::optional<std::size_t> input_scale = {};  // A bias has the product of two scales.
 };
 
-constexpr std::size_t applied_later = ~std::size_t{0};
+constexpr std::size_t absent = ~std::size_t{0};
+constexpr std::size_t applied_later = absent - 1;
 constexpr Layout layouts[] = {{"DequantizeLinear", 0, 1, 2, 1},
                               {"QLinearMatMul", 3, 4, 5, -1},
                               {"QLinearConv", 3, 4, 5, 0},
                               {"QGemm", 3, 4, 5, -1},
+                              {"QLinearConv", 8, 4, absent, 0, 1},
+                              {"QGemm", 6, 4, absent, -1, 1},
+                              {"QLinearAdd", 0, 1, 2, 0},
+                              {"QLinearAdd", 3, 4, 5, 0},
+                              {"QLinearMul", 0, 1, 2, 0},
+                              {"QLinearMul", 3, 4, 5, 0},
                               {"MatMulInteger", 1, applied_later, 3, -1},
                               {"ConvInteger", 1, applied_later, 3, 0},
                               {"DynamicQuantizeMatMul", 1, 2, 3, -1},
@@ -48,6 +56,7 @@ float real_at(const Ref<DenseAttr>& tensor, std::size_t index) {
 
 struct Operands {
   Ref<DenseAttr> codes, scale, zero_point;  // The last may be null.
+  float factor;
 };
 
 /// One scale for all, one for each position along an axis, or one for each block of those.
@@ -67,6 +76,7 @@ std::optional<Reals> linear(const Operands& given, std::int64_t axis, std::int64
   auto scales = std::make_shared<std::vector<float>>(given.scale->size());
   auto zeros = std::make_shared<std::vector<float>>(scales->size(), real_at(given.zero_point, 0));
   read_reals(*given.scale, 0, *scales);
+  for (float& scale : *scales) scale *= given.factor;
   if (given.zero_point && given.zero_point->size() != 1) read_reals(*given.zero_point, 0, *zeros);
   // Along the last axis the scale changes with each element, and along any other with each run of `step`.
   const bool is_last = step == 1 && width == 0;
@@ -175,11 +185,14 @@ class Finder {
 
   [[nodiscard]] std::optional<Quantised> as_read_by(Index constant, Index codes, Index reader) const {
     const Op& op = flow_[reader].op();
-    const Layout* layout = std::ranges::find(layouts, op.op->name.view(), &Layout::op);
-    if (layout == std::end(layouts) || operand(reader, layout->codes) != codes) return std::nullopt;
+    const Layout* layout = std::ranges::find_if(
+        layouts, [&](const Layout& one) { return op.op->name == one.op && operand(reader, one.codes) == codes; });
+    if (layout == std::end(layouts)) return std::nullopt;
+    const Ref<DenseAttr> input_scale = layout->input_scale ? dense(operand(reader, *layout->input_scale)) : nullptr;
+    if (layout->input_scale && (!input_scale || input_scale->size() != 1)) return std::nullopt;
     const Index scale = layout->scale == applied_later ? later_scale(reader) : operand(reader, layout->scale);
     const Index zero_point = operand(reader, layout->zero_point);
-    const Operands given{dense(constant), dense(scale), dense(zero_point)};
+    const Operands given{dense(constant), dense(scale), dense(zero_point), input_scale ? real_at(input_scale, 0) : 1};
     if (!given.codes || given.codes->size() == 0 || !given.scale || (zero_point != none && !given.zero_point))
       return std::nullopt;
     const std::int64_t axis = integer(op, "transB", 0) != 0 ? 0 : integer(op, "axis", layout->axis);

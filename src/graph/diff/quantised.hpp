@@ -11,7 +11,8 @@ struct Quantised {
 };
 
 /// The values that a constant's codes stand for, if a reader gives it a constant scale. It knows DequantizeLinear, also
-/// behind a Gather; the QLinear and Integer products; and ONNX Runtime's QGemm, MatMulNBits and fused dynamic products.
+/// behind a Gather; the QLinear and Integer products; and ONNX Runtime's QGemm, QLinearAdd, QLinearMul, MatMulNBits and
+/// fused dynamic products.
 std::optional<Quantised> find_quantised(const Comparison& both, Index constant);
 
 }  // namespace congru::graph

@@ -47,12 +47,12 @@ std::vector<Pair> Regions::namesakes() const {
 }
 
 /// Whether the first few operations of a region read what the other program has in its place.
-bool Regions::leads_to(Edge start, Edge other) const {
+bool Regions::leads_to(std::vector<Index> found, Edge other) const {
   constexpr std::size_t most_searched = 64;
-  std::vector<Index> found{start.vertex};
+
   for (std::size_t i = 0; i < found.size(); ++i) {
     for (const Edge read : flow_.edges(found[i])) {
-      if (both_.is_second(start.vertex) ? alignment_.agree(other, read) : alignment_.agree(read, other)) return true;
+      if (both_.is_second(found[0]) ? alignment_.agree(other, read) : alignment_.agree(read, other)) return true;
       if (read.vertex != none && is_member(read.vertex) && found.size() < most_searched &&
           std::ranges::count(found, read.vertex) == 0)
         found.push_back(read.vertex);
@@ -67,11 +67,24 @@ bool Regions::explains(const Alignment::Place& place) {
   if (is_member(first.vertex) && is_member(second.vertex)) return groups_.join(first.vertex, second.vertex), true;
   if (!is_member(first.vertex) && !is_member(second.vertex)) return false;
   const auto [inside, other] = is_member(first.vertex) ? std::pair(first, second) : std::pair(second, first);
-  if (leads_to(inside, other)) return true;
+  if (leads_to({inside.vertex}, other)) return true;
   if (flow_[other.vertex].is != Is::constant) return false;
   folded_.push_back(inside.vertex);
   if (readers_[other.vertex] == Readers::other) readers_[other.vertex] = Readers::lone;
   return true;
+}
+
+std::vector<Edge> Regions::inputs_left_out(const std::vector<Index>& side, const std::vector<Index>& other) const {
+  constexpr std::size_t most_checked = 16;
+  Set<Edge> checked;
+  std::vector<Edge> missing;
+  for (const Index vertex : side) {
+    for (const Edge read : flow_.operands(vertex)) {
+      if (read.vertex == none || alignment_.is_lone(read.vertex) || both_.is_small_constant(read.vertex)) continue;
+      if (checked.size() < most_checked && checked.insert(read) && !leads_to(other, read)) missing.push_back(read);
+    }
+  }
+  return missing;
 }
 
 std::vector<Regions::Region> Regions::list() {

@@ -22,6 +22,9 @@ class Regions {
 
   /// Call it after `explains` has seen every place.
   [[nodiscard]] std::vector<Region> list();
+  /// What one side of a replacement reads and the other does not, although both programs have it.
+  [[nodiscard]] std::vector<Edge> inputs_left_out(const std::vector<Index>& side,
+                                                  const std::vector<Index>& other) const;
   /// Whether all that reads a vertex is in a region.
   [[nodiscard]] bool has_only_new_readers(Index vertex) const { return readers_[vertex] == Readers::lone; }
 
@@ -29,7 +32,7 @@ class Regions {
   enum class Readers : std::uint8_t { none, lone, other };
 
   [[nodiscard]] bool is_member(Index vertex) const;
-  [[nodiscard]] bool leads_to(Edge start, Edge other) const;
+  [[nodiscard]] bool leads_to(std::vector<Index> found, Edge other) const;
   [[nodiscard]] std::vector<Pair> namesakes() const;
 
   const Comparison& both_;

@@ -34,6 +34,17 @@ std::string shortened(const std::string& name) {
   return "..." + name.substr(start);
 }
 
+/// Its first few entries.
+std::string shortened_list(const std::string& list) {
+  constexpr std::size_t enough = 30;
+  int depth = 0;
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    depth += list[i] == '[' ? 1 : list[i] == ']' ? -1 : 0;
+    if (i >= enough && depth == 0 && list[i] == ',') return list.substr(0, i) + ", ...";
+  }
+  return list;
+}
+
 std::string error_text(double largest, double relative) {
   const std::string absolute = fmt::format("by at most {:.3g}", largest);
   return std::isfinite(relative) && relative != 0 ? fmt::format("{} (relative {:.2g})", absolute, relative) : absolute;
@@ -41,11 +52,14 @@ std::string error_text(double largest, double relative) {
 
 std::string elements_text(const ElementChanges& elements) {
   constexpr std::size_t many = 1000;
+  if (elements.differing == 0 && elements.largest == 0) return "the same values";
   const std::string error = error_text(elements.largest, elements.relative);
+  const std::string count = fmt::format("{} of {} differ{}", with_commas(elements.differing),
+                                        counted(elements.total, "element"), elements.differing == 1 ? "s" : "");
+  if (elements.largest == 0) return count;  // Strings, or zeros of two signs.
   if (elements.differing == elements.total || (elements.differing >= many && elements.differing >= elements.total / 2))
     return "off " + error;
-  return fmt::format("{} of {} differ{}, {}", with_commas(elements.differing), counted(elements.total, "element"),
-                     elements.differing == 1 ? "s" : "", error);
+  return count + ", " + error;
 }
 
 bool is_renaming(const Change& change) { return change.what == "tensor" && change.part == "name"; }
@@ -162,13 +176,15 @@ class Reporter {
     text += name(change.name);
     // An old name helps to find a weight, unless a line has said how they all changed. For a node it is mostly noise.
     const bool is_weight = change.subject == Change::Subject::weight;
-    if (!change.old_name.empty() && (in_full_ || (is_weight && !is_systematic(change))))
+    if (!change.old_name.empty() &&
+        (in_full_ || (is_weight && !is_systematic(change) && !change.name.starts_with(change.old_name))))
       text += fmt::format(" (was {})", name(change.old_name));
     std::vector<std::string> details;
     if (!is_replaced && (!is_cast_known || shows_values(change)) && !sides_text(change).empty())
       details.push_back(sides_text(change));
     if (change.elements && !(shows_values(change) && change.elements->total == 1))
       details.push_back(elements_text(*change.elements));
+    if (!change.details.empty()) details.push_back(in_full_ ? change.details : shortened_list(change.details));
     if (is_region(change) && change.kind != Change::Kind::changed && !change.reads.empty())
       details.push_back("reads " + name(change.reads[0]));
     if (in_full_ && change.removed.size() > 1)
@@ -190,7 +206,10 @@ class Reporter {
     if (is_region(change))
       return change.kind == Change::Kind::changed ? change.before + " -> " + change.after : change.what;
     if (change.subject == Change::Subject::edge)
-      return fmt::format("{} {} reads another value", change.what, change.part);
+      return fmt::format("{} {} {}", change.what, change.part,
+                         change.before == "nothing"  ? "is new"
+                         : change.after == "nothing" ? "is gone"
+                                                     : "has another source");
     return fmt::format("{} {}", change.what, sides_text(change));
   }
 

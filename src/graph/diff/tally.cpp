@@ -39,6 +39,13 @@ void Tally::add_same(double size) {
   if (std::isfinite(size)) norms_[0] += size * size, norms_[1] += size * size;
 }
 
+void Tally::add_apart(double size, double distance) {
+  add_same(size);
+  ++changes_.differing;
+  changes_.largest = std::max(changes_.largest, distance);
+  squares_ += distance * distance;
+}
+
 void Tally::add(std::complex<double> p, std::complex<double> q, bool by_value) {
   const bool is_hidden = by_value && tolerance_.hides(p.real(), q.real()) && tolerance_.hides(p.imag(), q.imag());
   const double distance = p.imag() == q.imag() ? std::abs(p.real() - q.real()) : std::abs(p - q);

@@ -16,6 +16,8 @@ class Tally {
   void add_same(double size);
   /// For elements with other bits. They differ unless they are compared `by_value`, and the tolerance hides that.
   void add(std::complex<double> p, std::complex<double> q, bool by_value);
+  /// For integers that a double cannot tell apart.
+  void add_apart(double size, double distance);
   /// Goes by their bits, unless there is a tolerance.
   void add(std::span<const float> p, std::span<const float> q);
 

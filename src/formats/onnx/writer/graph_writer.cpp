@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "formats/onnx/writer/node_writer.hpp"
 #include "formats/onnx/writer/value_info.hpp"
@@ -19,7 +18,8 @@ class BodyWriter {
       : body_(body), flow_(body.placement.flow), naming_(body.naming), nodes_(body, tensors), ir_version_(ir_version) {}
 
   void write(Encoder& out) && {
-    for (const Index graph : body_.placement.graphs | std::views::drop(1) | std::views::reverse) {
+    for (Index graph = 0; graph < body_.placement.root; ++graph) {
+      if (flow_[graph].is != Is::graph) continue;
       Encoder subgraph;
       write_graph(subgraph, graph);
       nodes_.subgraphs.set(graph, std::make_shared<const Contents>(std::move(subgraph.contents())));
@@ -87,6 +87,13 @@ class BodyWriter {
     }
   }
 
+  /// Where neither the file nor the value says, a runtime infers it.
+  [[nodiscard]] Ref<graph::Type> port_type(Index graph, std::size_t index, const graph::Label* label) const {
+    const graph::Graph& own = flow_[graph].graph();
+    if (label && (own.origin->vouches_for_types || naming_.is_foreign(graph))) return label->type;
+    return own.outputs[index] ? value_type(*own.outputs[index]) : nullptr;
+  }
+
   /// Returns the values that an output gives a type.
   Set<Edge> write_ports(Encoder& out, Index graph) {
     for (const Edge input : flow_.inputs(graph)) {
@@ -104,9 +111,8 @@ class BodyWriter {
       const graph::Label* label = is_main                               ? by_name.get(name).value_or(nullptr)
                                   : labels.size() == own.outputs.size() ? &labels[i]
                                                                         : nullptr;
-      const Ref<graph::Type> type = is_main ? graph::Type::parse(body_.program->outputs[i].second)
-                                    : label ? label->type
-                                            : nullptr;
+      const Ref<graph::Type> type =
+          is_main ? graph::Type::parse(body_.program->outputs[i].second) : port_type(graph, i, label);
       value_infos_.write(out, graph_field::output, name, type, label);
       if (type && !needs_identity) typed.insert(flow_.outputs(graph)[i]);
     }

@@ -16,9 +16,13 @@ std::string_view stem_of(const Dataflow::Vertex& vertex) {
   return vertex.is == Is::input ? "input" : "constant";
 }
 
+/// Null if the graph has no origin, or has gained or lost an output.
+const graph::Label* port_of(const graph::Graph& graph, std::size_t index) {
+  return graph.origin && graph.origin->outputs.size() == graph.outputs.size() ? &graph.origin->outputs[index] : nullptr;
+}
+
 std::string_view port_name(const graph::Graph& graph, std::size_t index) {
-  const bool fits = graph.origin && graph.origin->outputs.size() == graph.outputs.size();
-  return fits ? graph.origin->outputs[index].name.view() : std::string_view();
+  return port_of(graph, index) ? port_of(graph, index)->name.view() : std::string_view();
 }
 
 }  // namespace
@@ -31,8 +35,10 @@ Naming::Naming(const Placement& placement, const graph::Program* program)
     first_name_.push_back(static_cast<Index>(names_.size()));
     names_.resize(names_.size() + output_count(flow_[vertex]));
     if (flow_[vertex].is == Is::unbound) claim(slot({vertex}) = flow_.name_of({vertex}), placement.root);
-    if (program && flow_[vertex].is == Is::op && flow_[vertex].op().op->dialect->name == graph::holder_domain) {
-      for (const Edge body : flow_.others(vertex)) training_graphs_.insert(body.vertex);
+    for (const Edge body : flow_[vertex].is == Is::op ? flow_.others(vertex) : std::span<const Edge>()) {
+      const String& domain = flow_[vertex].op().op->dialect->name;
+      if (domain != default_domain) foreign_graphs_.insert(body.vertex);
+      if (program && domain == graph::holder_domain) training_graphs_.insert(body.vertex);
     }
   }
   for (const Index graph : placement.graphs) {
@@ -51,10 +57,14 @@ void Naming::each_value(Index graph, const F& f) const {
   }
 }
 
-bool Naming::is_as_read(std::string_view name, Edge value) const {
-  if (value.vertex == none || flow_.name_of(value) != name || flow_[value.vertex].is == Is::unbound) return false;
-  const graph::Origin* place = flow_[placement_.graph_of(value.vertex)].graph().origin.get();
-  return place && place->graph == origin_of(*flow_[value.vertex].node)->graph;
+bool Naming::hid_in_its_file(std::string_view name, Edge value, Edge other) const {
+  const graph::Label* label = value.vertex == none ? nullptr : flow_.label_of(value);
+  if (!label || !label->is_repeated || label->name != name || other.vertex == none || flow_.name_of(other) != name)
+    return false;
+  // A copy has the place of its original.
+  const graph::Origin& own = *origin_of(*flow_[value.vertex].node);
+  const graph::Origin* earlier = origin_of(*flow_[other.vertex].node);
+  return earlier && (own.graph != earlier->graph || own.position != earlier->position);
 }
 
 void Naming::find_reads(Index graph) {
@@ -76,7 +86,7 @@ void Naming::find_reads(Index graph) {
 }
 
 bool Naming::may_hide(std::string_view name, Index graph, Edge value, const Claim& other) {
-  if (!is_as_read(name, value) || !is_as_read(name, other.value) || placement_.is_repeated(graph)) return false;
+  if (!hid_in_its_file(name, value, other.value) || placement_.is_repeated(graph)) return false;
   if (hiding_.graph != graph) find_reads(graph);
   if (other.graph != graph) return !hiding_.outer_names.contains(name) && hiding_.hidden.insert(name);
   // In one graph, a node may hide what has had its last reader. An initializer could become an input's default.
@@ -137,17 +147,28 @@ void Naming::name_public_outputs(Index graph, const std::vector<std::string_view
   outputs_.set(graph, std::move(outputs));
 }
 
+void Naming::name_foreign_outputs(Index graph) {
+  for (std::size_t i = 0; i < flow_.outputs(graph).size(); ++i) {
+    const Edge value = flow_.outputs(graph)[i];
+    const std::string_view port = port_name(flow_[graph].graph(), i);
+    if (is_own_node(value, graph) && of(value).empty() && claim(port, graph, value)) slot(value) = port;
+  }
+}
+
 /// Runtimes want a node of the graph's own for each output. A file that had none stays as it was.
 void Naming::name_other_outputs(Index graph) {
   std::vector<Output> outputs;
   Set<Edge> given;
   for (const Edge value : flow_.outputs(graph)) {
-    const std::string_view port = port_name(flow_[graph].graph(), outputs.size());
-    if (value.vertex == none || (!port.empty() && flow_.name_of(value) == port) ||
-        (flow_[value.vertex].is == Is::op && placement_.graph_of(value.vertex) == graph && !given.contains(value))) {
+    const graph::Label* port = port_of(flow_[graph].graph(), outputs.size());
+    const std::string_view name = port ? port->name.view() : "";
+    const bool is_as_read = value.vertex == none || (!name.empty() && flow_.name_of(value) == name &&
+                                                     (port->is_repeated || placement_.graph_of(value.vertex) == graph));
+    if (is_as_read ||
+        (is_own_node(value, graph) && !given.contains(value) && (!is_foreign(graph) || !port || of(value) == name))) {
       outputs.push_back({of(value)});
     } else {
-      outputs.push_back({claim(port, graph) ? port : fresh("output", graph), true});
+      outputs.push_back({claim(name, graph) ? name : fresh("output", graph), true});
     }
     given.insert(value);
   }
@@ -171,6 +192,8 @@ void Naming::name_values(Index graph) {
     for (std::size_t i = 0; i < names.size(); ++i)
       names[i] = is_main ? program_->outputs[i].first.view() : port_name(flow_[graph].graph(), i);
     name_public_outputs(graph, names);
+  } else if (is_foreign(graph)) {
+    name_foreign_outputs(graph);
   }
   std::vector<Edge> nameless;
   each_value(graph, [&](Edge value) {

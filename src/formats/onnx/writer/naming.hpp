@@ -28,6 +28,9 @@ class Naming {
   [[nodiscard]] std::string_view of_node(Index vertex) const { return node_names_[vertex]; }
   [[nodiscard]] std::span<const Output> outputs(Index graph) const { return outputs_.at(graph); }
 
+  /// Whether an operator that is not standard holds that graph. It may know its outputs by their names and types.
+  [[nodiscard]] bool is_foreign(Index graph) const { return foreign_graphs_.contains(graph); }
+
  private:
   struct Claim {
     Index graph;
@@ -45,12 +48,16 @@ class Naming {
   std::string_view& slot(Edge value) { return names_[first_name_[value.vertex] + value.output]; }
   template <class F>
   void each_value(Index graph, const F& f) const;
-  [[nodiscard]] bool is_as_read(std::string_view name, Edge value) const;
+  [[nodiscard]] bool hid_in_its_file(std::string_view name, Edge value, Edge other) const;
+  [[nodiscard]] bool is_own_node(Edge value, Index graph) const {
+    return value.vertex != none && flow_[value.vertex].is == Is::op && placement_.graph_of(value.vertex) == graph;
+  }
   void find_reads(Index graph);
   bool may_hide(std::string_view name, Index graph, Edge value, const Claim& other);
   bool claim(std::string_view name, Index graph, Edge value = {});
   std::string_view fresh(std::string_view stem, Index graph);
   void name_public_outputs(Index graph, const std::vector<std::string_view>& names);
+  void name_foreign_outputs(Index graph);
   void name_other_outputs(Index graph);
   void name_values(Index graph);
   void name_nodes(Index graph);
@@ -64,6 +71,7 @@ class Naming {
   Map<Index, std::vector<Output>> outputs_;
   Map<std::string_view, Claim> claims_;  // The latest graph that has each name, short of hiding it.
   Hiding hiding_;
+  Set<Index> foreign_graphs_;
   Set<Index> training_graphs_;    // Bindings know their values by name, so those never change.
   Set<std::string_view> wanted_;  // Every name in an origin. It is filled for the first new one.
   Map<std::string_view, std::size_t> last_suffixes_;
