@@ -26,12 +26,21 @@ std::vector<bool> find_read(const Dataflow& flow, Index main) {
   return is_read;
 }
 
+bool is_node(const Dataflow::Vertex& vertex) {
+  if (vertex.is == Is::op) return vertex.op().op->dialect->name != holder_domain;
+  return vertex.is == Is::constant && vertex.constant().origin && vertex.constant().origin->is_constant_node;
+}
+
+/// Returns the vertex of the main graph.
+Index add_program(Dataflow& flow, const Program& program) {
+  const Index main = flow.add(*program.graph);
+  for (const auto& [op, function] : program.functions) flow.add(*function->body);
+  return main;
+}
+
 class Describer {
  public:
-  explicit Describer(Model& model) : model_(model), main_(flow_.add(*model.program->graph)) {
-    for (const auto& [op, function] : model.program->functions) flow_.add(*function->body);
-    is_read_ = find_read(flow_, main_);
-  }
+  explicit Describer(Model& model) : model_(model), is_read_(find_read(flow_, add_program(flow_, *model.program))) {}
 
   void describe() {
     for (Index vertex = 0; vertex < flow_.size(); ++vertex) {
@@ -62,16 +71,11 @@ class Describer {
                               type ? raw_size(*type) : opaque->data.size(), is_read_[vertex]});
   }
 
-  void count(const String& kind, const Term& term) {
-    model_.operator_counts.set(kind, model_.operator_counts.get(kind).value_or(0) + 1);
-    if (!numbers_.insert(numbering_.number(term))) ++model_.repeated_nodes;
-  }
+  void count(const String& kind) { model_.operator_counts.set(kind, model_.operator_counts.get(kind).value_or(0) + 1); }
 
   void add_constant(Index vertex) {
-    const Constant& constant = flow_[vertex].constant();
-    add_weight(vertex, constant.value);
-    constant.origin&& constant.origin->is_constant_node ? count("Constant", constant)
-                                                        : void(numbers_.insert(numbering_.number(constant)));
+    add_weight(vertex, flow_[vertex].constant().value);
+    if (is_node(flow_[vertex])) count("Constant");
   }
 
   void add_operation(Index vertex) {
@@ -79,7 +83,7 @@ class Describer {
     for (const auto& [name, value] : op.attributes) {
       for (const Ref<>& part : parts_of_attribute(value)) add_weight(vertex, part);
     }
-    if (op.op->dialect->name != holder_domain) count(to_string(*op.op), op);
+    if (is_node(flow_[vertex])) count(to_string(*op.op));
     if (!op.is("Identity") || op.inputs.size() != 1 || !is_read_[vertex]) return;
     if (const std::optional<std::size_t> weight = weight_of_.get(flow_.operands(vertex)[0].vertex)) {
       weight_of_.set(vertex, *weight);
@@ -89,22 +93,35 @@ class Describer {
 
   Model& model_;
   Dataflow flow_;
-  Index main_;
+
   std::vector<bool> is_read_;
   StructuralSet<Ref<Attr>> tensors_;
   Map<Index, std::size_t> weight_of_;
-  TermNumbering numbering_;
-  Set<std::size_t> numbers_;
 };
 
 }  // namespace
+
+std::size_t count_repeats(const Program& program) {
+  Dataflow flow;
+  add_program(flow, program);
+  TermNumbering numbering;
+  Set<std::size_t> seen;
+  std::size_t repeats = 0;
+  for (const bool of_nodes : {false, true}) {
+    for (Index vertex = 0; vertex < flow.size(); ++vertex) {
+      if (is_node(flow[vertex]) != of_nodes || flow[vertex].is == Is::graph) continue;
+      if (!seen.insert(numbering.number(*flow[vertex].node)) && of_nodes) ++repeats;
+    }
+  }
+  return repeats;
+}
 
 Model described(Model model) {
   if (model.program == model.program_as_read || !model.program) return model;
   model.program_as_read = model.program;
   model.weights.clear();
   model.operator_counts = {};
-  model.repeated_nodes = 0;
+  model.repeated_nodes.reset();
   model.unused.clear();
   model.aliases = {};
   Describer(model).describe();

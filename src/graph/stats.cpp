@@ -23,7 +23,7 @@ Stats stats(const Model& given) {
   const Model model = described(given);
   Stats result;
   result.file_bytes = model.file_bytes;
-  result.repeated_nodes = model.repeated_nodes;
+  result.repeated_nodes = model.repeated_nodes ? *model.repeated_nodes : count_repeats(*model.program);
   result.unused = model.unused;
   for (const auto& [name, count] : model.operator_counts) {
     result.operators.push_back({name.str(), count});

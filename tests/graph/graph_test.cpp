@@ -97,6 +97,10 @@ TEST_F(GraphIr, TypesLastOnlyWhileTheyArePlainlyRight) {
 TEST_F(GraphIr, AnEditedModelIsDescribedAnew) {
   Model edited = written(model(build.op("Sum", {x, weight(1, "w"), weight(1, "twin")})));
   EXPECT_EQ(stats(edited).duplicates.size(), 1U);
+  EXPECT_EQ(
+      stats(written(model(build.op("Sub", {build.op("Neg", {x}), build.op("Neg", {x})})), "twins.onnx")).repeated_nodes,
+      1U);
+  EXPECT_EQ(formats::stats_of_file(folder.path("twins.onnx")).repeated_nodes, 1U);
   edited.program = rewrite(
       edited.program, [&](const Constant& old) { return name_of(old) == "w" ? in_place_of(old, weight(2)) : nullptr; });
   EXPECT_TRUE(stats(edited).duplicates.empty());

@@ -26,7 +26,7 @@ struct Model {
   Ref<Program> program_as_read = {};  ///< The one that the rest describes.
   std::vector<Weight> weights = {};
   Map<String, std::size_t> operator_counts = {};  ///< As in the file, before any merging.
-  std::size_t repeated_nodes = 0;                 ///< Nodes that compute what an earlier one does.
+  std::optional<std::size_t> repeated_nodes = 0;  ///< Nodes that compute what an earlier one does. Null until counted.
   std::vector<std::string> unused = {};           ///< Values that nothing reads.
   std::size_t file_bytes = 0;                     ///< With external data.
   Map<String, std::size_t> aliases =
@@ -42,5 +42,8 @@ struct Model {
 
 /// The model, with fields that describe its present program.
 [[nodiscard]] Model described(Model model);
+
+/// How many of its nodes compute what an earlier one does.
+[[nodiscard]] std::size_t count_repeats(const Program& program);
 
 }  // namespace congru::graph

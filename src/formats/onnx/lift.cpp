@@ -6,6 +6,7 @@
 #include <congru/structure/walk.hpp>
 
 #include "formats/onnx/attributes.hpp"
+#include "formats/onnx/origins.hpp"
 #include "formats/onnx/roots.hpp"
 #include "formats/onnx/types.hpp"
 #include "graph/operation.hpp"
@@ -57,13 +58,22 @@ class Lifter {
     }
   }
 
+  /// `merged` says which roots count. It may be null if the file has none.
+  Lifted lift_with_origins(const Lifted* merged) && {
+    origins_.emplace(source_);
+    apart_.emplace(source_, merged);
+    return std::move(*this).lift();
+  }
+
   Lifted lift() && {
     result_.definitions.resize(source_.definitions.size());
     result_.graphs.resize(source_.scopes.size());
     result_.values.resize(source_.declarations.size());
-    terms_.reserve(source_.definitions.size());
-    for (const Scope& scope : source_.scopes) {
-      for (const Port& input : scope.inputs) result_.values[input.index] = make<Input>(type_of_port(input));
+    if (!origins_) terms_.reserve(source_.definitions.size());
+    for (Index scope = 0; scope < source_.scopes.size(); ++scope) {
+      for (const Port& input : source_.scopes[scope].inputs)
+        result_.values[input.index] =
+            make<Input>(type_of_port(input), origins_ ? origins_->of_input(input, scope) : nullptr);
     }
     for (const Step step : source_.order) step.is_scope ? finish_scope(step.index) : lift_definition(step.index);
     result_.program = program();
@@ -73,9 +83,11 @@ class Lifter {
  private:
   template <class T, class... Args>
   Ref<Term> merged(Args&&... fields) {
-    return first_equal(*make<T>(std::forward<Args>(fields)...));
+    return first_equal(make<T>(std::forward<Args>(fields)...));
   }
-  Ref<Term> first_equal(const Term& term) { return cast<Term>(terms_.term(terms_.number_alone(term))); }
+  Ref<Term> first_equal(Ref<Term> term) {
+    return origins_ ? std::move(term) : cast<Term>(terms_.term(terms_.number_alone(*term)));
+  }
 
   [[nodiscard]] bool is_current() const { return source_.edition == Edition::current; }
 
@@ -103,9 +115,9 @@ class Lifter {
     for (const Declaration& output : definition.outputs.of(source_.declarations)) hold(entry.reason, output.reason);
 
     if (definition.kind == Definition::Kind::initializer) {
-      entry.term = constant(attributes_.tensors.list[definition.subject].value, entry);
+      entry.term = constant(attributes_.tensors.list[definition.subject].value, index);
     } else if (definition.kind == Definition::Kind::sparse_initializer) {
-      entry.term = constant(attributes_.sparse(definition.subject), entry);
+      entry.term = constant(attributes_.sparse(definition.subject), index);
     } else {
       entry.term = operation(index, entry);
     }
@@ -129,13 +141,14 @@ class Lifter {
 
   static Ref<Term> with_identity(const Ref<Term>& term, Ref<Attr> label = {}) {
     Ref<DistinctAttr> identity = DistinctAttr::create(std::move(label));
-    if (const auto* constant = term.as<Constant>()) return make<Constant>(constant->value, std::move(identity));
+    if (const auto* constant = term.as<Constant>())
+      return make<Constant>(constant->value, std::move(identity), constant->origin);
     return modified(*term.as<Op>(), [&](Op& op) { op.identity = std::move(identity); });
   }
 
-  Ref<Term> constant(Ref<Attr> value, Lifted::Entry& entry) {
-    if (value.as<OpaqueAttr>()) hold(entry.reason, Reason::not_understood);
-    return merged<Constant>(std::move(value));
+  Ref<Term> constant(const Ref<Attr>& value, Index index) {
+    if (value.as<OpaqueAttr>()) hold(result_.definitions[index].reason, Reason::not_understood);
+    return merged<Constant>(value, nullptr, origins_ ? origins_->of_constant(index, value) : nullptr);
   }
 
   const Schema* schema_of(const Definition& node) {
@@ -163,11 +176,11 @@ class Lifter {
     return fit && required == schema.required_attributes;
   }
 
-  Map<String, Value> read_attributes(const Definition& node, Lifted::Entry& entry) {
+  Map<String, Value> read_attributes(const Definition& node, Lifted::Entry& entry, Map<String, Spelling>& spellings) {
     Map<String, Value> values =
-        attributes_.read_all(node, [&](const String&, const Attribute&, const AttributeValue& read) {
+        attributes_.read_all(node, [&](const String& key, const Attribute& attribute, const AttributeValue& read) {
           if (!read.understood && node.kind == Definition::Kind::node) hold(entry.reason, Reason::not_understood);
-          entry.has_plain_attributes &= read.is_plain;
+          if (origins_ && !read.is_plain && !attribute.is_raw) spellings.set(key, spelling_of(attribute, read.value));
         });
     const Range subgraphs = source_.graphs(node);
     for (Index scope = subgraphs.first; scope < subgraphs.last; ++scope) hold(entry.reason, contained_[scope]);
@@ -183,7 +196,8 @@ class Lifter {
 
   Ref<Term> operation(Index index, Lifted::Entry& entry) {
     const Definition& node = source_.definitions[index];
-    Map<String, Value> attributes = read_attributes(node, entry);
+    Map<String, Spelling> spellings;
+    Map<String, Value> attributes = read_attributes(node, entry, spellings);
     const Schema* schema = schema_of(node);
     const Index function = source_.function_of[node.subject];
     entry.is_standard = schema && function == none && fits(node, *schema);
@@ -195,10 +209,11 @@ class Lifter {
 
     const Trait trait = entry.is_standard ? schema->trait : Trait::plain;
     if (trait == Trait::constant && attributes.size() == 1) {
-      if (Ref<Attr> value = attributes_.as_tensor(attributes.begin()->second, index))
-        return constant(std::move(value), entry);
+      if (const Ref<Attr> value = attributes_.as_tensor(attributes.begin()->second, index))
+        return constant(value, index);
     }
-    if (entry.is_standard && !attributes.empty()) entry.given_defaults = given_defaults(*schema, attributes);
+    const std::uint32_t given =
+        origins_ && entry.is_standard && !attributes.empty() ? given_defaults(*schema, attributes) : 0;
 
     const bool drops_omitted = is_current() && (entry.is_standard || (function != none && !schema));
     // The number of outputs sizes the parts of a Split, and makes a BatchNormalization train.
@@ -221,7 +236,8 @@ class Lifter {
       elide_lists_of_floats(operation.attributes);
     if (trait == Trait::quantization) hold(entry.reason, Reason::quantization);
     if (operation.may_be_random()) hold(entry.reason, Reason::random);
-    return first_equal(*std::move(operation).make());
+    return first_equal(
+        std::move(operation).make({}, origins_ ? origins_->of_operation(index, given, std::move(spellings)) : nullptr));
   }
 
   void finish_scope(Index index) {
@@ -234,7 +250,7 @@ class Lifter {
       defaults.push_back(input.initializer == none ? nullptr : result_.definitions[input.initializer].term);
     }
     for (const Port& output : scope.outputs) outputs.push_back(term_of(source_.uses[output.index]));
-    auto [unused, effects] = roots_.find(index);
+    auto [unused, effects, spare] = apart_ ? apart_->find(index, result_) : roots_.find(index);
     if (has_public_names(index)) {
       std::string names;
       for (const Port& input : scope.inputs) names += quote(source_.declarations[input.index].name);
@@ -249,7 +265,8 @@ class Lifter {
       if (scope.owner != none && entry.term != entry.likeness) effects.push_back(entry.term);
     }
     result_.graphs[index] =
-        make<Graph>(std::move(inputs), std::move(defaults), std::move(outputs), std::move(unused), std::move(effects));
+        make<Graph>(std::move(inputs), std::move(defaults), std::move(outputs), std::move(unused), std::move(effects),
+                    std::move(spare), origins_ ? origins_->of_graph(index, result_.values) : nullptr);
   }
 
   Ref<Program> program() {
@@ -266,7 +283,7 @@ class Lifter {
       functions.set(std::move(op), make<Function>(function.opsets, result_.graphs[function.scope]));
     }
     return make<Program>(std::move(inputs), std::move(outputs), source_.opsets, result_.graphs[Source::main_scope],
-                         std::move(functions));
+                         std::move(functions), origins_ ? origins_->of_program() : nullptr);
   }
 
   Context& context_;
@@ -281,12 +298,21 @@ class Lifter {
   const Array<bool> one_output_{true};
   TermNumbering terms_;
   RootFinder roots_{source_, result_};
+  std::optional<OriginReader> origins_;
+  std::optional<RootsApart> apart_;
 };
 
 }  // namespace
 
 Lifted lift(Context& context, Context& own, const Source& source, const Tensors& tensors, const LiftOptions& options) {
   return Lifter(context, own, source, tensors, options).lift();
+}
+
+Lifted lift_with_origins(Context& context, Context& own, const Source& source, const Tensors& tensors,
+                         const LiftOptions& options) {
+  const std::optional<Lifted> merged =
+      may_have_roots(source) ? std::optional(lift(context, own, source, tensors, options)) : std::nullopt;
+  return Lifter(context, own, source, tensors, options).lift_with_origins(merged ? &*merged : nullptr);
 }
 
 }  // namespace congru::formats::onnx

@@ -4,7 +4,7 @@
 
 namespace congru::formats::onnx {
 
-/// A file's definitions as graph terms. Structurally equal terms are one object.
+/// A file's definitions as graph terms.
 struct Lifted {
   struct Entry {
     Ref<graph::Term> term;
@@ -15,8 +15,6 @@ struct Lifted {
     bool is_root = false;
     /// A standard operator, whose subgraphs may take any value from around them.
     bool is_standard = false;
-    bool has_plain_attributes = true;
-    std::uint32_t given_defaults = 0;  ///< As an `Origin` has it.
   };
 
   std::vector<Entry> definitions;
@@ -31,11 +29,13 @@ struct LiftOptions {
   bool structure_only = false;
 };
 
-/// Operators are interned in `context`, and attributes in `own`, which holds the tensors.
+/// Structurally equal terms are one object. Operators are interned in `context`, and attributes in `own`, which holds
+/// the tensors.
 Lifted lift(Context& context, Context& own, const Source& source, const Tensors& tensors, const LiftOptions& options);
 
-/// A structurally equal program in which each definition is an object of its own, and has its origin.
-Ref<graph::Program> with_origins(Context& own, const Source& source, const Tensors& tensors, const Lifted& lifted,
-                                 const LiftOptions& options);
+/// Structurally equal terms, but with one object for each definition, which has its origin. A writer must give back
+/// what the file had: twins keep their names, and stay where they were.
+Lifted lift_with_origins(Context& context, Context& own, const Source& source, const Tensors& tensors,
+                         const LiftOptions& options);
 
 }  // namespace congru::formats::onnx

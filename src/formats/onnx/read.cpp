@@ -51,18 +51,26 @@ void add_metadata(graph::Model& model, const Source& source) {
   }
 }
 
-void count_nodes(graph::Model& model, const Source& source, const Lifted& lifted) {
-  std::vector<std::size_t> counts(source.operators.size());
+std::size_t count_repeats(const Source& source, const Lifted& merged) {
   Set<const Node*> seen;
+  std::size_t repeats = 0;
+  for (std::size_t i = 0; i < source.definitions.size(); ++i) {
+    if (!seen.insert(merged.definitions[i].term.get()) && source.definitions[i].kind == Definition::Kind::node)
+      ++repeats;
+  }
+  return repeats;
+}
+
+void count_nodes(graph::Model& model, const Source& source) {
+  std::vector<std::size_t> counts(source.operators.size());
+
   for (std::size_t i = 0; i < source.definitions.size(); ++i) {
     const Definition& definition = source.definitions[i];
     if (definition.kind == Definition::Kind::holder) continue;
-    const bool is_new = seen.insert(lifted.definitions[i].term.get());
+
     if (std::ranges::none_of(definition.outputs.of(source.declarations), &Declaration::is_read))
       model.unused.emplace_back(source.name_of(definition));
-    if (definition.kind != Definition::Kind::node) continue;
-    ++counts[definition.subject];
-    if (!is_new) ++model.repeated_nodes;
+    if (definition.kind == Definition::Kind::node) ++counts[definition.subject];
   }
   for (Index op = 0; op < counts.size(); ++op) {
     const String name = source.operator_text(op);
@@ -81,20 +89,20 @@ graph::Model read_onnx(Context& context, const fs::path& path, const ReadOptions
   Lifted lifted;
   reading_protobuf(source.file, [&] {
     tensors = read_tensors(own, source, options);
-    const LiftOptions how{.structure_only = options.structure_only};
-    lifted = lift(context, own, source, tensors, how);
-    model.program = origins == Origins::kept ? with_origins(own, source, tensors, lifted, how) : lifted.program;
+    lifted = (origins == Origins::kept ? lift_with_origins : lift)(context, own, source, tensors,
+                                                                   {.structure_only = options.structure_only});
     add_metadata(model, source);
   });
 
-  model.program_as_read = model.program;
+  model.program_as_read = model.program = lifted.program;
   model.known_twins = tensors.twins;
   for (const Port& input : source.scopes[Source::main_scope].inputs) {
     const Declaration& declaration = source.declarations[input.index];
     if (!declaration.is_read) model.unused.emplace_back(declaration.name);
   }
   add_weights(model, source, tensors, lifted);
-  count_nodes(model, source, lifted);
+  count_nodes(model, source);
+  model.repeated_nodes = origins == Origins::kept ? std::nullopt : std::optional(count_repeats(source, lifted));
 
   tensors.files.push_back(source.file);
   record_files(model, std::move(tensors.files));

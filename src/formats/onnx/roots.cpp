@@ -1,6 +1,7 @@
 #include "formats/onnx/roots.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace congru::formats::onnx {
 
@@ -80,6 +81,42 @@ RootFinder::Roots RootFinder::find(Index index) {
   for (const Term* term : unused) found.unused.push_back(ref_to(*term));
   for (const Term* term : roots) {
     if (!unused.contains(term) && !always.contains(term)) found.for_subgraphs.push_back(ref_to(*term));
+  }
+  return found;
+}
+
+bool may_have_roots(const Source& source) {
+  return std::ranges::any_of(source.scopes, [](const Scope& scope) { return scope.owner != none; }) ||
+         std::ranges::any_of(source.definitions, [&](const Definition& definition) {
+           return std::ranges::none_of(definition.outputs.of(source.declarations), &Declaration::is_read);
+         });
+}
+
+RootsApart::RootsApart(const Source& source, const Lifted* merged)
+    : source_(source), merged_(merged), is_operand_(source.definitions.size()) {
+  for (const Use& use : source.uses) {
+    if (source.producer(use) != none) is_operand_[source.producer(use)] = true;
+  }
+  for (const Scope& scope : source.scopes) {
+    for (const Port& input : scope.inputs) {
+      if (input.initializer != none) is_operand_[input.initializer] = true;
+    }
+  }
+}
+
+/// Of equal terms, the first stands for the one that the merged graph lists.
+RootFinder::Roots RootsApart::find(Index index, const Lifted& apart) const {
+  const auto addresses = [](const Array<Ref<Term>>& terms) {
+    return Set<const Term*>(terms | std::views::transform(&Ref<Term>::get));
+  };
+  Set<const Term*> unused = merged_ ? addresses(merged_->graphs[index]->unused) : Set<const Term*>();
+  Set<const Term*> effects = merged_ ? addresses(merged_->graphs[index]->effects) : Set<const Term*>();
+  RootFinder::Roots found;
+  for (Index i = source_.scopes[index].definitions.first; i < source_.scopes[index].definitions.last; ++i) {
+    const Lifted::Entry& own = apart.definitions[i];
+    const Term* merged = merged_ ? merged_->definitions[i].term.get() : nullptr;
+    if (!is_operand_[i]) (unused.erase(merged) ? found.unused : found.spare).push_back(own.term);
+    if (own.term == own.likeness && effects.erase(merged)) found.for_subgraphs.push_back(own.term);
   }
   return found;
 }

@@ -14,6 +14,7 @@ class RootFinder {
     Array<Ref<graph::Term>> unused;
     /// Those that a subgraph reads, unless every way through an If does: then they might as well stand there.
     Array<Ref<graph::Term>> for_subgraphs;
+    Array<Ref<graph::Term>> spare;
   };
 
   RootFinder(const Source& source, Lifted& lifted)
@@ -33,6 +34,23 @@ class RootFinder {
   const Source& source_;
   Lifted& lifted_;
   std::vector<Terms> always_read_;  // For a subgraph, what each run of it reads.
+};
+
+/// Whether a file has a subgraph, or a definition that nothing reads.
+bool may_have_roots(const Source& source);
+
+/// Finds a scope's roots among terms that are not merged, given the same terms merged.
+class RootsApart {
+ public:
+  /// `merged` may be null unless the file `may_have_roots`.
+  RootsApart(const Source& source, const Lifted* merged);
+
+  [[nodiscard]] RootFinder::Roots find(Index scope, const Lifted& apart) const;
+
+ private:
+  const Source& source_;
+  const Lifted* merged_;
+  std::vector<bool> is_operand_;  // For each definition. An output and a default are operands too.
 };
 
 }  // namespace congru::formats::onnx

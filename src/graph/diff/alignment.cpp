@@ -208,7 +208,8 @@ void Alignment::offer_names() {
   const auto has_some = [&](bool is_second) {
     return std::ranges::any_of(std::views::iota(Index{0}, flow_.size()), [&](Index vertex) {
       return both_.is_second(vertex) == is_second && flow_[vertex].is <= Is::constant && !is_paired_[vertex] &&
-             (flow_[vertex].is == Is::op ? both_.is_surplus(vertex) : !is_untouched_[vertex]);
+             (both_.is_surplus(vertex) || (flow_[vertex].is == Is::constant && !is_untouched_[vertex] &&
+                                           constants_[is_second ? 0 : 1].contains(flow_.name_of({vertex}))));
     });
   };
   if (!has_some(false) || !has_some(true)) return;
