@@ -106,6 +106,22 @@ def bench_dedup() -> Iterator[Row]:
     yield from python_peers(work, data("wide.onnx"), ours, ["onnx-ir", "onnxoptimizer", "onnxslim"])
 
 
+def bench_edit() -> Iterator[Row]:
+    def edit(source: Path) -> Command:
+        return [BUILD / "bin/bench_edit", source, OUT / source.name]
+
+    for work, name in (
+        ("edit 200,000 nodes", "wide.onnx"),
+        ("edit 1 GB", "big.onnx"),
+        ("edit 1 GB, external", "big_external.onnx"),
+    ):
+        source, is_wide = data(name), name == "wide.onnx"
+        ours, other = race(edit(source), edit(data("wide_20k.onnx")) if is_wide else copy(source))
+        yield from rows(work, ours, "a tenth" if is_wide else "cp and sync", other)
+        (theirs,) = race([sys.executable, ROOT / "bench/peers.py", "onnx-ir edit", source, OUT / name], rounds=3)
+        yield from rows(work, ours, "onnx-ir", theirs)
+
+
 def bench_hash() -> Iterator[Row]:
     for work, name in (("hash 1 GB of ONNX", "big.onnx"), ("hash 1 GB of safetensors", "big.safetensors")):
         ours, theirs = race([CONGRU, "hash", data(name)], ["openssl", "sha256", data(name)])
@@ -120,6 +136,19 @@ def bench_hash() -> Iterator[Row]:
         [CONGRU, "diff", many, many.with_suffix(".onnx")], [CONGRU, "diff", few, few.with_suffix(".onnx")]
     )
     yield from rows("diff 10,000 weights and their export", ours, "a tenth", tenth)
+    for kind, suffix in (("in a file of weights", ".safetensors"), ("in a graph", ".onnx")):
+        ours, tenth = race(
+            *(
+                [
+                    CONGRU,
+                    "diff",
+                    data(f"{name}.safetensors").with_suffix(suffix),
+                    data(f"tuned_{name}.safetensors").with_suffix(suffix),
+                ]
+                for name in ("experts", "experts_1k")
+            )
+        )
+        yield from rows(f"diff 10,000 weights, renamed and tuned, {kind}", ours, "a tenth", tenth)
 
 
 def bench_large() -> Iterator[Row]:

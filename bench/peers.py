@@ -1,4 +1,7 @@
-"""Each Python peer's way of merging repeated nodes and weights, and nothing else: peers.py PEER IN OUT."""
+"""Each Python peer's way of merging repeated nodes and weights, and nothing else: peers.py PEER IN OUT.
+
+The peer `onnx-ir edit` does the work of edit.cpp instead.
+"""
 
 import sys
 from pathlib import Path
@@ -6,16 +9,22 @@ from pathlib import Path
 
 def main(peer: str, source: str, target: str) -> None:
     # Each imports only its own package, since that is part of its time.
-    if peer == "onnx-ir":
+    if peer.startswith("onnx-ir"):
         import onnx_ir
-        from onnx_ir.passes import common
 
         model = onnx_ir.load(source)
         is_external = any(
             isinstance(value.const_value, onnx_ir.ExternalTensor) for value in model.graph.initializers.values()
         )
-        common.DeduplicateHashedInitializersPass()(model)
-        common.CommonSubexpressionEliminationPass()(model)
+        if peer == "onnx-ir edit":
+            for node in model.graph.all_nodes():
+                if node.op_type in ("Tanh", "Relu"):
+                    node.op_type = "Sigmoid" if node.op_type == "Tanh" else "Elu"
+        else:
+            from onnx_ir.passes import common
+
+            common.DeduplicateHashedInitializersPass()(model)
+            common.CommonSubexpressionEliminationPass()(model)
         onnx_ir.save(model, target, external_data=f"{Path(target).name}.data" if is_external else None)
     elif peer == "onnxoptimizer":
         import onnx

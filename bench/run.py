@@ -42,6 +42,7 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "loops": commands.bench_loops,
     "compile": commands.bench_compile,
     "dedup": commands.bench_dedup,
+    "edit": commands.bench_edit,
     "hash": commands.bench_hash,
     "large": commands.bench_large,
 }

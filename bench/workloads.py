@@ -133,12 +133,18 @@ def layers(gigabytes: int) -> Callable[[Path], None]:
     return write
 
 
-def experts(count: int) -> Callable[[Path], None]:
+def experts(count: int, is_tuned: bool = False) -> Callable[[Path], None]:
     """A checkpoint of matrices of one size, and beside it an export that renames and transposes them."""
 
     def write(path: Path) -> None:
         rng, graph = np.random.default_rng(0), Builder()
         weights = {f"expert{i}": rng.standard_normal((64, 128), np.float32) for i in range(count)}
+        if is_tuned:
+            graph.prefix = "tuned"
+            weights = {
+                f"{rng.integers(2**60):x}": values + rng.standard_normal(values.shape, np.float32) / 20
+                for values in weights.values()
+            }
         save_file(weights, path)
         graph.op("Sum", *(graph.op("MatMul", "x", graph.weight(values.T)) for values in weights.values()))
         onnx.save(graph.model({"x": TensorProto.FLOAT}), path.with_suffix(".onnx"))
@@ -192,6 +198,8 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "wide_changed.onnx": wide(200_000, "renamed", inserted=True),
     "experts_1k.safetensors": experts(1_000),
     "experts.safetensors": experts(10_000),
+    "tuned_experts_1k.safetensors": experts(1_000, is_tuned=True),
+    "tuned_experts.safetensors": experts(10_000, is_tuned=True),
     "layers_1.onnx": layers(1),
     "layers_10.onnx": layers(10),
     "small.loops": arithmetic(100_000),
