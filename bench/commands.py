@@ -136,18 +136,12 @@ def bench_hash() -> Iterator[Row]:
         [CONGRU, "diff", many, many.with_suffix(".onnx")], [CONGRU, "diff", few, few.with_suffix(".onnx")]
     )
     yield from rows("diff 10,000 weights and their export", ours, "a tenth", tenth)
+
+    def against_tuned(name: str, suffix: str) -> Command:
+        return [CONGRU, "diff", *(data(f"{start}{name}.safetensors").with_suffix(suffix) for start in ("", "tuned_"))]
+
     for kind, suffix in (("in a file of weights", ".safetensors"), ("in a graph", ".onnx")):
-        ours, tenth = race(
-            *(
-                [
-                    CONGRU,
-                    "diff",
-                    data(f"{name}.safetensors").with_suffix(suffix),
-                    data(f"tuned_{name}.safetensors").with_suffix(suffix),
-                ]
-                for name in ("experts", "experts_1k")
-            )
-        )
+        ours, tenth = race(against_tuned("experts", suffix), against_tuned("experts_1k", suffix))
         yield from rows(f"diff 10,000 weights, renamed and tuned, {kind}", ours, "a tenth", tenth)
 
 

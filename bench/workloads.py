@@ -142,7 +142,7 @@ def experts(count: int, is_tuned: bool = False) -> Callable[[Path], None]:
         if is_tuned:
             graph.prefix = "tuned"
             weights = {
-                f"{rng.integers(2**60):x}": values + rng.standard_normal(values.shape, np.float32) / 20
+                f"{rng.integers(2**60):x}": np.add(values, rng.normal(0, 0.05, values.shape), dtype=np.float32)
                 for values in weights.values()
             }
         save_file(weights, path)

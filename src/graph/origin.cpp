@@ -122,9 +122,11 @@ Ref<Term> in_place_of(const Term& old, const Ref<Term>& replacement) {
   const Origin& place = *origin_of(old);
   const Origin* own = origin_of(*replacement);
   // A constant in place of a constant is stored as that was. An operation keeps how its own attributes were written.
-  const Ref<Origin> base = constant && as<Constant>(old) ? ref_to(place) : own ? ref_to(*own) : make<Origin>();
-  const Ref<Origin> origin = modified(*base, [&](Origin& copy) {
-    copy.outputs = with_type({*label}, constant ? value_type(*constant) : label->type);
+  const Ref<Origin> base = constant && as<Constant>(old) ? ref_to(place) : own ? ref_to(*own) : nullptr;
+  const Ref<Origin> origin = cast<Origin>(make_node(node_type<Origin>(), base.get(), [&](Node& node) {
+    auto& copy = static_cast<Origin&>(node);
+    copy.outputs = place.outputs.size() == 1 ? place.outputs : Array<Label>{*label};
+    if (constant) copy.outputs = with_type(copy.outputs, value_type(*constant));
     copy.graph = place.graph;
     copy.position = place.position;
     copy.vouches_for_types = place.vouches_for_types;
@@ -132,7 +134,7 @@ Ref<Term> in_place_of(const Term& old, const Ref<Term>& replacement) {
     copy.name = place.name;
     copy.doc_string = place.doc_string;
     copy.metadata = place.metadata;
-  });
+  }));
   if (constant) return modified(*constant, [&](Constant& copy) { copy.origin = origin; });
   return modified(*op, [&](Op& copy) { copy.origin = origin; });
 }
