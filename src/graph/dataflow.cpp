@@ -53,7 +53,8 @@ Index Dataflow::add(const Graph& graph) {
     Index index = none;
     if (done < vertex.edges) {
       const Node* read = next_read(open.back());
-      if (read && (index = find(*read)) == none) {
+      if (read) index = find(*read);
+      if (read && index == none) {
         open.push_back({list_reads(without_result(*read), reads)});
         continue;
       }

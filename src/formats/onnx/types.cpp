@@ -27,7 +27,8 @@ void read_element(Type& type, const Parts& message) {
   each_field(message, [&](const WireField& field) {
     if (field.key == type_field::element_type) type.element_code = field.integer();
   });
-  if ((type.element = element_type(type.element_code))) type.element_code = 0;
+  type.element = element_type(type.element_code);
+  if (type.element) type.element_code = 0;
 }
 
 Dimension read_dimension(std::string_view message) {

@@ -54,8 +54,8 @@ std::string elements_text(const ElementChanges& elements) {
   constexpr std::size_t many = 1000;
   if (elements.differing == 0 && elements.largest == 0) return "the same values";
   const std::string error = error_text(elements.largest, elements.relative);
-  const std::string count = fmt::format("{} of {} differ{}", with_commas(elements.differing),
-                                        counted(elements.total, "element"), elements.differing == 1 ? "s" : "");
+  std::string count = fmt::format("{} of {} differ{}", with_commas(elements.differing),
+                                  counted(elements.total, "element"), elements.differing == 1 ? "s" : "");
   if (elements.largest == 0) return count;  // Strings, or zeros of two signs.
   if (elements.differing == elements.total || (elements.differing >= many && elements.differing >= elements.total / 2))
     return "off " + error;
@@ -162,9 +162,9 @@ class Reporter {
   /// What happened, apart from where.
   [[nodiscard]] std::string sides_text(const Change& change) const {
     const bool names_values = change.subject == Change::Subject::edge;
-    const std::string sides = fmt::format("{}{}{}", names_values ? name(change.before) : change.before,
-                                          change.before.empty() || change.after.empty() ? "" : " -> ",
-                                          names_values ? name(change.after) : change.after);
+    std::string sides = fmt::format("{}{}{}", names_values ? name(change.before) : change.before,
+                                    change.before.empty() || change.after.empty() ? "" : " -> ",
+                                    names_values ? name(change.after) : change.after);
     if (change.part.empty() || change.part == "region") return sides;
     return change.part + (sides.empty() ? "" : " ") + sides;
   }

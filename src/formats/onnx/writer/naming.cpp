@@ -183,7 +183,8 @@ void Naming::name_values(Index graph) {
   };
   for (std::size_t i = 0; i < flow_.inputs(graph).size(); ++i) {
     const Edge input = flow_.inputs(graph)[i];
-    if (is_main && !claim(slot(input) = program_->input_names[i], graph, input))
+    if (is_main) slot(input) = program_->input_names[i];
+    if (is_main && !claim(of(input), graph, input))
       throw Error(fmt::format("the input {} needs a name of its own", quote(of(input))));
     keep_own(input);
   }
