@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <congru/graph/graph.hpp>
 #include <span>
 
@@ -32,9 +33,11 @@ class Dataflow {
     Index edges;     ///< The others are its subgraphs, or what nothing in it reads.
     Is is;
 
-    [[nodiscard]] const Op& op() const { return static_cast<const Op&>(*node); }
-    [[nodiscard]] const Constant& constant() const { return static_cast<const Constant&>(*node); }
-    [[nodiscard]] const Graph& graph() const { return static_cast<const Graph&>(*node); }
+    [[nodiscard]] const Op& op() const { return assert(is == Is::op), static_cast<const Op&>(*node); }
+    [[nodiscard]] const Constant& constant() const {
+      return assert(is == Is::constant), static_cast<const Constant&>(*node);
+    }
+    [[nodiscard]] const Graph& graph() const { return assert(is == Is::graph), static_cast<const Graph&>(*node); }
   };
 
   /// Adds a graph, which must outlive this, and all that it holds. Returns its vertex.

@@ -229,3 +229,13 @@ def test_a_scale_is_judged_by_the_values_that_it_gives():
 def test_large_integers_are_compared_exactly():
     (found,) = changes(*files({"n": np.int64([2**62, 0])}, {"n": np.int64([2**62 + 1, 0])}))
     assert found["elements"]["largest"] == 1
+
+
+def test_a_body_whose_input_changes_its_type():
+    text = (
+        'g (float[4] x) => (float[4] y) <int64 n={2}> {y=Loop(n,"",x)'
+        "<body=b(int64 i, bool c, %s s)=>(bool k, float[4] t){k=Identity(c) t=%s}>}"
+    )
+    a = save(model(text % ("float[4]", "Elu<alpha=1.0>(s)")), "a.onnx")
+    b = save(model(text % ("float[N]", "Elu<alpha=2.0>(s)")), "b.onnx")
+    assert sorted(change["part"] for change in changes(a, b)) == ["alpha", "inputs"]

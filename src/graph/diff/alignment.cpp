@@ -89,12 +89,13 @@ void Alignment::offer(Index first, Index second, Lead lead) {
       !may_pair(first, second, Evidence::same_inputs))
     return;
   const Is is = flow_[first].is;
+  if (is == Is::input || is == Is::unbound) return;  // A graph's inputs are joined when it is paired.
   Evidence evidence = Evidence::no;
   if (is == Is::constant) {
     if (lead >= Lead::unread) evidence = weigh_constants(first, second, lead);
   } else if (agree({first}, {second}) || is == Is::graph) {
     if (lead == Lead::place) evidence = Evidence::same_inputs;
-  } else if (is == Is::op) {
+  } else {
     evidence = weigh_operations(first, second, lead);
   }
   if (evidence != Evidence::no) wait(evidence, {first, second});
