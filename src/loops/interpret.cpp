@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <congru/core/interrupt.hpp>
 
 #include "loops/evaluator.hpp"
 
@@ -40,7 +41,7 @@ class Interpreter {
   Arguments run(Context& context, const Arguments& arguments) && {
     for (const Ref<>& parameter : kernel_.parameters) pass(*parameter, arguments);
     start(program_.code(*kernel_.body));
-    while (!frames_.empty()) {
+    for (Pulse pulse; !frames_.empty(); pulse.step()) {
       const Code* next = advance(frames_.back());
       next ? start(*next) : frames_.pop_back();
     }

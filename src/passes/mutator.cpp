@@ -238,6 +238,7 @@ Ref<> Mutator::leave_changed(const Node& node, std::span<Ref<>> children) {
 }
 
 void Mutator::finish() {
+  pulse_.step();
   const Frame& frame = frames_.back();
   const Node& node = *frame.node;
   const std::span<Ref<>> children = results_.from(frame.first_result);
@@ -252,6 +253,7 @@ void Mutator::finish() {
 }
 
 void Mutator::revisit(Ref<> replacement) {
+  pulse_.step();
   visits_again_ = false;
   Frame& frame = frames_.back();
   frame.node = &keep(std::move(replacement));

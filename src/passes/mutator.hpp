@@ -9,6 +9,7 @@
 // from the first assigned variable or `map`, such a binder gets a fresh variable.
 #pragma once
 
+#include <congru/core/interrupt.hpp>
 #include <congru/passes/mutate.hpp>
 #include <congru/reflect/detail/agenda.hpp>
 #include <congru/reflect/steps.hpp>
@@ -187,6 +188,7 @@ class Mutator {
   bool visits_again_ = false;
   std::size_t revisits_ = 0;
   Seen<const Node*> settled_;
+  Pulse pulse_;
 };
 
 }  // namespace congru::detail

@@ -1,6 +1,7 @@
 // The encoding is specified in docs/formats.md. Stored fingerprints depend on every byte of it.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <congru/core/interrupt.hpp>
 #include <congru/reflect/fold.hpp>
 #include <congru/structure/equal.hpp>
 #include <congru/structure/fingerprint.hpp>
@@ -117,6 +118,7 @@ class Encoder {
 
   Result combine(const Node& node, std::span<Result> children) {
     const NodeType& type = type_of(node);
+    pulse_.step();
     if (type.hooks.is_implicit && type.hooks.is_implicit(node)) {
       if (children.size() != 1) throw Error(fmt::format("fingerprint: an implicit {} needs one child", type.name));
       return children[0];
@@ -299,6 +301,7 @@ class Encoder {
   std::vector<std::uint32_t> order_;  // The appearances in `text_`.
   const Result* next_child_ = nullptr;
   bool is_in_box_ = false;  // Its name has its whole layout, so leaving out an added field would keep no fingerprint.
+  Pulse pulse_;
 };
 
 }  // namespace

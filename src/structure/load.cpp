@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <congru/containers/map.hpp>
+#include <congru/core/interrupt.hpp>
 #include <congru/core/text.hpp>
 #include <congru/structure/save.hpp>
 #include <deque>
@@ -97,7 +98,7 @@ class Loader {
     if (node_count_ > remaining()) fail_corrupt("it claims more nodes than it has");
     nodes_.reserve(node_count_);
     try {
-      while (nodes_.size() < node_count_) nodes_.push_back(read_node(entry(types_)));
+      for (Pulse pulse; nodes_.size() < node_count_; pulse.step()) nodes_.push_back(read_node(entry(types_)));
       read(root_plan, value);
       if (!refusal_ && remaining() != 0) fail_corrupt("more follows its root");
     } catch (const std::exception&) {

@@ -98,6 +98,7 @@ bool Matcher::choose_member(Index goal, std::size_t first) {
 
 bool Matcher::backtrack() {
   while (!choices_.empty()) {
+    pulse_.step();
     const Choice choice = choices_.back();
     choices_.pop();
     pushed_.cut_to(0);

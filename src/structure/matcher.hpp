@@ -6,6 +6,7 @@
 // gives a = x, and the future fails. The captures are cut back, the second order gives a = y, and the future holds.
 #pragma once
 
+#include <congru/core/interrupt.hpp>
 #include <congru/structure/pattern.hpp>
 
 #include "structure/comparer.hpp"
@@ -153,6 +154,7 @@ class Matcher {
   Stack<Scope, 4> scopes_;
   Stack<Operands, 1> groups_;
   std::unique_ptr<Tables> tables_;
+  Pulse pulse_;
 };
 
 [[gnu::always_inline]] inline bool Matcher::start(const Goal& goal) {
