@@ -55,9 +55,12 @@ find_path(CONGRU_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 congru_library(congru_congru core containers reflect structure passes intern attr)
 target_link_libraries(congru_congru PRIVATE PkgConfig::congru_xxhash OpenSSL::Crypto Threads::Threads)
 target_include_directories(congru_congru SYSTEM PRIVATE ${CONGRU_PROTOZERO_INCLUDE_DIR})
-# The first two include xxHash in ways that exclude each other. The tests replace all but the first.
+# The first has flags of its own, and the tests replace the others.
 set_source_files_properties(core/wide_hash.cpp core/hash.cpp core/summary.cpp intern/node_table.cpp structure/pairing.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set_source_files_properties(core/wide_hash.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()
 # GCC vectorises these loops only at -O3.
 set_source_files_properties(attr/bulk.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O3)
 set_target_properties(congru_congru PROPERTIES OUTPUT_NAME congru)

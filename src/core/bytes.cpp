@@ -11,6 +11,7 @@
 
 #include "core/file.hpp"
 #include "core/parallel.hpp"
+#include "core/system.hpp"
 
 namespace congru {
 namespace {
@@ -58,11 +59,10 @@ Bytes Bytes::allocate(std::size_t size) {
   }
   // Huge pages make the first touch several times cheaper, and a mapping goes back to the system at once.
   const std::size_t padded = size + 2 * huge_page;
-  void* memory =
-      padded < size ? MAP_FAILED : mmap(nullptr, padded, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) throw std::bad_alloc();
-  std::byte* data = align_up(static_cast<std::byte*>(memory), huge_page);
-  madvise(data, size + huge_page / 4, MADV_HUGEPAGE);  // The last page too, if it is nearly full.
+  if (padded < size) throw std::bad_alloc();
+  std::byte* memory = detail::system::map_memory(padded);
+  std::byte* data = align_up(memory, huge_page);
+  detail::system::prefer_huge_pages(data, size + huge_page / 4);  // The last page too, if it is nearly full.
   return wrap({data, size}, own_mapping(memory, padded));
 }
 
@@ -123,20 +123,21 @@ Bytes Bytes::slice(std::size_t offset, std::size_t size) const {
   return result;
 }
 
-void Bytes::will_read(Span part) const noexcept { advise(part, MADV_POPULATE_READ); }
+void Bytes::will_read(Span part) const noexcept { advise(part, true); }
 
-void Bytes::done_with(Span part) const noexcept { advise(part, MADV_DONTNEED); }
+void Bytes::done_with(Span part) const noexcept { advise(part, false); }
 
-void Bytes::advise(Span part, int advice) const noexcept {
-  const auto page = static_cast<std::size_t>(getpagesize());
+void Bytes::advise(Span part, bool is_needed) const noexcept {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   if (!owner_ || !owner_->is_file || part.size() < page) return;
   // One fault may map a whole huge page of the file, so reading a part also brings in its surroundings.
-  const std::size_t unit = advice == MADV_DONTNEED ? huge_page : page;
+  const std::size_t unit = is_needed ? page : huge_page;
   const Span file = static_cast<const MappedFile<Owner>*>(owner_)->whole;
   const auto offset = static_cast<std::size_t>(part.data() - file.data());
   const std::size_t start = offset / unit * unit;
   const std::size_t end = std::min(file.size(), (offset + part.size() + unit - 1) / unit * unit);
-  madvise(const_cast<std::byte*>(file.data()) + start, end - start, advice);
+  (is_needed ? detail::system::load_pages : detail::system::release_pages)(const_cast<std::byte*>(file.data()) + start,
+                                                                           end - start);
 }
 
 bool Bytes::repeats_every(std::size_t period) const {

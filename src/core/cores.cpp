@@ -1,11 +1,10 @@
 #include "core/cores.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <fstream>
+
+#include "core/system.hpp"
 
 namespace congru::detail {
 namespace {
@@ -44,9 +43,7 @@ std::size_t quota_in_cores(const std::filesystem::path& root) {
 std::size_t usable_cores() {
   static constinit std::atomic<std::size_t> quota = 0;  // It has no guard that a fork could leave locked.
   if (quota == 0) quota = quota_in_cores("/");
-  std::array<cpu_set_t, 8> allowed{};  // Linux supports up to 8,192 processors.
-  sched_getaffinity(0, sizeof allowed, allowed.data());
-  return std::clamp<std::size_t>(static_cast<std::size_t>(CPU_COUNT_S(sizeof allowed, allowed.data())), 1, quota);
+  return std::clamp<std::size_t>(system::allowed_cores(), 1, quota);
 }
 
 }  // namespace congru::detail

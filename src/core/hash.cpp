@@ -4,7 +4,6 @@
 
 #include "core/seed.hpp"
 
-// Short inputs are hashed inline. Long ones go to the widest vector unit that the CPU has.
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -27,8 +26,8 @@ std::uint64_t detail::process_seed() noexcept { return once<draw_seed>(); }
 
 std::uint64_t hash_bytes(const void* data, std::size_t size) noexcept {
   const std::uint64_t seed = detail::process_seed();
-  return detail::final_hash(size <= XXH3_MIDSIZE_MAX ? XXH3_64bits_withSeed(data, size, seed)
-                                                     : detail::wide_hash(data, size, seed));
+  const bool is_wide = size > XXH3_MIDSIZE_MAX && detail::has_wide_hash();
+  return detail::final_hash(is_wide ? detail::wide_hash(data, size, seed) : XXH3_64bits_withSeed(data, size, seed));
 }
 
 }  // namespace congru

@@ -10,6 +10,7 @@
 
 // Only a program that runs with a sanitizer has this. Its nodes go to the sanitizer's allocator, to be watched.
 extern "C" [[gnu::weak]] std::size_t __sanitizer_get_allocated_size(const volatile void*);
+#include "core/system.hpp"
 
 namespace congru::detail {
 namespace {
@@ -89,18 +90,17 @@ class Slabs {
   void retire(Slab& slab) noexcept {
     delist(slab);
     empty_.push_back(&slab);
-    if (++resident_ > reserved_slabs) madvise(empty_[empty_.size() - resident_--], slab_size, MADV_DONTNEED);
+    if (++resident_ > reserved_slabs) system::release_pages(empty_[empty_.size() - resident_--], slab_size);
   }
 
   void map_arena() {
     empty_.reserve(std::bit_ceil(slab_count_ + arena_size / slab_size));  // So that `retire` cannot throw.
-    void* memory = mmap(nullptr, 2 * arena_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) throw std::bad_alloc();
+    std::byte* memory = system::map_memory(2 * arena_size);
     const std::size_t before = arena_size - (std::bit_cast<std::uintptr_t>(memory) & (arena_size - 1));
-    std::byte* arena = static_cast<std::byte*>(memory) + before;
+    std::byte* arena = memory + before;
     munmap(memory, before);
     munmap(arena + arena_size, arena_size - before);
-    if (slab_count_ != 0) madvise(arena, arena_size, MADV_HUGEPAGE);  // A small program stays small.
+    if (slab_count_ != 0) system::prefer_huge_pages(arena, arena_size);  // A small program stays small.
     for (std::size_t end = arena_size; end != 0; end -= slab_size, ++slab_count_)
       empty_.push_back(arena + end - slab_size);
   }

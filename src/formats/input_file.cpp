@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/system.hpp"
+
 namespace congru::formats {
 namespace {
 
@@ -76,7 +78,10 @@ Bytes InputFile::slice(std::string_view part) const {
 }
 
 void InputFile::require_unchanged() const {
-  const auto version = [](const struct stat& s) { return std::tuple(s.st_size, s.st_mtim.tv_sec, s.st_mtim.tv_nsec); };
+  const auto version = [](const struct stat& s) {
+    const timespec time = detail::system::modified_at(s);
+    return std::tuple(s.st_size, time.tv_sec, time.tv_nsec);
+  };
   if (const auto now = status_of(path_); !now || version(*now) != version(status_)) {
     throw Error(path_.string() + ": the file changed while it was being read");
   }

@@ -9,11 +9,14 @@
 #include <congru/formats/write.hpp>
 #include <random>
 
+#include "core/system.hpp"
+
 namespace congru::formats {
 namespace {
 
 using congru::detail::fail_system;
 using congru::detail::File;
+namespace os = congru::detail::system;
 
 /// A fixed array, because a signal handler reads it. Each output has a mapped input, and Linux allows a process
 /// fewer mappings than this by default.
@@ -30,14 +33,12 @@ std::string temporary_name(const fs::path& folder) {
   return folder / fmt::format(".congru-{:08x}{:08x}.tmp", random(), random());
 }
 
-std::string name_in_proc(const File& file) { return fmt::format("/proc/self/fd/{}", file.descriptor); }
-
-/// An unnamed file stays open until it is linked through /proc.
+/// An unnamed file stays open until it is linked.
 bool can_stay_unnamed(const File& file) {
   rlimit open_files = {};
   getrlimit(RLIMIT_NOFILE, &open_files);
   return file.descriptor >= 0 && static_cast<rlim_t>(file.descriptor) < open_files.rlim_cur / 2 &&
-         access(name_in_proc(file).c_str(), F_OK) == 0;
+         access(os::path_of(file.descriptor).c_str(), F_OK) == 0;
 }
 
 /// Returns false if the name is taken.
@@ -75,7 +76,7 @@ OutputFile::Temporary::~Temporary() {
 }
 
 void OutputFile::create(const fs::path& path, mode_t mode) {
-  if (can_stay_unnamed(file_.emplace(open(folder_of(path).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode)))) return;
+  if (can_stay_unnamed(file_.emplace(os::open_unnamed(folder_of(path).c_str(), mode)))) return;
   // NFS and FAT have no unnamed files.
   file_.reset();
   file_.emplace(open(temporary_.emplace(folder_of(path)).name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
@@ -88,7 +89,7 @@ OutputFile::OutputFile(const fs::path& path, const Contents& contents, const Per
   permissions.apply(file.descriptor, path);
 
   // Only a hint: it speeds the writes up, and they report a full disk themselves.
-  fallocate(file.descriptor, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(contents.size()));
+  os::reserve_space(file.descriptor, static_cast<off_t>(contents.size()));
 
   off_t offset = 0;
   off_t started = 0;
@@ -97,7 +98,7 @@ OutputFile::OutputFile(const fs::path& path, const Contents& contents, const Per
     offset += static_cast<off_t>(block.size());
     // The disk works on what is written while the rest is being copied, which leaves fsync little to do.
     if (offset - started >= static_cast<off_t>(Contents::block_size)) {
-      sync_file_range(file.descriptor, started, offset - started, SYNC_FILE_RANGE_WRITE);
+      os::start_writing(file.descriptor, started, offset - started);
       started = offset;
     }
     meter.advance(block.size());
@@ -107,8 +108,8 @@ OutputFile::OutputFile(const fs::path& path, const Contents& contents, const Per
 }
 
 bool OutputFile::publish(const fs::path& path) {
-  if (!temporary_) return link_to(name_in_proc(*file_), path, path);
-  if (renameat2(AT_FDCWD, temporary_->name.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) == 0) return true;
+  if (!temporary_) return link_to(os::path_of(file_->descriptor), path, path);
+  if (os::rename_unless_taken(temporary_->name.c_str(), path.c_str())) return true;
   if (errno == EEXIST) return false;
   return link_to(temporary_->name, path, path);  // NFS has links, but not that kind of rename.
 }
@@ -116,7 +117,7 @@ bool OutputFile::publish(const fs::path& path) {
 void OutputFile::replace(const fs::path& path) {
   if (!temporary_) {
     if (publish(path)) return;
-    link_to(name_in_proc(*file_), temporary_.emplace(folder_of(path)).name, path);
+    link_to(os::path_of(file_->descriptor), temporary_.emplace(folder_of(path)).name, path);
   }
   if (rename(temporary_->name.c_str(), path.c_str()) != 0) fail_system(path);
 }

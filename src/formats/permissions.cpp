@@ -1,18 +1,15 @@
 #include "formats/permissions.hpp"
 
-#include <sys/xattr.h>
-
 #include "core/file.hpp"
+#include "core/system.hpp"
 
 namespace congru::formats {
 namespace {
 
-constexpr const char* acl_attribute = "system.posix_acl_access";
-
 std::string acl_of(const fs::path& path) {
-  std::string acl(static_cast<std::size_t>(std::max<ssize_t>(0, getxattr(path.c_str(), acl_attribute, nullptr, 0))), 0);
-  if (!acl.empty() && getxattr(path.c_str(), acl_attribute, acl.data(), acl.size()) < 0) detail::fail_system(path);
-  return acl;
+  std::optional<std::string> acl = detail::system::access_list(path.c_str());
+  if (!acl) detail::fail_system(path);
+  return *std::move(acl);
 }
 
 }  // namespace
@@ -23,10 +20,7 @@ void Permissions::apply(int descriptor, const fs::path& path) const {
   mode_t wanted = obeys_umask ? status.st_mode & 0777U : mode;
   const bool has_group = !group || *group == status.st_gid || fchown(descriptor, status.st_uid, *group) == 0;
   if (!has_group) wanted &= ~mode_t{S_IRWXG} | (wanted & S_IRWXO) << 3U;
-  if (acl) {
-    acl->empty() || !has_group ? fremovexattr(descriptor, acl_attribute)
-                               : fsetxattr(descriptor, acl_attribute, acl->data(), acl->size(), 0);
-  }
+  if (acl) detail::system::set_access_list(descriptor, has_group ? *acl : "");
   fchmod(descriptor, wanted);  // It fails only where a file system has one mode for all its files.
   if (owner && *owner != status.st_uid && fchown(descriptor, *owner, static_cast<gid_t>(-1)) != 0 && needs_owner)
     throw Error(path.string() + ": replacing it would take it from its owner; write to another name");

@@ -1,19 +1,15 @@
 #include "intern/gates.hpp"
 
-#include <linux/membarrier.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <bit>
 #include <utility>
+
+#include "core/system.hpp"
 
 namespace congru::detail {
 namespace {
 
-bool membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; }
-
 // Registering is slow once there are threads. Before it, or where a sandbox refuses it, every gate is a shared one.
-const bool can_fence_readers = membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+const bool can_fence_readers = system::register_fences();
 
 constinit std::atomic<std::uint64_t> claimed_gates = 0;
 
@@ -40,7 +36,7 @@ std::size_t claim_gate() {
 void fence_readers() {
   const std::uint64_t own = gate_of_thread < own_gates ? std::uint64_t{1} << gate_of_thread : 0;
   // Once it is registered, the call cannot fail. To go on without it would corrupt the table.
-  if ((claimed_gates & ~own) != 0 && !membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) std::terminate();
+  if ((claimed_gates & ~own) != 0 && !system::fence_all_threads()) std::terminate();
 }
 
 }  // namespace congru::detail

@@ -1,6 +1,6 @@
 #include "loops/lexer.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <congru/loops/text.hpp>
 

@@ -1,7 +1,7 @@
 // Applying rules. On leaving a node, the first rule that fires replaces it, and the replacement is visited in its turn.
 // The parts that it took from the node are done already, and are passed over. So one pass reaches a fixed point, unless
 // a rule looks through variables: a part that has moved may then see more, and passes repeat until none fires.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <congru/containers/set.hpp>
 #include <congru/core/text.hpp>

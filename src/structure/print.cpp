@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <congru/reflect/detail/agenda.hpp>
 #include <congru/reflect/detail/memo.hpp>
 #include <congru/structure/print.hpp>

@@ -82,7 +82,7 @@ class Bytes {
   static Bytes allocate(std::size_t size);
   [[nodiscard]] std::uint64_t first_hash() const;
   [[nodiscard]] bool equals_large(const Bytes& other) const;
-  void advise(Span part, int advice) const noexcept;
+  void advise(Span part, bool is_needed) const noexcept;
   [[nodiscard]] std::uint64_t cached_hash() const noexcept { return __atomic_load_n(&hash_, __ATOMIC_RELAXED); }
   void swap(Bytes& other) noexcept {
     std::swap(span_, other.span_);

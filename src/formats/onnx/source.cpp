@@ -1,6 +1,6 @@
 #include "formats/onnx/source.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "formats/onnx/patch.hpp"
 

@@ -1,6 +1,6 @@
 #include "formats/onnx/tensors.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <congru/attr/dense.hpp>

@@ -1,6 +1,6 @@
 #include "graph/diff/elements.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <congru/attr/dense_string.hpp>

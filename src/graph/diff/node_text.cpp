@@ -1,6 +1,6 @@
 #include "graph/diff/node_text.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <congru/graph/words.hpp>

@@ -1,5 +1,5 @@
 // A diff for people. Changes that say the same become one line, and the sections then share one screen.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
