@@ -2,6 +2,8 @@
 #include <fmt/ranges.h>
 
 #include <congru/attr/types.hpp>
+#include <congru/containers/map.hpp>
+#include <congru/core/text.hpp>
 
 #include "attr/float_formats.hpp"
 
@@ -49,6 +51,20 @@ std::string to_string(DType type) {
       break;
   }
   return "string";
+}
+
+DType parse_dtype(std::string_view text) {
+  static const Map<String, DType> by_name = [] {
+    Map<String, DType> all;
+    for (std::uint32_t kind = 0; kind <= static_cast<std::uint32_t>(DTypeKind::string); ++kind) {
+      for (std::uint32_t rest = 0; rest < 0x800; ++rest) {
+        if (const auto type = static_cast<DType>(kind << 16U | rest); is_valid(type)) all.set(to_string(type), type);
+      }
+    }
+    return all;
+  }();
+  if (const DType* found = by_name.lookup(text)) return *found;
+  throw Error(quote(text) + " is not an element type, such as f32, i8 or bool");
 }
 
 std::size_t TensorType::element_count() const {

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <congru/core/fields.hpp>
 #include <congru/core/text.hpp>
+#include <list>
 #include <map>
+#include <set>
 #include <typeindex>
 
 #include "core/boxes.hpp"
@@ -19,6 +21,7 @@ struct Registry {
   std::multimap<std::string, NodeType, std::less<>> types;
   std::multimap<std::string, const NodeType& (*)(), std::less<>> announced;
   std::map<std::type_index, NodeType> abstract_classes;
+  std::list<NodeType> abstract_types;
 };
 
 /// Needs the ProcessLock. Never destroyed: nodes in static objects may outlive any other static.
@@ -83,6 +86,17 @@ void check_and_decode(NodeType& type) {
   type.is_flat &= type.fields.is_flat;
 }
 
+/// Needs the ProcessLock. It takes the name from an earlier type, unless it is a box.
+const NodeType& add_type(NodeType type) {
+  type.name_hash = hash_combine(detail::process_seed(), hash_value(type.name));
+  type.is_in_struct_order = std::ranges::is_sorted(type.fields.parts, {}, &Field::offset);
+  type.printable_name = printable(type.name);
+  std::string name = type.name;
+  auto& types = registry().types;
+  const auto place = type.identity == Identity::box ? types.upper_bound(name) : types.lower_bound(name);
+  return with_lineage(types.emplace_hint(place, std::move(name), std::move(type))->second);
+}
+
 }  // namespace
 
 const NodeType& detail::declare(const NodeLine& declaration) {
@@ -108,11 +122,31 @@ const NodeType& register_type(NodeType type) {
     throw Error(fmt::format("node type '{}' is declared twice: as {} and as {}", type.name, declaration(entry->second),
                             declaration(type)));
   }
-  type.name_hash = hash_combine(detail::process_seed(), hash_value(type.name));
-  type.is_in_struct_order = std::ranges::is_sorted(type.fields.parts, {}, &Field::offset);
-  type.printable_name = printable(type.name);
-  std::string name = type.name;
-  return with_lineage(types.emplace(std::move(name), std::move(type))->second);
+  return add_type(std::move(type));
+}
+
+const NodeType& register_again(NodeType type) {
+  naming_errors(type.name, [&] { check_and_decode(type); });
+  const detail::ProcessLock lock;
+  if (const NodeType* old = find_type(type.name); old && old->cpp_type)
+    throw Error(fmt::format("node type {} is declared in C++ already, as {}", quote(type.name), old->cpp_name));
+  return add_type(std::move(type));
+}
+
+const NodeType& register_abstract(std::string name, const NodeType* base) {
+  NodeType type{
+      .fields = {Kind::record, base ? base->fields.size : sizeof(Node)}, .name = std::move(name), .base = base};
+  const detail::ProcessLock lock;
+  return with_lineage(registry().abstract_types.emplace_back(std::move(type)));
+}
+
+std::vector<std::string> type_names() {
+  const detail::ProcessLock lock;
+  std::set<std::string> names;
+  for (const auto& [name, declare] : registry().announced) names.insert(name);
+  for (const auto& [name, type] : registry().types) names.insert(name);
+  std::erase_if(names, [](const std::string& name) { return name.empty() || name.starts_with(detail::box_prefix); });
+  return {names.begin(), names.end()};
 }
 
 const NodeType& detail::abstract_class(const std::type_info& cpp_type, const NodeType* base, std::size_t size) {

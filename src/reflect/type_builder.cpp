@@ -4,10 +4,44 @@
 #include <congru/core/text.hpp>
 #include <congru/reflect/type_builder.hpp>
 
+#include "core/generic_storage.hpp"
+
 namespace congru::reflect {
 namespace {
 
 using detail::Slot;
+
+void copy_generic(const FieldType& type, void* value, const void* source) {
+  detail::construct_generic(type, value);
+  try {
+    detail::assign(type, value, {type, source}, detail::Enums::by_number);
+  } catch (...) {
+    detail::destroy_generic(type, value);
+    throw;
+  }
+}
+
+Slot generic_slot(FieldType layout) {
+  const auto type = std::make_shared<const FieldType>(std::move(layout));
+  void* value = ::operator new(type->size);
+  detail::construct_generic(*type, value);
+  const auto end = [type](void* held) { detail::destroy_generic(*type, held), ::operator delete(held); };
+  return {type->size, alignof(std::uint64_t), std::shared_ptr<const void>(value, end), nullptr, nullptr, 0, type};
+}
+
+/// Gives a layout its storage, which is that of a C++ type where one fits.
+Slot slot_for(FieldType& layout) {
+  if (layout.kind == Kind::list && layout.parts.at(0).type.kind == Kind::ref) {
+    const NodeType* target = layout.parts[0].type.target;
+    layout = field_type<Array<Ref<>>>();
+    layout.parts[0].type.target = target;
+    return Slot::of(Array<Ref<>>());
+  }
+  detail::give_storage(layout);
+  if (layout.kind == Kind::ref) return Slot::of(Ref<>());
+  if (layout.kind == Kind::string) return Slot::of(String());
+  return detail::is_scalar(layout.kind) ? Slot::of(std::uint64_t{0}) : generic_slot(layout);
+}
 
 /// The `data` of a built type. The first slot is the C++ base.
 struct Blueprint {
@@ -23,8 +57,9 @@ struct Blueprint {
     try {
       for (; done < slots.size(); ++done) {
         const Slot& slot = slots[done];
-        slot.copy(memory + slot.offset,
-                  original ? reinterpret_cast<const std::byte*>(original) + slot.offset : slot.default_value.get());
+        const void* source = original ? detail::at(original, slot.offset) : slot.default_value.get();
+        slot.layout ? copy_generic(*slot.layout, memory + slot.offset, source)
+                    : slot.copy(memory + slot.offset, source);
       }
     } catch (...) {
       destroy(memory, size, done);
@@ -35,12 +70,16 @@ struct Blueprint {
 
   void destroy(const void* node, std::size_t size, std::size_t count) const noexcept {
     auto* memory = static_cast<std::byte*>(const_cast<void*>(node));
-    while (count-- != 0) slots[count].destroy(memory + slots[count].offset);
+    while (count-- != 0) {
+      const Slot& slot = slots[count];
+      slot.layout ? detail::destroy_generic(*slot.layout, memory + slot.offset) : slot.destroy(memory + slot.offset);
+    }
     detail::free_block(memory, block_size(size));
   }
 
   std::vector<Slot> slots;
   std::vector<std::function<void(Node&)>> hooks;
+  std::size_t commutes_offset = 0;
 };
 
 Node* create_built(const NodeType& type, const Node* original) {
@@ -56,7 +95,19 @@ void prepare_built(Node& node) {
   for (const auto& hook : Blueprint::of(type_of(node)).hooks) hook(node);
 }
 
-FieldType in_line_order(const FieldType& record, std::string_view line) {
+bool commutes_built(const Node& node) {
+  return detail::view_as<bool>(detail::at(&node, Blueprint::of(type_of(node)).commutes_offset));
+}
+
+/// The nearest that is not abstract, or null.
+const NodeType* declared_base(const NodeType* type) {
+  while (type && !type->hooks.create) type = type->base;
+  return type;
+}
+
+}  // namespace
+
+FieldType with_line(const FieldType& record, std::string_view line) {
   std::vector<const Field*> unlisted;
   for (const auto* fields : {&record.parts, &record.derived}) {
     for (const Field& field : *fields) unlisted.push_back(&field);
@@ -73,8 +124,6 @@ FieldType in_line_order(const FieldType& record, std::string_view line) {
   return ordered;
 }
 
-}  // namespace
-
 TypeBuilder::TypeBuilder(std::string name, Identity identity)
     : type_{{Kind::record, sizeof(Node)}, std::move(name), identity}, slots_{Slot::of(Node())} {}
 
@@ -90,13 +139,31 @@ TypeBuilder& TypeBuilder::base(const NodeType& type, Slot slot) {
 }
 
 TypeBuilder& TypeBuilder::base(const NodeType& type) {
-  if (type.hooks.create != create_built)
-    throw Error(fmt::format("{} is a C++ type, so derive with base<T>()", quote(type.name)));
-  const Blueprint& blueprint = Blueprint::of(type);
-  base(type, blueprint.slots[0]);
-  slots_ = blueprint.slots;
-  hooks_.insert(hooks_.begin(), blueprint.hooks.begin(), blueprint.hooks.end());
+  const NodeType* declared = declared_base(&type);
+  if (type.fields.size != (declared ? declared->fields.size : sizeof(Node)) ||
+      (declared && declared->hooks.create != create_built && !declared->hooks.copy_to))
+    throw Error(fmt::format("{} has fields that no line declares, or is over-aligned, so nothing can derive from it",
+                            quote(type.name)));
+  if (!declared) return base(type, Slot::of(Node()));
+  if (declared->hooks.create == create_built) {
+    const Blueprint& blueprint = Blueprint::of(*declared);
+    base(*declared, blueprint.slots[0]);
+    slots_ = blueprint.slots;
+    hooks_.insert(hooks_.begin(), blueprint.hooks.begin(), blueprint.hooks.end());
+  } else {
+    const NodeHooks& hooks = declared->hooks;
+    base(*declared, {declared->fields.size, alignof(std::max_align_t), declared->fields.defaults, hooks.copy_to,
+                     hooks.destroy_at});
+  }
+  type_.base = &type;
   return *this;
+}
+
+TypeBuilder& TypeBuilder::field(std::string name, FieldType layout,
+                                FunctionRef<void(const FieldType&, void*)> set_default) {
+  Slot slot = slot_for(layout);
+  set_default(layout, const_cast<void*>(slot.default_value.get()));
+  return add(std::move(name), std::move(layout), std::move(slot));
 }
 
 TypeBuilder& TypeBuilder::add(std::string name, FieldType type, Slot slot) {
@@ -124,19 +191,48 @@ TypeBuilder& TypeBuilder::line(std::string text) {
   return *this;
 }
 
+TypeBuilder& TypeBuilder::own_line(std::string text) {
+  is_own_line_ = true;
+  return line(std::move(text));
+}
+
+TypeBuilder& TypeBuilder::commutes_if(std::string field) {
+  commutes_if_ = std::move(field);
+  return *this;
+}
+
 TypeBuilder& TypeBuilder::prepare(std::function<void(Node&)> hook) {
   hooks_.push_back(std::move(hook));
   return *this;
 }
 
-const NodeType& TypeBuilder::declare() const {
+NodeType TypeBuilder::finished() const {
   NodeType type = type_;
+  const NodeType* inherited = declared_base(type.base);
+  std::size_t commutes_offset =
+      inherited && inherited->hooks.commutes == commutes_built ? Blueprint::of(*inherited).commutes_offset : 0;
   try {
-    if (!line_.empty()) type.fields = in_line_order(type_.fields, line_);
+    if (!commutes_if_.empty()) {
+      const auto found = std::ranges::find(type.fields.parts, commutes_if_, &Field::name);
+      if (found == type.fields.parts.end() || found->type.kind != Kind::boolean)
+        detail::fail("commutes_if needs a bool field");
+      commutes_offset = found->offset;
+      type.hooks.commutes = commutes_built;
+    }
+    if (is_own_line_ && inherited) {
+      FieldType own(Kind::record, type.fields.size);
+      own.parts.assign(type.fields.parts.begin() + std::ssize(inherited->fields.parts), type.fields.parts.end());
+      own = with_line(own, line_);
+      type.fields.parts = inherited->fields.parts;
+      std::ranges::move(own.parts, std::back_inserter(type.fields.parts));
+      std::ranges::move(own.derived, std::back_inserter(type.fields.derived));
+    } else if (!line_.empty()) {
+      type.fields = with_line(type_.fields, line_);
+    }
   } catch (const Error& error) {
     throw Error(fmt::format("node type {}: {}", quote(type.name), error.what()));
   }
-  const auto blueprint = std::make_shared<const Blueprint>(Blueprint{slots_, hooks_});
+  const auto blueprint = std::make_shared<const Blueprint>(Blueprint{slots_, hooks_, commutes_offset});
   type.fields.defaults = std::shared_ptr<const void>(blueprint->construct(type.fields.size, nullptr),
                                                      [blueprint, size = type.fields.size](const void* node) {
                                                        blueprint->destroy(node, size, blueprint->slots.size());
@@ -146,7 +242,8 @@ const NodeType& TypeBuilder::declare() const {
   type.hooks.destroy = destroy_built;
   type.hooks.prepare = hooks_.empty() ? nullptr : prepare_built;
   type.hooks.text = nullptr;  // The base's would hide the new fields.
-  return register_type(std::move(type));
+  type.hooks.copy_to = nullptr;
+  return type;
 }
 
 }  // namespace congru::reflect

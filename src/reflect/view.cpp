@@ -55,4 +55,9 @@ Ref<> make(const NodeType& type, std::span<const Argument> fields) { return buil
 
 Ref<> with(const Node& node, std::span<const Argument> fields) { return build(type_of(node), &node, fields); }
 
+Ref<> held_or_copied(const Node& node) {
+  const NodeType& type = type_of(node);
+  return detail::summary_of(node).is_sealed ? ref_to(node) : seal(type, type.hooks.create(type, &node));
+}
+
 }  // namespace congru::reflect

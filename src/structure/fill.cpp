@@ -57,6 +57,13 @@ AnyView Captured::element(const Capture& rest, std::size_t index) const {
 
 }  // namespace detail
 
+std::vector<AnyView> Match::values(const Pattern& hole_or_rest) const {
+  const detail::Capture& capture = captured.of(hole_or_rest);
+  std::vector<AnyView> taken;
+  for (std::size_t i = 0; capture.type && i < capture.count; ++i) taken.push_back(captured.element(capture, i));
+  return taken;
+}
+
 Ref<> Match::fill(const Pattern& shape) const {
   using Is = Pattern::Is;
   if (shape->is == Is::node)

@@ -61,6 +61,9 @@ enum class DType : std::uint32_t {
 /// Such as `f32`, `i7` or `bool`.
 [[nodiscard]] std::string to_string(DType type);
 
+/// The type that prints as `text`. Any other text is an error.
+[[nodiscard]] DType parse_dtype(std::string_view text);
+
 /// Throws if the number names no element type.
 void check(DType type);
 

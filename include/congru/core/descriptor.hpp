@@ -176,6 +176,9 @@ struct NodeHooks {
   bool (*commutes)(const Node&) = nullptr;
   /// Whether a fingerprint takes this node for its one child. May be null.
   bool (*is_implicit)(const Node&) = nullptr;
+  /// These make and end a C++ node in memory that is given, as the base of a run-time type. They may be null.
+  void (*copy_to)(void* memory, const void* original) = nullptr;
+  void (*destroy_at)(void* memory) noexcept = nullptr;
 };
 
 struct NodeType {
@@ -210,6 +213,15 @@ struct NodeType {
 /// Enters a type in the process's registry, and returns the entry for its name. Throws if it is malformed, or
 /// if the name already stands for a different declaration. Thread-safe. The type's code must stay loaded.
 const NodeType& register_type(NodeType type);
+
+/// The same, but a run-time type that has the name gives it up. Its nodes live on, and are unlike the new type's.
+const NodeType& register_again(NodeType type);
+
+/// Keeps a base that has no nodes of its own. It is not in the registry.
+const NodeType& register_abstract(std::string name, const NodeType* base);
+
+/// The name of every declared type, in order.
+[[nodiscard]] std::vector<std::string> type_names();
 
 /// The type declared under that name, or null.
 [[nodiscard]] const NodeType* find_type(std::string_view name);

@@ -101,6 +101,10 @@ constexpr NodeLine node_line() {
     return original ? new T(*static_cast<const T*>(original)) : new T();
   };
   hooks.destroy = [](const Node* node) noexcept { delete static_cast<const T*>(node); };
+  if constexpr (alignof(T) <= alignof(std::max_align_t) && T::congru_identity != Identity::box) {
+    hooks.copy_to = [](void* memory, const void* original) { new (memory) T(view_as<T>(original)); };
+    hooks.destroy_at = [](void* memory) noexcept { static_cast<T*>(memory)->~T(); };
+  }
   if constexpr (Canonicalized<T> || Checked<T>) hooks.prepare = [](Node& node) { prepare(static_cast<T&>(node)); };
   if constexpr (requires(T& node) { node.rebuilt_from(node); }) {
     hooks.rebuilt_from = [](Node& node, const Node& original) {

@@ -36,6 +36,8 @@ class Cursor {
     return static_cast<const T*>(enclosing(detail::class_of<T>()));
   }
 
+  [[nodiscard]] const Node* enclosing(const NodeType& type) const;
+
   /// The node, as it was entered, whose fields bind that variable here. Null if the variable is free.
   [[nodiscard]] const Node* binder(const Node& variable) const;
   /// The term that the variable is `assigned`, as the pass has left it. Null if there is none.
@@ -54,7 +56,6 @@ class Cursor {
   void skip();
 
  private:
-  [[nodiscard]] const Node* enclosing(const NodeType& type) const;
   [[nodiscard]] const Node* assigned(const Node& variable) const;
 
   detail::Mutator& mutator_;

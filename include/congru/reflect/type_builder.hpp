@@ -22,6 +22,7 @@ struct Slot {
   void (*copy)(void* at, const void* from);
   void (*destroy)(void* at) noexcept;
   std::size_t offset = 0;
+  std::shared_ptr<const FieldType> layout = {};  ///< Set, in place of the functions, if it is known only as data.
 };
 
 }  // namespace congru::detail
@@ -51,13 +52,16 @@ class TypeBuilder {
                   "congru: a base with fields needs a CONGRU_NODE line, so that they are known");
     return base(class_of<T>(), detail::Slot::of(T()));
   }
-  /// The same, for a type that a TypeBuilder declared.
+  /// The same, for any type. An abstract one may stand below a declared one, whose fields it then passes on.
   TypeBuilder& base(const NodeType& type);
 
   template <class T>
   TypeBuilder& field(std::string name, T default_value = T()) {
     return add(std::move(name), field_type<T>(), detail::Slot::of(std::move(default_value)));
   }
+  /// A field whose type is known only as data: its kinds, the sizes of its scalars, and its targets, enumerators and
+  /// names. `set_default` gets the finished type, and an empty value of it.
+  TypeBuilder& field(std::string name, FieldType layout, FunctionRef<void(const FieldType&, void*)> set_default);
   /// A `Ref<>`, or an `Array` of them, that holds only nodes of a type and those derived from it.
   TypeBuilder& node_field(std::string name, const NodeType& target);
   TypeBuilder& list_field(std::string name, const NodeType& target);
@@ -65,21 +69,34 @@ class TypeBuilder {
   /// Gives the fields their order and roles, as in `CONGRU_NODE`. It lists every field, a base's too. Without it, they
   /// follow the base's, and all count.
   TypeBuilder& line(std::string text);
+  /// The same, for its own fields alone. The base's keep their roles, and come first.
+  TypeBuilder& own_line(std::string text);
+  /// Its commutative fields are so only where that `bool` field holds.
+  TypeBuilder& commutes_if(std::string field);
 
   /// Runs on each new node, after the base's hooks. It may `set` fields, or throw to refuse the node.
   TypeBuilder& prepare(std::function<void(Node&)> hook);
 
   /// Registers it. Throws if the line does not fit the fields, or the name stands for a different declaration.
-  const NodeType& declare() const;
+  const NodeType& declare() const { return register_type(finished()); }
+  /// As `register_again`.
+  const NodeType& declare_again() const { return register_again(finished()); }
 
  private:
   TypeBuilder& base(const NodeType& type, detail::Slot slot);
   TypeBuilder& add(std::string name, FieldType type, detail::Slot slot);
 
+  [[nodiscard]] NodeType finished() const;
+
   NodeType type_;
   std::vector<detail::Slot> slots_;
   std::vector<std::function<void(Node&)>> hooks_;
   std::string line_;
+  bool is_own_line_ = false;
+  std::string commutes_if_;
 };
+
+/// A plain struct's layout, with the order and the roles that a line gives its fields.
+[[nodiscard]] FieldType with_line(const FieldType& record, std::string_view line);
 
 }  // namespace congru::reflect

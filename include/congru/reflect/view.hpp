@@ -36,6 +36,9 @@ class View {
 /// Sets a field of a node that is being made, as in a `prepare` hook, from a value of its shape.
 void set(Node& node, std::string_view name, AnyView value);
 
+/// A handle to a node. For a draft, which none can hold, it is to a copy that no hook has seen.
+[[nodiscard]] Ref<> held_or_copied(const Node& node);
+
 /// A field's name, and a value of its shape.
 struct Argument {
   std::string_view name;

@@ -169,6 +169,14 @@ class Match {
     return taken;
   }
 
+  /// For holes whose types are known only at run time: the node that one took, or else its value; and a rest's
+  /// elements.
+  [[nodiscard]] const Node* node(const Pattern& hole) const {
+    const detail::Capture& capture = captured.of(hole);
+    return capture.type ? nullptr : static_cast<const Node*>(capture.data);
+  }
+  [[nodiscard]] std::vector<AnyView> values(const Pattern& hole_or_rest) const;
+
   /// The node that the whole pattern matched.
   [[nodiscard]] const Node& root() const { return *captured.root; }
   /// The term that a pattern stands for, with its holes filled. Fields that it leaves out keep their defaults.

@@ -124,6 +124,16 @@ struct alignas(Entry) alignas(8) Store {
     free_head(this);
   }
 
+  /// Calls `f` with the entries in the pages that no other store holds.
+  template <class F>
+  void each_unshared(const F& f) {
+    if (is_small()) return each_small([&](std::uint32_t i) { f(std::as_const(small_entries()[i])); });
+    for (std::uint32_t i = 0; i < page_count(); ++i) {
+      if (pages[i] && pages[i]->count.unique())
+        pages[i]->each_live([&](std::uint32_t k) { f(std::as_const(pages[i]->entries()[k])); });
+    }
+  }
+
   [[nodiscard]] bool is_small() const noexcept { return shift == 0; }
   [[nodiscard]] std::uint32_t match_small(std::uint32_t tag) const noexcept { return match_tags(tags, tag) & 0xFFU; }
   [[nodiscard]] std::uint32_t groups_in_page() const noexcept {

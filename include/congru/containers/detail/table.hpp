@@ -50,6 +50,11 @@ class Table {
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
   /// Whether another container may be using some of the same storage.
   [[nodiscard]] bool is_shared() const noexcept { return store_ && !(store_->is_small() && store_->count.unique()); }
+  /// Calls `f` with the entries that no copy or iterator shares, in no order. That is for a garbage collector.
+  template <class F>
+  void each_unshared(const F& f) const {
+    if (store_ && store_->count.unique()) store_->each_unshared(f);
+  }
   /// Whether both use the very same storage, as a copy does until one is changed. O(1).
   [[nodiscard]] bool same_storage(const Table& other) const noexcept { return store_.get() == other.store_.get(); }
 
