@@ -5,6 +5,7 @@ project(congru VERSION 0.1.0 LANGUAGES CXX
 option(CONGRU_BUILD_LIBRARY "Build congru::congru and congru::loops; without it there is only congru::fixed" ON)
 option(CONGRU_BUILD_MODELS "Build congru::models and the congru command" ${PROJECT_IS_TOP_LEVEL})
 option(CONGRU_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
+option(CONGRU_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(CONGRU_BUILD_TESTS "Build the tests and examples" OFF)
 option(CONGRU_BUILD_BENCHMARKS "Build the benchmarks, which need their peers" OFF)
 
@@ -24,6 +25,9 @@ endif()
 
 add_subdirectory(src)
 
+if(CONGRU_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(CONGRU_INSTALL)
   include(cmake/Install.cmake)
 endif()

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -69,7 +70,7 @@ def repository():
     shutil.copytree(ROOT, "repository", ignore=shutil.ignore_patterns("build", ".git", ".*_cache"))
     for command in ("init -b main", "add .", "-c user.name=test -c user.email=test@example.com commit -m test"):
         sh("git", *command.split(), cwd="repository")
-    return f"-DFETCH=file://{Path('repository').resolve()}"
+    return f"file://{Path('repository').resolve()}"
 
 
 def test_an_installed_and_moved_prefix():
@@ -81,7 +82,7 @@ def test_the_deb_and_the_tarball():
 
 
 def test_fetching_the_fixed_map_needs_no_dependency():
-    consume("fixed", repository(), "-DCONGRU_BUILD_LIBRARY=OFF", *without("fmt", "OpenSSL", "PkgConfig"))
+    consume("fixed", f"-DFETCH={repository()}", "-DCONGRU_BUILD_LIBRARY=OFF", *without("fmt", "OpenSSL", "PkgConfig"))
 
 
 @pytest.mark.from_source
@@ -91,8 +92,22 @@ def test_every_route(compiler, shared):
     options = [f"-DCMAKE_CXX_COMPILER={compiler}", f"-DBUILD_SHARED_LIBS={shared}"]
     # One build of the four compiles each file alone, to find a missing include.
     options += [] if (compiler, shared) == ("g++", "OFF") else ["-DCMAKE_UNITY_BUILD=ON"]
-    consume("congru", repository(), *options, *without("CLI11", "nlohmann_json"))
+    consume("congru", f"-DFETCH={repository()}", *options, *without("CLI11", "nlohmann_json"))
     sh("cmake", "-GNinja", "-S", ROOT, "-B", "build", "-DCMAKE_BUILD_TYPE=None", *options, *without())
     sh("cmake", "--build", "build")
     check_installed("build", compiler)
     check_packages("build")
+
+
+@pytest.mark.from_source
+@pytest.mark.parametrize("route", ["git", "sdist"])
+def test_pip(route, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH")
+    source = f"git+{repository()}"
+    if route == "sdist":
+        sh(sys.executable, "-m", "build", "--sdist", "--outdir", ".", "repository")
+        (source,) = Path().glob("*.tar.gz")
+    sh(sys.executable, "-m", "venv", "venv")
+    sh("venv/bin/pip", "install", source)
+    runs_the_main_job("venv/bin/congru")
+    assert sh("venv/bin/python", "-c", "import congru; print(congru.models.stats('out.onnx').duplicates)") == "()\n"

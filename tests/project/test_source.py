@@ -33,13 +33,21 @@ def test_a_layer_uses_only_those_below_it(layer):
 
 def test_public_headers_include_nothing_of_a_third_party():
     allowed = {"sys/single_threaded.h", "emmintrin.h", "arm_neon.h", "hip/hip_runtime.h", "dlpack/dlpack.h"}
+    allowed.add("nanobind/nanobind.h")
     assert {
         name for path in HEADERS for name in includes(path) if "." in name and not name.startswith("congru/")
     } == allowed
     assert not any(name.startswith("congru") for name in includes(ROOT / "include/congru/fixed_map.hpp"))
 
 
-@pytest.mark.parametrize("header", HEADERS, ids=lambda path: path.name)
+def test_one_file_knows_linux():
+    words = re.compile(
+        r"<linux/|xattr|\b(syscall|madvise|fallocate|sync_file_range|sched_\w+|renameat2)\(|O_TMPFILE|st_mtim"
+    )
+    assert [path.name for path in ROOT.glob("src/**/*.[ch]pp") if words.search(path.read_text())] == ["system.cpp"]
+
+
+@pytest.mark.parametrize("header", [path for path in HEADERS if path.name != "python.hpp"], ids=lambda path: path.name)
 def test_a_header_compiles_alone(header):
     sh(*COMPILE, "-Wconversion", "-fsyntax-only", "-xc++", "-", input=f'#include "{header}"')
 

@@ -1,0 +1,135 @@
+"""Dense tensors, to and from NumPy and DLPack. NumPy is imported only when one crosses."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._declare import cpp_class
+from ._node import Node
+
+if TYPE_CHECKING:
+
+    class Attr(Node):
+        """The base of constants."""
+
+else:
+    Attr = _native.base_of("congru.DenseAttr")
+
+NUMPY_NAMES = {
+    "bool": "bool",
+    "index": "int64",
+    **{f"{kind[0]}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
+    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    **{name: name for name in ("complex64", "complex128")},
+}
+# With each one's DLPack code, if DLPack holds it as ml_dtypes does.
+ML_DTYPES = {
+    "bf16": ("bfloat16", 4),
+    "f8e4m3fn": ("float8_e4m3fn", 10),
+    "f8e4m3fnuz": ("float8_e4m3fnuz", 11),
+    "f8e5m2": ("float8_e5m2", 12),
+    "f8e5m2fnuz": ("float8_e5m2fnuz", 13),
+    "f8e8m0": ("float8_e8m0fnu", 14),
+    "f6e2m3": ("float6_e2m3fn", None),
+    "f6e3m2": ("float6_e3m2fn", None),
+    "f4e2m1": ("float4_e2m1fn", None),
+    **{f"{kind[0]}{bits}": (f"{kind}{bits}", None) for kind in ("int", "uint") for bits in (2, 4)},
+}
+BY_NUMPY_NAME = {name: dtype for dtype, name in NUMPY_NAMES.items()} | {
+    name: dtype for dtype, (name, _) in ML_DTYPES.items()
+}
+BY_DLPACK_CODE = {code: dtype for dtype, (_, code) in ML_DTYPES.items() if code}
+
+
+def numpy_dtype(dtype: str) -> Any:
+    import numpy
+
+    if dtype in NUMPY_NAMES:
+        return numpy.dtype(NUMPY_NAMES[dtype])
+    if dtype not in ML_DTYPES:
+        raise TypeError(f"NumPy has no type for {dtype}")
+    import ml_dtypes
+
+    return numpy.dtype(getattr(ml_dtypes, ML_DTYPES[dtype][0]))
+
+
+def elements(values: Any) -> tuple[Any, str]:
+    """An array that the native module can read, and its element type."""
+    import numpy
+
+    if hasattr(values, "__dlpack__") and not isinstance(values, (numpy.ndarray, DenseAttr)):
+        values = values.detach() if hasattr(values, "detach") else values
+        if dtype := BY_DLPACK_CODE.get(_native.dlpack_code(values)):
+            return values, dtype
+        values = numpy.from_dlpack(values)
+    array = numpy.asarray(values, order="C")
+    if array.dtype.name not in BY_NUMPY_NAME:
+        raise TypeError(f"a tensor cannot hold {array.dtype}")
+    dtype = BY_NUMPY_NAME[array.dtype.name]
+    if dtype in ML_DTYPES:
+        return array.view(f"u{array.itemsize}"), dtype
+    return array.astype(array.dtype.newbyteorder("="), copy=False), dtype
+
+
+@cpp_class("congru.DenseAttr")
+class DenseAttr(Attr):
+    """A constant tensor of numbers. It owns its elements, and nothing can change them."""
+
+    __module__ = "congru"
+    type: Any
+    data: bytes
+    splat: bool
+
+    @staticmethod
+    def get(context: _native.Context, values: Any, dtype: str | None = None) -> DenseAttr:
+        """The interned tensor for an array, anything with `__dlpack__`, or nested lists. The elements are copied.
+
+        With a `dtype`, floats round to the nearest, and a number that does not fit is an error.
+        """
+        array, own = elements(values)
+        if dtype in (None, own):
+            return _native.dense(context, array, own)
+        if own in ML_DTYPES:
+            array = _native.dense(_native.Context(), array, own).numpy()
+        widest = {"b": "int64", "i": "int64", "u": "uint64", "c": "complex128", "f": "float64"}
+        return _native.converted(
+            context, array.astype("float64" if own == "bf16" else widest[own[0]], order="C"), dtype
+        )
+
+    @property
+    def dtype(self) -> str:
+        return str(self.type.dtype)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.type.shape)
+
+    def numpy(self) -> Any:
+        """A read-only view. Only elements of under a byte, which are stored packed, are copied."""
+        import numpy
+
+        stored = numpy.frombuffer(_native.stored_elements(self), numpy_dtype(self.dtype))
+        return numpy.broadcast_to(stored.reshape(()), self.shape) if self.splat else stored.reshape(self.shape)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        array = self.numpy()
+        return array.astype(dtype or array.dtype, copy=bool(copy))
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 1, 0
+
+    def __dlpack__(
+        self, *, max_version: tuple[int, int] | None = None, copy: bool | None = None, **options: Any
+    ) -> Any:
+        array = self.numpy()
+        if copy or not max_version or max_version < (1, 0):
+            # Before version 1, DLPack cannot say that a tensor is read-only.
+            if copy is False:
+                raise BufferError("a consumer of DLPack before version 1 needs a copy")
+            array = array.copy()
+        if self.dtype in ML_DTYPES:
+            if not (code := ML_DTYPES[self.dtype][1]):
+                raise BufferError(f"{self.dtype} has no form in DLPack")
+            array = _native.typed_as(array.view(f"u{array.itemsize}"), code, array.flags.writeable)
+        return array.__dlpack__(max_version=max_version, **options)

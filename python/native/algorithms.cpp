@@ -1,0 +1,131 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <congru/passes.hpp>
+
+#include "callbacks.hpp"
+#include "module.hpp"
+
+namespace congru::python {
+namespace {
+
+using Pairs = std::vector<VariablePair>;
+
+bool walk_with(const Ref<>& term, nb::handle given, bool after) {
+  const Callbacks callbacks(given);
+  const auto visit = [&](const Node& node) {
+    const nb::object result = callbacks(node);
+    Walk next = Walk::proceed;
+    return result && !result.is_none() && nb::try_cast(result, next, false) ? next : Walk::proceed;
+  };
+  return after ? walk_after(term, visit) : walk(term, visit);
+}
+
+/// What pickling must not copy twice, as the term and those nodes; and the class of every node.
+nb::object parts_to_pickle(const Ref<>& term) {
+  const auto has_identity = [](const Node& node) {
+    return type_of(node).identity == Identity::variable || type_of(node).identity == Identity::distinct;
+  };
+  Array<Ref<>> shared = has_identity(*term) ? Array<Ref<>>() : free_variables(term);
+  Set<const NodeType*> types;
+  bool has_distinct = false;
+  walk(term, [&](const Node& node) {
+    if (type_of(node).identity != Identity::box) types.insert(&type_of(node));
+    has_distinct |= type_of(node).identity == Identity::distinct;
+  });
+  if (has_distinct && !has_identity(*term)) {
+    walk(term, [&](const Node& node) {
+      if (type_of(node).identity == Identity::distinct && free_variables(ref_to(node)).empty())
+        shared.push_back(ref_to(node));
+      return has_identity(node) ? Walk::skip_children : Walk::proceed;
+    });
+  }
+  nb::list classes;
+  for (const NodeType* type : types) classes.append(nb::handle(class_of(*type).cls));
+  const std::string saved = save(std::pair(term, shared));
+  return nb::make_tuple(nb::bytes(saved.data(), saved.size()), read_any(shared), classes);
+}
+
+std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+Ref<> unpickle(const nb::bytes& saved, const std::vector<Ref<>>& shared) {
+  const std::string_view bytes = view_of(saved);
+  const WithoutGil released;
+  const auto [term, copies] = load<std::pair<Ref<>, Array<Ref<>>>>(bytes);
+  Map<const Node*, Ref<>> originals;
+  for (std::size_t i = 0; i < copies.size(); ++i) originals.set(copies[i].get(), shared.at(i));
+  if (originals.empty()) return term;
+  // A variable whose fields hold another would be rebuilt before its own turn came, so these go from the top down.
+  const auto restore = [&](const Node& node) { return originals.get(&node); };
+  const auto rebuild = [](const Node& node, std::span<Ref<>> parts) { return with_children(node, parts); };
+  return reflect::fold<Ref<>>(*term, restore, rebuild);
+}
+
+void bind_comparisons(nb::module_& module) {
+  module.def(
+      "equal",
+      [](const Ref<>& a, const Ref<>& b, const Pairs& free) {
+        return structural_equal(a, b, Array<VariablePair>(free));
+      },
+      Unlocked());
+  module.def(
+      "find_renaming",
+      [](const Ref<>& a, const Ref<>& b) {
+        const std::optional<Array<VariablePair>> pairs = find_renaming(a, b);
+        return pairs ? std::optional(Pairs(pairs->begin(), pairs->end())) : std::nullopt;
+      },
+      Unlocked());
+  module.def(
+      "fingerprint",
+      [](const Ref<>& term, const std::vector<Ref<>>& free, bool with_contents) {
+        return fingerprint(term, Array<Ref<>>(free),
+                           with_contents ? TensorContents::included : TensorContents::left_out)
+            .hex();
+      },
+      Unlocked());
+  module.def("diff", [](const Ref<>& a, const Ref<>& b, const Pairs& free) {
+    nb::list found;
+    for (const Difference& one : diff(a, b, Array<VariablePair>(free))) {
+      const char* kind = one.kind == Difference::Kind::changed ? "changed"
+                         : one.kind == Difference::Kind::added ? "added"
+                                                               : "removed";
+      found.append(nb::make_tuple(kind, to_text(one.path.str()), to_text(one.left), to_text(one.right), one.left_node,
+                                  one.right_node));
+    }
+    return found;
+  });
+}
+
+}  // namespace
+
+void bind_algorithms(nb::module_& module) {
+  bind_comparisons(module);
+  nb::enum_<Walk>(module, "Walk")
+      .value("proceed", Walk::proceed)
+      .value("skip_children", Walk::skip_children)
+      .value("stop", Walk::stop);
+  module.def("walk", walk_with);
+  module.def("rewrite", [](const Ref<>& term, nb::handle given) {
+    const Callbacks callbacks(given);
+    return rewrite(term, [&](const Node& node) { return replacement(callbacks(node)); });
+  });
+  module.def(
+      "substitute", [](const Ref<>& term, const Pairs& pairs) { return substitute(term, Array<Substitution>(pairs)); },
+      Unlocked());
+  module.def("merge_equal", [](const Ref<>& term) { return merge_equal(term); }, Unlocked());
+  module.def("children", [](const Node& node) { return read_any(children(node)); });
+  module.def("free_variables", [](const Ref<>& term) { return read_any(free_variables(term)); });
+  module.def("to_string", [](const Ref<>& term) { return to_string(term); }, Unlocked());
+  module.def("to_dot", [](const Ref<>& term) { return to_dot(term); }, Unlocked());
+  module.def("save", [](const Ref<>& term) {
+    const std::string saved = unlocked([&] { return save(term); });
+    return nb::bytes(saved.data(), saved.size());
+  });
+  module.def("load", [](const nb::bytes& saved) { return unlocked([bytes = view_of(saved)] { return load(bytes); }); });
+  module.def("parts_to_pickle", parts_to_pickle);
+  module.def("unpickle", unpickle);
+}
+
+}  // namespace congru::python

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "classes.hpp"
+
+namespace congru::python {
+
+/// A mapping from classes to functions, or one function for all nodes. A node goes to the first that takes its class.
+class Callbacks {
+ public:
+  explicit Callbacks(nb::handle given) {
+    if (given.is_none()) return;
+    if (PyCallable_Check(given.ptr()) != 0) {
+      all_.emplace_back(nullptr, nb::borrow(given));
+      return;
+    }
+    for (const auto [cls, function] : to_dict(given)) all_.emplace_back(class_at(cls).family, nb::borrow(function));
+  }
+
+  /// Null if there is none for it, and None if the node is to stay. More arguments follow the node.
+  template <class... More>
+  nb::object operator()(const Node& node, More... more) const {
+    for (const auto& [family, function] : all_) {
+      if ((family && !is_a(type_of(node), *family)) || type_of(node).identity == Identity::box) continue;
+      const nb::object object = wrap(node);
+      const nb::object result = call(function, object, more...);
+      return result.is(object) ? nb::none() : result;
+    }
+    return {};
+  }
+
+ private:
+  std::vector<std::pair<const NodeType*, nb::object>> all_;
+};
+
+/// What a callback returned, as a replacement. Null keeps the node.
+inline Ref<> replacement(const nb::object& result) {
+  return !result || result.is_none() ? nullptr
+                                     : ref_to(required_node(result, "what a callback returns, unless it is None,"));
+}
+
+/// Lends a Python object something that lasts only for one call.
+template <class T>
+class Loan {
+ public:
+  Loan(T*& slot, T& value) : slot_(slot), before_(std::exchange(slot, &value)) {}
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan() { slot_ = before_; }
+
+ private:
+  T*& slot_;
+  T* before_;
+};
+
+}  // namespace congru::python

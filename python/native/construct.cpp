@@ -1,0 +1,63 @@
+#include "classes.hpp"
+
+namespace congru::python {
+namespace {
+
+[[noreturn]] void fail_call(const Class& native, const std::string& what) {
+  fail_type(native.cls->tp_name + ("() " + what));
+}
+
+const Member& settable_member(const Class& native, nb::handle name, bool with_derived) {
+  const Member* member = native.member(name);
+  if (!member) fail_call(native, "has no field " + from_text(nb::repr(name)));
+  if (member->is_derived && !with_derived) fail_call(native, "derives its field " + from_text(nb::repr(name)));
+  return *member;
+}
+
+void set_keywords(const Class& native, Node& node, std::size_t positional, PyObject* const* values, PyObject* names) {
+  std::vector<bool> is_set(native.settable);
+  std::fill_n(is_set.begin(), positional, true);
+  for (Py_ssize_t i = 0; names && i < PyTuple_GET_SIZE(names); ++i) {
+    const Member& member = settable_member(native, PyTuple_GET_ITEM(names, i), false);
+    std::size_t place = 0;
+    while (&native.members[place] != &member) ++place;
+    if (is_set[place]) fail_call(native, "got its field '" + member.field->name + "' twice");
+    is_set[place] = true;
+    set_member(native, member, node, values[i]);
+  }
+  for (std::size_t i = 0; i < native.required; ++i) {
+    if (!is_set[i] && native.members[i].is_required)
+      fail_call(native, "needs its field '" + native.members[i].field->name + "'");
+  }
+}
+
+}  // namespace
+
+void set_member(const Class& native, const Member& member, Node& node, nb::handle value) {
+  if (const auto wrong =
+          write(member.field->type, member.notes, reinterpret_cast<std::byte*>(&node) + member.field->offset, value))
+    fail_type(std::string(native.cls->tp_name) + '.' + member.field->name + " must be " + member.annotation + ", but " +
+              *wrong);
+}
+
+void set_members(const Class& native, Node& node, const nb::dict& values, bool with_derived) {
+  for (const auto [name, value] : values) set_member(native, settable_member(native, name, with_derived), node, value);
+}
+
+PyObject* construct(PyObject* cls, PyObject* const* arguments, std::size_t flagged_count, PyObject* keywords) noexcept {
+  return guarded([&] {
+    const Class* known = reinterpret_cast<ClassObject*>(cls)->native;
+    const Class& native = known && known->type ? *known : declared_class_at(cls);
+    const auto count = static_cast<std::size_t>(PyVectorcall_NARGS(flagged_count));
+    if (count > native.settable)
+      fail_call(native, "takes " + std::to_string(native.settable) + " fields, not " + std::to_string(count));
+    Ref<> made = make_node(*native.type, nullptr, [&](Node& node) {
+      auto member = native.members.begin();
+      for (std::size_t i = 0; i < count; ++i) set_member(native, *member++, node, arguments[i]);
+      if (keywords || count < native.required) set_keywords(native, node, count, arguments + count, keywords);
+    });
+    return wrap_new(std::move(made), native.cls);
+  });
+}
+
+}  // namespace congru::python

@@ -1,0 +1,75 @@
+#include <nanobind/stl/string.h>
+
+#include <congru/reflect/type_builder.hpp>
+
+#include "classes.hpp"
+
+namespace congru::python {
+namespace {
+
+constexpr const char* commutes_field = "_commutes";
+
+/// Runs a class's methods on a node that is being made. They see a copy, which they may keep.
+void prepare(Node& node) {
+  const WithGil gil;
+  const Class& native = class_of(type_of(node));
+  try {
+    nb::object self = wrap(node);
+    if (nb::hasattr(nb::handle(native.cls), "canonicalize")) {
+      const nb::object changes = call(self.attr("canonicalize"));
+      if (!changes.is_none()) {
+        set_members(native, node, to_dict(changes), true);
+        self = wrap(node);
+      }
+    }
+    if (nb::hasattr(nb::handle(native.cls), "commutes"))
+      reflect::set(node, commutes_field, bool(nb::bool_(call(self.attr("commutes")))));
+    if (nb::hasattr(nb::handle(native.cls), "check")) call(self.attr("check"));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    throw Refusal(error);
+  }
+}
+
+/// Each of `fields` is a name, a layout, an annotation's text, and a tuple that is empty or has the default.
+void declare(nb::handle cls, const std::string& name, const std::string& identity, const nb::list& fields,
+             const std::string& line) {
+  Class& native = class_at(cls);
+  reflect::TypeBuilder builder(name, identity == "variable"   ? Identity::variable
+                                     : identity == "distinct" ? Identity::distinct
+                                                              : Identity::structural);
+  builder.base(*native.family);
+  Map<String, Member> members;
+  for (const nb::handle field : fields) {
+    Layout layout = parse_layout(field[1]);
+    const std::string own = from_text(field[0]);
+    const Member member{.notes = std::move(layout.notes),
+                        .annotation = from_text(field[2]),
+                        .is_required = nb::len(nb::object(field[3])) == 0};
+    builder.field(own, std::move(layout.type), [&](const FieldType& type, void* value) {
+      if (const auto wrong = member.is_required ? std::nullopt : write(type, member.notes, value, field[3][0]))
+        fail_type("the default of " + name + '.' + own + " must be " + member.annotation + ", but " + *wrong);
+    });
+    members.set(own, member);
+  }
+  const bool may_commute = nb::hasattr(cls, "commutes");
+  if (may_commute) builder.field<bool>(commutes_field).commutes_if(commutes_field);
+  if (may_commute || nb::hasattr(cls, "check") || nb::hasattr(cls, "canonicalize")) builder.prepare(prepare);
+  builder.own_line(may_commute ? line + ", derived(" + commutes_field + ')' : line);
+  give_type(native, builder.declare_again(), std::move(members));
+}
+
+}  // namespace
+
+void bind_declaration(nb::module_& module) {
+  module.def("declare", declare);
+  module.def("family_key", [](nb::handle cls) { return std::bit_cast<std::uintptr_t>(class_at(cls).family); });
+  module.def("succeed", [](nb::handle cls, nb::handle old) { succeed(cls, class_at(old)); });
+  module.def("replace", [](const Node& node, const nb::dict& changes) {
+    const Class& native = class_of(type_of(node));
+    return wrap_new(make_node(type_of(node), &node, [&](Node& copy) { set_members(native, copy, changes); }),
+                    native.cls);
+  });
+}
+
+}  // namespace congru::python

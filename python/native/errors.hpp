@@ -1,0 +1,65 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <array>
+#include <congru/core/error.hpp>
+
+#include "gil.hpp"
+
+namespace congru::python {
+
+namespace nb = nanobind;
+
+/// What a node's Python `check` raised. The library may catch it as one of its own, and otherwise it is raised again.
+struct Refusal : Error {
+  explicit Refusal(const nb::python_error& error);
+
+  nb::python_error original;
+};
+
+[[noreturn]] inline void fail_type(const std::string& message) { throw nb::type_error(message.c_str()); }
+
+/// Takes a new reference from the C API, where null means that an error is set.
+inline nb::object checked(PyObject* result) {
+  if (!result) throw nb::python_error();
+  return nb::steal(result);
+}
+
+template <class... Arguments>
+nb::object call(nb::handle function, const Arguments&... given) {
+  const std::array<PyObject*, sizeof...(given)> arguments{given.ptr()...};
+  return checked(surviving_shutdown<PyObject_Vectorcall>(function.ptr(), arguments.data(), arguments.size(), nullptr));
+}
+
+inline nb::dict to_dict(nb::handle mapping) { return nb::borrow<nb::dict>(nb::handle(&PyDict_Type)(mapping)); }
+
+/// Makes the exception that is being handled Python's.
+void raise_in_python() noexcept;
+
+/// For the slots of a type, which nanobind does not call.
+template <class Result, class Work>
+Result guarded(Result failure, const Work& work) noexcept {
+  try {
+    return work();
+  } catch (...) {
+    raise_in_python();
+    return failure;
+  }
+}
+
+template <class Work>
+PyObject* guarded(const Work& work) noexcept {
+  return guarded<PyObject*>(nullptr, [&] { return work().release().ptr(); });
+}
+
+/// Bytes that are not UTF-8 become lone surrogates, as in a file's name, and go back the same way.
+nb::object to_text(std::string_view text);
+std::string from_text(nb::handle text);
+
+/// Raises KeyboardInterrupt, or whatever else a pending signal's handler does. It takes the GIL.
+void check_signals();
+
+void bind_errors(nb::module_& module);
+
+}  // namespace congru::python

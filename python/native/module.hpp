@@ -1,0 +1,15 @@
+#pragma once
+
+#include "errors.hpp"
+
+namespace congru::python {
+
+void bind_algorithms(nb::module_& module);
+void bind_passes(nb::module_& module);
+void bind_containers(nb::module_& module);
+void bind_tensors(nb::module_& module);
+void bind_loops(nb::module_& module);
+void bind_models(nb::module_& module);
+void bind_graphs(nb::module_& module);
+
+}  // namespace congru::python

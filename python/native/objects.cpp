@@ -1,0 +1,123 @@
+#include "objects.hpp"
+
+#include <congru/reflect/view.hpp>
+#include <congru/structure/equal.hpp>
+#include <congru/structure/print.hpp>
+
+#include "classes.hpp"
+#include "object_table.hpp"
+
+namespace congru::python {
+namespace {
+
+constexpr std::size_t longest_repr = 4000;
+
+ObjectTable& objects() {
+  static ObjectTable& table = *new ObjectTable;
+  return table;
+}
+
+void free_object(PyObject* self) {
+  auto* object = reinterpret_cast<NodeObject*>(self);
+  PyTypeObject* cls = Py_TYPE(self);
+  objects().erase(object);
+  std::destroy_at(reinterpret_cast<Ref<>*>(&object->node));
+  PyObject_Free(self);
+  Py_DECREF(cls);
+}
+
+PyObject* compare(PyObject* self, PyObject* other, int op) {
+  if ((op != Py_EQ && op != Py_NE) || !node_in(other)) Py_RETURN_NOTIMPLEMENTED;
+  return guarded(
+      [&] { return nb::bool_(structural_equal(Ref<>(node_in(self)), Ref<>(node_in(other))) == (op == Py_EQ)); });
+}
+
+Py_hash_t hash(PyObject* self) {
+  return guarded<Py_hash_t>(-1, [&] { return static_cast<Py_hash_t>(structural_hash(*node_in(self)) >> 1U); });
+}
+
+int refuse_change(PyObject* self, PyObject* name, PyObject* /*value*/) {
+  PyErr_Format(PyExc_AttributeError, "a %s cannot change; congru.replace(node, %U=...) makes another",
+               Py_TYPE(self)->tp_name, name);
+  return -1;
+}
+
+/// Gives a class no room for attributes, and the fast ways to make and free its objects.
+PyObject* new_class(PyTypeObject* meta, PyObject* arguments, PyObject* keywords) {
+  return guarded([&] {
+    if (PyTuple_GET_SIZE(arguments) == 3) nb::handle(PyTuple_GET_ITEM(arguments, 2))["__slots__"] = nb::tuple();
+    nb::object made = checked(PyType_Type.tp_new(meta, arguments, keywords));
+    auto* cls = reinterpret_cast<PyTypeObject*>(made.ptr());
+    if (cls->tp_basicsize != handle_type.tp_basicsize || cls->tp_dictoffset != 0 || cls->tp_weaklistoffset != 0)
+      fail_type(std::string(cls->tp_name) + " is a node, so each of its other bases needs __slots__ = ()");
+    cls->tp_flags &= ~Py_TPFLAGS_HAVE_GC;
+    cls->tp_free = PyObject_Free;
+    cls->tp_dealloc = free_object;
+    cls->tp_vectorcall = construct;
+    return made;
+  });
+}
+
+}  // namespace
+
+PyTypeObject class_type = {.ob_base = {PyObject_HEAD_INIT(nullptr) 0},
+                           .tp_name = "congru._native.NodeClass",
+                           .tp_basicsize = sizeof(ClassObject),
+                           .tp_flags = Py_TPFLAGS_DEFAULT,
+                           .tp_new = new_class};
+
+PyTypeObject handle_type = {
+    .ob_base = {PyObject_HEAD_INIT(nullptr) 0},
+    .tp_name = "congru._native.Handle",
+    .tp_basicsize = sizeof(NodeObject),
+    .tp_repr =
+        [](PyObject* self) { return guarded([&] { return to_text(to_string(Ref<>(node_in(self)), longest_repr)); }); },
+    .tp_hash = hash,
+    .tp_setattro = refuse_change,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .tp_richcompare = compare};
+
+const Node* node_in(nb::handle object) noexcept {
+  const bool is_node = Py_TYPE(object.ptr())->tp_dealloc == free_object;
+  return is_node ? reinterpret_cast<NodeObject*>(object.ptr())->node : nullptr;
+}
+
+const Node& required_node(nb::handle object, std::string_view what) {
+  if (const Node* node = node_in(object)) return *node;
+  fail_type(std::string(what) + " must be a node, not " + Py_TYPE(object.ptr())->tp_name);
+}
+
+nb::object wrap_new(Ref<> node, PyTypeObject* cls) {
+  objects().make_room();
+  NodeObject* object = PyObject_New(NodeObject, cls);
+  if (!object) throw nb::python_error();
+  object->node = node.detach();
+  objects().insert(object);
+  return nb::steal(&object->head);
+}
+
+nb::object wrap(const Node& node) {
+  if (NodeObject* known = objects().find(&node)) return nb::borrow(&known->head);
+  const std::size_t before = class_count();
+  PyTypeObject* cls = class_of(type_of(node)).cls;
+  // Making a class runs Python code, so another thread may have wrapped the node meanwhile.
+  return before == class_count() ? wrap_new(reflect::held_or_copied(node), cls) : wrap(node);
+}
+
+void change_class(PyTypeObject* old, PyTypeObject* cls) {
+  objects().each([&](NodeObject* object) {
+    if (Py_TYPE(&object->head) != old) return;
+    Py_INCREF(cls);
+    Py_SET_TYPE(&object->head, cls);
+    Py_DECREF(old);
+  });
+}
+
+void bind_objects(nb::module_& module) {
+  class_type.tp_base = &PyType_Type;
+  if (PyType_Ready(&class_type) != 0 || PyType_Ready(&handle_type) != 0) throw nb::python_error();
+  module.attr("NodeClass") = nb::handle(&class_type);
+  module.attr("Handle") = nb::handle(&handle_type);
+}
+
+}  // namespace congru::python

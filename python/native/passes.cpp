@@ -1,0 +1,108 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <congru/passes.hpp>
+
+#include "callbacks.hpp"
+#include "module.hpp"
+#include "patterns.hpp"
+
+namespace congru::python {
+namespace {
+
+struct LentCursor {
+  Cursor& operator*() const {
+    if (!cursor) throw Error("a Cursor lasts only for the call that it is given to");
+    return *cursor;
+  }
+
+  Cursor* cursor = nullptr;
+};
+
+nb::object wrap_or_none(const Node* node) { return node ? wrap(*node) : nb::none(); }
+
+Ref<> mutate_with(const Ref<>& term, nb::handle leave, nb::handle enter, nb::handle use) {
+  const nb::object object = nb::cast(LentCursor());
+  const auto caller = [&](nb::handle given) {
+    return [&object, &lent = nb::cast<LentCursor&>(object), callbacks = Callbacks(given)](const Node& node,
+                                                                                          Cursor& cursor) {
+      const Loan loan(lent.cursor, cursor);
+      return replacement(callbacks(node, nb::handle(object)));
+    };
+  };
+  return mutate(term, on_enter(caller(enter)), caller(leave), on_use(caller(use)));
+}
+
+void bind_cursor(nb::module_& module) {
+  nb::class_<LentCursor>(module, "Cursor")
+      .def_prop_ro("original", [](const LentCursor& at) { return wrap((*at).original()); })
+      .def_prop_ro("parent", [](const LentCursor& at) { return wrap_or_none((*at).parent()); })
+      .def("ancestor", [](const LentCursor& at, std::size_t steps) { return wrap_or_none((*at).ancestor(steps)); })
+      .def("enclosing",
+           [](const LentCursor& at, nb::handle cls) {
+             const NodeType* family = class_at(cls).family;
+             return wrap_or_none(family ? (*at).enclosing(*family) : (*at).parent());
+           })
+      .def("binder", [](const LentCursor& at, const Node& variable) { return wrap_or_none((*at).binder(variable)); })
+      .def("definition", [](const LentCursor& at, const Node& variable) { return (*at).definition(variable); })
+      .def("map", [](const LentCursor& at, const Ref<>& variable, const Ref<>& term) { (*at).map(variable, term); })
+      .def("skip", [](const LentCursor& at) { (*at).skip(); })
+      .def("match", [](const LentCursor& at, const Pattern& shape, const Ref<>& node) {
+        std::optional<Match> found = (*at).match(shape, *node);
+        return found ? nb::cast(KeptMatch(shape, *found)) : nb::none();
+      });
+}
+
+/// The functions are borrowed from the Python class around this, where the cycle collector can see them.
+struct SharedRules {
+  void add(const std::string& name, const Pattern& shape, nb::handle result, nb::handle guard) {
+    Rule rule{name, shape};
+    const auto ask = [shape](nb::handle function, const Match& match) {
+      return call(function, nb::cast(KeptMatch(shape, match)));
+    };
+    if (nb::isinstance<Pattern>(result)) {
+      rule.replacement = nb::cast<Pattern>(result);
+    } else if (const Node* node = node_in(result)) {
+      rule.replacement = Pattern(ref_to(*node));
+    } else {
+      rule.build = [=](const Match& match) { return replacement(ask(result, match)); };
+    }
+    if (!guard.is_none()) rule.guard = [=](const Match& match) { return bool(nb::bool_(ask(guard, match))); };
+    if (rules.use_count() != 1) rules = std::make_shared<Rules>(*rules);  // They are being applied.
+    rules->add(std::move(rule));
+  }
+
+  [[nodiscard]] Ref<> apply(const Ref<>& term, nb::handle steps) const {
+    const std::shared_ptr<const Rules> held = rules;
+    Trace trace;
+    Ref<> result = held->apply(term, steps.is_none() ? nullptr : &trace);
+    for (const auto& [rule, before, after] : trace.steps)
+      steps.attr("append")(nb::make_tuple(to_text(rule), before, after));
+    return result;
+  }
+
+  std::shared_ptr<Rules> rules = std::make_shared<Rules>();
+};
+
+}  // namespace
+
+void bind_passes(nb::module_& module) {
+  bind_patterns(module);
+  bind_cursor(module);
+  module.def("mutate", mutate_with, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none());
+  module.def("freshen", [](const Ref<>& term) { return freshen(term); }, Unlocked());
+  module.def("unique_names", [](const Ref<>& term, nb::handle reserved) {
+    return read_any(unique_names(term, from_python<Set<String>>(reserved, "reserved")));
+  });
+  nb::class_<Uses>(module, "Uses")
+      .def("__init__", [](Uses* self, const Ref<>& term) { new (self) Uses(term); })
+      .def("count", [](const Uses& uses, const Node& node) { return uses.count(node); })
+      .def("users", [](const Uses& uses, const Node& node) { return read_any(uses.users(node)); });
+  nb::class_<SharedRules>(module, "RuleSet")
+      .def(nb::init<>())
+      .def("add", &SharedRules::add, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("apply", &SharedRules::apply, nb::arg(), nb::arg().none());
+}
+
+}  // namespace congru::python

@@ -1,0 +1,109 @@
+#include <congru/attr/types.hpp>
+#include <congru/reflect/view.hpp>
+
+#include "containers.hpp"
+#include "objects.hpp"
+#include "values.hpp"
+
+namespace congru::python {
+namespace {
+
+/// Never destroyed, since it holds Python objects.
+Map<const FieldType*, const Notes*>& known_notes() {
+  static auto& all = *new Map<const FieldType*, const Notes*>();
+  return all;
+}
+
+std::uint64_t bits_at(const FieldType& type, const void* value) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, value, type.size);
+  return bits;
+}
+
+nb::object read_integer(const FieldType& type, const Notes& notes, const void* value) {
+  const std::uint64_t bits = bits_at(type, value);
+  if (notes.is_dtype) return to_text(to_string(static_cast<DType>(bits)));
+  if (PyObject* member = notes.members ? PyDict_GetItem(notes.members.ptr(), nb::int_(bits).ptr()) : nullptr)
+    return nb::borrow(member);
+  if (type.kind == Kind::unsigned_integer) return nb::int_(bits);
+  const std::size_t unused = 64 - 8 * type.size;
+  return nb::int_(static_cast<std::int64_t>(bits << unused) >> unused);
+}
+
+nb::object read_node(const Node* node) {
+  if (!node) return nb::none();
+  if (type_of(*node).identity != Identity::box) return wrap(*node);
+  if (Py_EnterRecursiveCall(" while reading nested containers") != 0) throw nb::python_error();
+  const std::unique_ptr<const Node, void (*)(const Node*)> leave(node,
+                                                                 [](const Node* /*node*/) { Py_LeaveRecursiveCall(); });
+  return read_any(reflect::View(*node).parts()[0].any());
+}
+
+nb::object read_record(const FieldType& type, const Notes& notes, const void* value) {
+  if (type.parts.empty()) return nb::none();
+  nb::list items;
+  nb::dict named;
+  for (std::size_t i = 0; i < type.parts.size(); ++i) {
+    const Field& field = type.parts[i];
+    const nb::object item = read(field.type, notes.parts[i], static_cast<const std::byte*>(value) + field.offset);
+    notes.cls ? void(named[to_text(field.name)] = item) : items.append(item);
+  }
+  return notes.cls ? notes.cls(**named) : nb::tuple(items);
+}
+
+nb::object read_elements(const FieldType& type, const Notes& notes, const void* value) {
+  const FieldType& element = type.parts[0].type;
+  const auto count = static_cast<Py_ssize_t>(type.count(value));
+  nb::object items = checked(PyTuple_New(count));
+  Py_ssize_t next = 0;
+  const auto add = [&](const void* one) {
+    PyTuple_SET_ITEM(items.ptr(), next++, read(element, notes.parts[0], one).release().ptr());
+  };
+  if (type.kind == Kind::unordered) {
+    type.each(value, add);
+    return notes.is_map ? new_map(items) : new_set(items);
+  }
+  for (const auto* one = static_cast<const std::byte*>(type.data(value)); next < count; one += element.size) add(one);
+  return items;
+}
+
+}  // namespace
+
+void remember_notes(const FieldType& type, const Notes& notes) {
+  known_notes().set(&type, &notes);
+  for (std::size_t i = 0; i < type.parts.size(); ++i) remember_notes(type.parts[i].type, notes.parts[i]);
+}
+
+nb::object read_any(AnyView value) {
+  if (!known_notes().contains(value.type)) remember_notes(*value.type, *new Notes(Notes::of(*value.type)));
+  return read(*value.type, *known_notes().at(value.type), value.data);
+}
+
+nb::object read(const FieldType& type, const Notes& notes, const void* value) {
+  switch (type.kind) {
+    case Kind::ref:
+      return read_node(static_cast<const Ref<>*>(value)->get());
+    case Kind::boolean:
+      return nb::bool_(*static_cast<const bool*>(value));
+    case Kind::signed_integer:
+    case Kind::unsigned_integer:
+      return read_integer(type, notes, value);
+    case Kind::floating:
+      return nb::float_(type.size == sizeof(float) ? *static_cast<const float*>(value)
+                                                   : *static_cast<const double*>(value));
+    case Kind::string:
+      return to_text(*static_cast<const String*>(value));
+    case Kind::std_string:
+      return to_text(*static_cast<const std::string*>(value));
+    case Kind::bytes:
+      return nb::bytes(static_cast<const Bytes*>(value)->data(), static_cast<const Bytes*>(value)->size());
+    case Kind::record:
+      return read_record(type, notes, value);
+    case Kind::choice:
+      return read(type.parts[type.count(value)].type, notes.parts[type.count(value)], type.data(value));
+    default:
+      return read_elements(type, notes, value);
+  }
+}
+
+}  // namespace congru::python

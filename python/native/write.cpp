@@ -1,0 +1,207 @@
+#include <algorithm>
+#include <congru/attr/types.hpp>
+#include <congru/containers/map.hpp>
+
+#include "objects.hpp"
+#include "values.hpp"
+
+namespace congru::python {
+namespace {
+
+using Wrong = std::optional<std::string>;
+
+Wrong wrong_type(nb::handle given) {
+  return std::string("it has ") + (given.is_none() ? "None" : Py_TYPE(given.ptr())->tp_name);
+}
+
+bool is_mapping(nb::handle given) {
+  return PyDict_Check(given.ptr()) || PyType_HasFeature(Py_TYPE(given.ptr()), Py_TPFLAGS_MAPPING) != 0;
+}
+
+bool is_sequence(nb::handle given) {
+  PyObject* object = given.ptr();
+  if (PyTuple_Check(object) || PyList_Check(object)) return true;
+  return !PyUnicode_Check(object) && !PyBytes_Check(object) && !is_mapping(given) && !node_in(given) &&
+         (PySequence_Check(object) != 0 || PyIter_Check(object) != 0);
+}
+
+Wrong write_node(const FieldType& type, const Notes& notes, void* value, nb::handle given) {
+  const Node* node = node_in(given);
+  const bool fits =
+      node ? (!type.accepts || type.accepts(type_of(*node))) && (!type.target || is_a(type_of(*node), *type.target))
+           : given.is_none() && notes.may_be_none;
+  if (!fits) return wrong_type(given);
+  *static_cast<Ref<>*>(value) = Ref<>(node);
+  return {};
+}
+
+Wrong write_integer(const FieldType& type, const Notes& notes, void* value, nb::handle given) {
+  std::uint64_t bits = 0;
+  if (notes.is_dtype) {
+    if (!PyUnicode_Check(given.ptr())) return wrong_type(given);
+    bits = static_cast<std::uint64_t>(parse_dtype(from_text(given)));
+  } else if (notes.cls) {
+    // A member's name will do, since a C++ enum has no name to be imported by.
+    const nb::object name = nb::isinstance(given, notes.cls) ? given.attr("_name_") : nb::borrow(given);
+    PyObject* number = PyUnicode_Check(name.ptr()) ? PyDict_GetItem(notes.members.ptr(), name.ptr()) : nullptr;
+    if (!number) return "it has " + from_text(nb::repr(given));
+    bits = PyLong_AsUnsignedLongLong(number);
+  } else {
+    if (PyIndex_Check(given.ptr()) == 0) return wrong_type(given);
+    const nb::object number = checked(PyNumber_Index(given.ptr()));
+    const bool is_signed = type.kind == Kind::signed_integer;
+    bits = is_signed ? static_cast<std::uint64_t>(PyLong_AsLongLong(number.ptr()))
+                     : PyLong_AsUnsignedLongLong(number.ptr());
+    const std::size_t width = 8 * type.size;
+    if ((bits == ~std::uint64_t{0} && PyErr_Occurred()) ||
+        (width < 64 && (bits + (is_signed ? std::uint64_t{1} << (width - 1) : 0)) >> width != 0)) {
+      PyErr_Clear();
+      return "the number does not fit " + signature(type);
+    }
+  }
+  std::memcpy(value, &bits, type.size);
+  return {};
+}
+
+Wrong write_float(const FieldType& type, void* value, nb::handle given) {
+  const PyNumberMethods* methods = Py_TYPE(given.ptr())->tp_as_number;
+  if (!methods || !methods->nb_float || node_in(given)) return wrong_type(given);
+  const double number = PyFloat_AsDouble(given.ptr());
+  if (number == -1 && PyErr_Occurred()) return PyErr_Clear(), wrong_type(given);
+  type.size == sizeof(float) ? void(*static_cast<float*>(value) = static_cast<float>(number))
+                             : void(*static_cast<double*>(value) = number);
+  return {};
+}
+
+Wrong write_text(const FieldType& type, void* value, nb::handle given) {
+  if (!PyUnicode_Check(given.ptr())) return wrong_type(given);
+  const bool is_ascii = PyUnicode_IS_ASCII(given.ptr());
+  const std::string encoded = is_ascii ? std::string() : from_text(given);
+  const std::string_view text = is_ascii ? std::string_view(static_cast<const char*>(PyUnicode_DATA(given.ptr())),
+                                                            static_cast<std::size_t>(PyUnicode_GET_LENGTH(given.ptr())))
+                                         : encoded;
+  type.kind == Kind::string ? void(*static_cast<String*>(value) = text)
+                            : void(*static_cast<std::string*>(value) = text);
+  return {};
+}
+
+Wrong write_bytes(void* value, nb::handle given) {
+  if (!PyBytes_Check(given.ptr()) && !PyByteArray_Check(given.ptr()) && !PyMemoryView_Check(given.ptr()))
+    return wrong_type(given);
+  const nb::bytes bytes(given);
+  *static_cast<Bytes*>(value) = Bytes::copy({static_cast<const std::byte*>(bytes.data()), bytes.size()});
+  return {};
+}
+
+Wrong write_record(const FieldType& type, const Notes& notes, void* value, nb::handle given) {
+  if (type.parts.empty()) return given.is_none() ? Wrong() : wrong_type(given);
+  const bool is_named = notes.cls && nb::isinstance(given, notes.cls);
+  const bool is_tuple = PyTuple_Check(given.ptr()) || PyList_Check(given.ptr());
+  if (!is_named && !is_tuple) return wrong_type(given);
+  if (!is_named && nb::len(given) != type.parts.size()) return "it has " + std::to_string(nb::len(given)) + " items";
+  for (std::size_t i = 0; i < type.parts.size(); ++i) {
+    const Field& field = type.parts[i];
+    const auto place =
+        std::ranges::count_if(type.parts, [&](const Field& other) { return other.offset < field.offset; });
+    const nb::object item = is_named ? nb::object(given.attr(field.name.c_str()))
+                                     : nb::object(given[notes.cls ? static_cast<std::size_t>(place) : i]);
+    if (Wrong wrong = write(field.type, notes.parts[i], static_cast<std::byte*>(value) + field.offset, item))
+      return wrong;
+  }
+  return {};
+}
+
+Wrong write_elements(const FieldType& type, const Notes& notes, void* value, nb::handle given) {
+  const bool is_set = type.kind == Kind::unordered && !notes.is_map;
+  const bool fits =
+      notes.is_map ? is_mapping(given) : is_sequence(given) || (is_set && nb::hasattr(given, "isdisjoint"));
+  if (!fits) return wrong_type(given);
+  // A copy, since converting an element may run code that changes the original.
+  const nb::object source = notes.is_map ? given.attr("items")()
+                            : is_set     ? nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type)).attr("fromkeys")(given)
+                                         : nb::borrow(given);
+  type.clear(value);
+  Wrong wrong;
+  for (const nb::handle item : nb::tuple(source)) {
+    type.append(value, [&](void* element) { wrong = write(type.parts[0].type, notes.parts[0], element, item); });
+    if (wrong) break;
+  }
+  return wrong;
+}
+
+/// Whether it is the very kind of that alternative, which then goes before those that it would only convert to.
+bool is_exactly(const FieldType& type, const Notes& notes, nb::handle given) {
+  if (notes.cls) return nb::isinstance(given, notes.cls);
+  if (type.kind == Kind::floating) return PyFloat_Check(given.ptr());
+  const bool is_integer = type.kind == Kind::signed_integer || type.kind == Kind::unsigned_integer;
+  return !is_integer || PyLong_CheckExact(given.ptr());
+}
+
+/// A list of one kind of scalar is held as C++ would hold it.
+Value boxed(nb::handle given) {
+  if (is_mapping(given)) return from_python<Map<String, Value>>(given, "a mapping in a value");
+  const auto items = from_python<Array<Value>>(given, "a list in a value");
+  const auto as_list_of = [&]<class T>(T /*element*/) {
+    const bool fits = !items.empty() && std::ranges::all_of(items, &Value::is<T>);
+    return fits ? Value(transform(items, [](const Value& item) { return item.as<T>(); })) : Value();
+  };
+  for (const Value& list : {as_list_of(std::int64_t{}), as_list_of(double{}), as_list_of(String())}) {
+    if (!list.is_none()) return list;
+  }
+  return items;
+}
+
+Wrong write_choice(const FieldType& type, const Notes& notes, void* value, nb::handle given) {
+  if (notes.is_value && (is_mapping(given) || is_sequence(given))) {
+    if (Py_EnterRecursiveCall(" while converting nested containers") != 0) throw nb::python_error();
+    const std::unique_ptr<void, void (*)(void*)> leave(value, [](void* /*value*/) { Py_LeaveRecursiveCall(); });
+    const Value box = boxed(given);
+    *static_cast<Ref<>*>(type.emplace(value, type.parts.size() - 1)) =
+        *static_cast<const Ref<>*>(field_type<Value>().data(&box));
+    return {};
+  }
+  const nb::object held = PyIter_Check(given.ptr()) != 0 ? nb::tuple(given) : nb::borrow(given);
+  for (const bool is_exact : {true, false}) {
+    for (std::size_t i = 0; i < type.parts.size(); ++i) {
+      const FieldType& part = type.parts[i].type;
+      // An integer that is too large must not become a float.
+      if (!is_exact && part.kind == Kind::floating && notes.is_value && PyLong_Check(given.ptr())) continue;
+      if (is_exactly(part, notes.parts[i], held) == is_exact &&
+          !write(part, notes.parts[i], type.emplace(value, i), held))
+        return {};
+    }
+  }
+  return wrong_type(given);
+}
+
+}  // namespace
+
+Wrong write(const FieldType& type, const Notes& notes, void* value, nb::handle given) {
+  switch (type.kind) {
+    case Kind::ref:
+      return write_node(type, notes, value, given);
+    case Kind::boolean:
+      if (!PyBool_Check(given.ptr()) && !std::string_view(Py_TYPE(given.ptr())->tp_name).starts_with("numpy.bool"))
+        return wrong_type(given);
+      *static_cast<bool*>(value) = PyObject_IsTrue(given.ptr()) == 1;
+      return {};
+    case Kind::signed_integer:
+    case Kind::unsigned_integer:
+      return write_integer(type, notes, value, given);
+    case Kind::floating:
+      return write_float(type, value, given);
+    case Kind::string:
+    case Kind::std_string:
+      return write_text(type, value, given);
+    case Kind::bytes:
+      return write_bytes(value, given);
+    case Kind::record:
+      return write_record(type, notes, value, given);
+    case Kind::choice:
+      return write_choice(type, notes, value, given);
+    default:
+      return write_elements(type, notes, value, given);
+  }
+}
+
+}  // namespace congru::python

@@ -1,0 +1,81 @@
+"""Attributes, and tensors to and from NumPy."""
+
+import gc
+
+import congru
+import ml_dtypes
+import numpy as np
+import pytest
+from congru import Context, DenseAttr
+
+PLAIN = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
+IN_DLPACK = ["bfloat16", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu"]
+PACKED = ["int2", "uint2", "int4", "uint4", "float4_e2m1fn", "float6_e2m3fn", "float6_e3m2fn"]
+
+
+@pytest.mark.parametrize("dtype", [*PLAIN, *(getattr(ml_dtypes, name) for name in IN_DLPACK + PACKED)], ids=str)
+@pytest.mark.parametrize("shape", [(), (0, 2), (7,), (3, 5)], ids=str)
+def test_an_array_comes_back_bit_for_bit(dtype, shape):
+    context = Context()
+    for array in (np.ones(shape), np.random.default_rng(0).integers(-2, 2, shape)):
+        array = np.asarray(array).astype(dtype).T
+        tensor = DenseAttr.get(context, array)
+        back = np.asarray(tensor)
+        assert (back.dtype, back.shape, back.tobytes()) == (array.dtype, array.shape, array.tobytes())
+        assert DenseAttr.get(context, array.copy()) is tensor and congru.load(congru.save(tensor)) == tensor
+
+
+class Foreign:
+    """It has DLPack, and nothing else."""
+
+    def __init__(self, tensor):
+        self.tensor = tensor
+
+    def __dlpack__(self, **options):
+        return self.tensor.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.tensor.__dlpack_device__()
+
+
+@pytest.mark.parametrize("dtype", ["f4", *(getattr(ml_dtypes, name) for name in IN_DLPACK)], ids=str)
+def test_dlpack_both_ways(dtype):
+    context = Context()
+    tensor = DenseAttr.get(context, np.float32([[1, 2], [4, 8]]).astype(dtype))
+    assert DenseAttr.get(context, Foreign(tensor)) is tensor
+
+
+def test_a_tensor_is_not_copied_out_and_cannot_be_changed():
+    source = np.arange(1000, dtype="f4")
+    tensor = DenseAttr.get(Context(), source)
+    source[:] = 0
+    views = [tensor.numpy(), np.asarray(tensor), np.from_dlpack(tensor)]
+    del tensor
+    gc.collect()
+    for view in views:
+        assert view.ctypes.data == views[0].ctypes.data and view[999] == 999
+        with pytest.raises(ValueError, match="WRITEABLE"):
+            view.setflags(write=True)
+
+
+def test_byte_order_and_lists():
+    context = Context()
+    tensor = DenseAttr.get(context, [[1, 2]], "i32")
+    assert (tensor.dtype, tensor.shape) == ("i32", (1, 2)) and DenseAttr.get(
+        context, np.array([[1, 2]], ">i4")
+    ) is tensor
+    with pytest.raises(TypeError, match="cannot hold"):
+        DenseAttr.get(context, ["a"])
+
+
+@pytest.mark.parametrize(("values", "dtype"), [(np.int64([300]), "i8"), ([1.5], "i32"), ([9], "i4"), ([-1], "u8")])
+def test_a_number_that_does_not_fit_is_refused(values, dtype):
+    with pytest.raises(congru.Error, match="fit"):
+        DenseAttr.get(Context(), values, dtype)
+
+
+def test_a_context_interns_and_collects():
+    context = Context()
+    name = context.intern(congru.StringAttr("a"))
+    assert context.intern(congru.ArrayAttr([congru.StringAttr("a")])).elements[0] is name
+    assert len(context) == 2 and context.collect() == 1 and len(context) == 1
