@@ -20,6 +20,7 @@ HEADLINES = [
     ("Convert f32 to f16", "f32 to f16", "congru", "NumPy"),
     ("CSE of a million nodes", "CSE of 10^6 nodes, the pass alone", "congru", "MLIR"),
     ("Fold a million nodes by rules", "15 folds and identities over 10^6 nodes", "congru", "MLIR"),
+    ("Apply a rule from Python", "one rule, which fires 12,500 times", "congru", "tinygrad"),
     ("`dedup` a 1 GB model", "dedup 1 GB", "wall time", "onnx-ir"),
 ]
 

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+import binding
 import commands
 import report
 from commands import BUILD, Row
@@ -40,6 +41,7 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "containers": partial(program, "containers"),
     "tensors": tensors,
     "loops": commands.bench_loops,
+    "python": binding.rows,
     "compile": commands.bench_compile,
     "dedup": commands.bench_dedup,
     "edit": commands.bench_edit,
