@@ -17,7 +17,9 @@ void parallel_for(std::size_t count, FunctionRef<void(std::size_t)> work) {
   };
   // Threads last for one call: starting one costs less than a chunk, and no pool is left to outlive a fork.
   const std::size_t threads = count > 1 ? std::min(usable_cores(), count) : 1;
-  std::vector<std::jthread> helpers;
+  struct Joined : std::vector<std::thread> {  // libc++ has std::jthread only from release 20.
+    ~Joined() { std::ranges::for_each(*this, &std::thread::join); }
+  } helpers;
   try {
     while (helpers.size() + 1 < threads) helpers.emplace_back(drain);
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the running threads do all the work.

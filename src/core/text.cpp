@@ -2,7 +2,10 @@
 #include <fnmatch.h>
 
 #include <bit>
+#include <cerrno>
 #include <charconv>
+#include <clocale>
+#include <cstdlib>
 #include <cmath>
 #include <congru/core/error.hpp>
 #include <congru/core/hash.hpp>
@@ -89,6 +92,17 @@ std::optional<std::string> unescape(std::string_view text) {
     }
   }
   return result += text;
+}
+
+// libc++ has from_chars for floats only from release 20.
+std::optional<double> parse_double(std::string_view text) {
+  static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  if (text.empty() || text.find_first_not_of("0123456789.eE+-") != std::string_view::npos) return std::nullopt;
+  const std::string ended(text);
+  char* end = nullptr;
+  errno = 0;
+  const double value = strtod_l(ended.c_str(), &end, plain);
+  return *end != '\0' || (errno == ERANGE && (value == 0 || std::isinf(value))) ? std::nullopt : std::optional(value);
 }
 
 bool matches_glob(const std::string& pattern, std::string_view name) {

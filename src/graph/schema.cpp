@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <congru/core/text.hpp>
 #include <congru/containers/array.hpp>
 #include <mutex>
 
@@ -36,6 +37,8 @@ template <class T>
 T parse(std::string_view text) {
   if constexpr (std::is_same_v<T, String>) {
     return text;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return static_cast<T>(parse_double(text).value_or(0));
   } else {
     T number = 0;
     std::from_chars(text.begin(), text.end(), number);

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <congru/core/text.hpp>
 
 namespace congru::loops {
 namespace {
 
-template <class T>
-bool read_whole(std::string_view text, T& value, auto... base) {
-  const auto [end, failure] = std::from_chars(text.begin(), text.end(), value, base...);
+bool read_whole(std::string_view text, std::uint64_t& value, int base = 10) {
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), value, base);
   return failure == std::errc() && end == text.end();
 }
 
@@ -82,8 +82,8 @@ Ref<Expr> ExprParser::read_number(const Token& token, bool negative) {
     if (std::uint64_t size = 0; read_whole(token.text, size) && size < (std::uint64_t{1} << 63U) + (negative ? 1 : 0)) {
       return make<IntConst>(static_cast<std::int64_t>(negative ? -size : size));
     }
-  } else if (double value = 0; read_whole(token.text, value)) {
-    return make<FloatConst>(negative ? -value : value);
+  } else if (const std::optional<double> value = parse_double(token.text)) {
+    return make<FloatConst>(negative ? -*value : *value);
   }
   lexer_.fail_at(token, fmt::format("expected a number that fits 64 bits, found '{}'", token.text.substr(0, 40)));
 }

@@ -106,7 +106,8 @@ std::string leaf_text(const FieldType& type, const void* value) {
   if (type.kind == Kind::boolean) return scalar_bits(type, value) != 0 ? "true" : "false";
   if (type.kind == Kind::floating)
     return type.size == sizeof(float) ? float_text(view_as<float>(value)) : float_text(view_as<double>(value));
-  const Bytes::Span bytes = view_as<Bytes>(value).span();
+  const auto& payload = view_as<Bytes>(value);
+  const std::span bytes(reinterpret_cast<const std::uint8_t*>(payload.data()), payload.size());
   if (bytes.size() <= shown_bytes) return fmt::format("<{:02x}>", fmt::join(bytes, ""));
   return fmt::format("<{:02x}... {} bytes>", fmt::join(bytes.first(shown_bytes), ""), bytes.size());
 }

@@ -166,8 +166,13 @@ TEST(Fork, LeavesTheChildAContextThatOtherThreadsWereUsing) {
     context.collect();
     return find_type("test.Num") && context.intern(num(i)) == context.intern(num(i));
   };
-  const std::jthread busy([&](const std::stop_token& stop) {
-    for (int i = 0; !stop.stop_requested(); ++i) use(i);
+  std::atomic<bool> is_done = false;
+  const std::shared_ptr<std::thread> busy(new std::thread([&] {
+    for (int i = 0; !is_done; ++i) use(i);
+  }), [&](std::thread* thread) {
+    is_done = true;
+    thread->join();
+    delete thread;
   });
   for (int i = 0; i < 100; ++i) {
     const pid_t child = fork();

@@ -69,9 +69,10 @@ inline void on_small_stack(std::function<void()> work) {
 
 /// Runs `work(i)` on that many threads at once.
 inline void on_threads(int count, const std::function<void(int)>& work) {
-  std::vector<std::jthread> threads;
+  std::vector<std::thread> threads;
   threads.reserve(static_cast<std::size_t>(count));
   for (int i = 0; i < count; ++i) threads.emplace_back(work, i);
+  for (std::thread& thread : threads) thread.join();
 }
 
 /// The depth of the deepest terms. The sanitizers, which are slow, still get enough to overflow a stack.

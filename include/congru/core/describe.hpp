@@ -117,8 +117,7 @@ FieldType describe_optional() {
     return optional ? &*optional : value;
   };
   choice.emplace = [](void* value, std::size_t part) -> void* {
-    static_cast<T*>(value)->reset();
-    return part == 0 ? value : &static_cast<T*>(value)->emplace();
+    return part == 0 ? (static_cast<T*>(value)->reset(), value) : &static_cast<T*>(value)->emplace();
   };
   return choice;
 }

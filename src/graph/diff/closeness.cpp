@@ -50,7 +50,7 @@ void SampleIndex::each_key(std::uint64_t kind, const Samples& samples, const F& 
   std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): each tensor must compare the same samples.
   for (std::uint64_t number = 0; number < key_count; ++number) {
     std::uint64_t key = number;
-    for (std::size_t bit = std::bit_width(count) + 1; bit != 0; --bit) {
+    for (auto bit = std::bit_width(count) + 1; bit != 0; --bit) {
       const double one = samples[random() % samples.size()];
       key = key << 1U | (one < samples[random() % samples.size()] ? 1U : 0U);
     }
