@@ -6,8 +6,11 @@ import collections
 import collections.abc
 import enum
 import functools
+import inspect
+import keyword
 import types
 import typing
+import zlib
 from typing import Annotated, Any, Union
 
 from . import _native
@@ -37,6 +40,7 @@ SCALARS: dict[Any, str] = {
     object: "value",
 }
 WIDTHS = {f"{kind}{bits}" for kind in "iu" for bits in (8, 16, 32, 64)} | {"f32", "f64", "dtype"}
+UNION_ORDER = "bool i64 u64 i32 u32 i16 u16 i8 u8 f64 f32 dtype str bytes enum struct tuple list set map node".split()  # noqa: SIM905
 CONTAINERS: dict[Any, str] = {
     **dict.fromkeys((list, collections.abc.Sequence, _native.Array), "list"),
     **dict.fromkeys((set, frozenset, collections.abc.Set, _native.Set), "set"),
@@ -49,12 +53,15 @@ def is_node_class(annotation: object) -> bool:
 
 
 def enum_layout(cls: type[enum.Enum], width: str) -> Layout:
-    """Members go by their values if those are integers, and else by position."""
+    """Members go by their values if those are integers, and else by their names, so that a new one moves no other."""
     if issubclass(cls, enum.Flag):
         raise TypeError("a Flag cannot be a field; use a set of an Enum")
     are_numbers = all(isinstance(member.value, int) for member in cls)
     bits = int(width[1:])
-    numbers = {member.name: member.value if are_numbers else place for place, member in enumerate(cls)}
+    numbers = {it.name: it.value if are_numbers else zlib.crc32(it.name.encode()) % 2 ** (bits - 1) for it in cls}
+    if len(set(numbers.values())) != len(numbers):
+        raise TypeError(f"two names of {cls.__name__} have one number; give its members integer values")
+
     least = -(2 ** (bits - 1)) if width[0] == "i" else 0
     if not all(least <= number < least + 2**bits for number in numbers.values()):
         raise TypeError(f"the values of {cls.__name__} do not fit {width}")
@@ -67,17 +74,28 @@ def enum_layout(cls: type[enum.Enum], width: str) -> Layout:
 
 
 def union_layout(options: tuple[Any, ...]) -> Layout:
-    """All its classes of nodes share one handle, for their nearest common base."""
-    nodes = [option for option in options if is_node_class(option)]
+    """All its classes of nodes share one handle, for their nearest common base.
+
+    The alternatives get a fixed order: `A | B` equals `B | A`, and `typing` hands out whichever it saw first.
+    """
+    nodes = sorted(filter(is_node_class, options), key=lambda cls: cls.__qualname__)
     others = [layout_of(option) for option in options if option not in nodes and option is not types.NoneType]
     may_be_none = types.NoneType in options
     if nodes:
         base = next(cls for cls in nodes[0].__mro__ if all(issubclass(node, cls) for node in nodes))
+        handle = ("node", base, may_be_none and not others, *(() if base in nodes else nodes))
         if not others:
-            return "node", base, may_be_none
-        place = sum(option is not types.NoneType for option in options[: options.index(nodes[0])])
-        others.insert(place, ("node", base, False))
-    return ("union", *["none"] * may_be_none, *others)
+            return handle
+        others.append(handle)
+    return ("union", *["none"] * may_be_none, *sorted(others, key=rank_of))
+
+
+def rank_of(layout: Any) -> tuple[Any, ...]:
+    if isinstance(layout, tuple):
+        return (len(UNION_ORDER), "", *map(rank_of, layout))
+    return (
+        (UNION_ORDER.index(layout), "") if layout in UNION_ORDER else (-1, getattr(layout, "__qualname__", str(layout)))
+    )
 
 
 def layout_of(annotation: Any) -> Layout:
@@ -122,10 +140,26 @@ def text_of(annotation: Any) -> str:
 
 
 def comparable(layout: Any) -> Any:
-    """The same for a class of nodes that has only been run again."""
+    """The same for classes that have only been run again."""
     if isinstance(layout, tuple):
         return tuple(map(comparable, layout))
-    return _native.family_key(layout) if is_node_class(layout) and layout is not Node else layout
+    if is_node_class(layout) and layout is not Node:
+        return _native.family_key(layout)
+    return (layout.__module__, layout.__qualname__) if isinstance(layout, type) else layout
+
+
+def signature_of(names: list[str]) -> inspect.Signature | None:
+    """A C++ field may be named like a keyword, which no signature can show."""
+    if any(map(keyword.iskeyword, names)):
+        return None
+    return inspect.Signature([inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names])
+
+
+class HeldList(tuple[Any, ...]):
+    """A list from an `Any` field that goes back into one as it was held, such as in 32 bits."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (tuple(self),)
 
 
 class CppEnum(enum.IntEnum):

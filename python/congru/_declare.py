@@ -50,6 +50,12 @@ def field_layout(name: str, annotation: Any) -> Layout:
         raise TypeError(f"its field {name!r}: {error}") from None
 
 
+def code_of(method: Any) -> object:
+    """Old nodes hold what the old method said, so they are kept only if it is the same."""
+    code = getattr(method, "__code__", None)
+    return (code.co_code, code.co_names, [it for it in code.co_consts if not inspect.iscode(it)]) if code else method
+
+
 def declare(cls: type, local_names: Mapping[str, Any]) -> None:
     lineage = [base for base in reversed(cls.__mro__) if is_node_class(base) and base not in bound_in_cpp]
     annotations: dict[str, Any] = {}
@@ -66,7 +72,7 @@ def declare(cls: type, local_names: Mapping[str, Any]) -> None:
     declared = [declarations[base] for base in lineage if base in declarations]
     identity = next((each.identity for each in reversed(declared) if each.identity != "node"), "node")
     name, line = declared[-1].name, line_of(list(annotations), [each.roles for each in declared])
-    hooks = [hasattr(cls, method) for method in ("check", "canonicalize", "commutes")]
+    hooks = [hasattr(cls, "check"), *(code_of(getattr(cls, hook, None)) for hook in ("canonicalize", "commutes"))]
     essence = comparable(
         (cls, identity, line, *hooks, *((field, layout, repr(default)) for field, layout, _, default in fields))
     )
@@ -75,7 +81,7 @@ def declare(cls: type, local_names: Mapping[str, Any]) -> None:
     if (old.__module__, old.__qualname__) != (cls.__module__, cls.__qualname__):
         raise TypeError(f"{name!r} is the name of {old.__module__}.{old.__qualname__} already")
     if essence == old_essence:
-        _native.succeed(cls, old)
+        _native.succeed(cls, old, fields)
     else:
         _native.declare(cls, name, identity, fields, line)
     finished[name] = cls, essence
@@ -90,9 +96,12 @@ def finish(cls: type) -> None:
             return
         try:
             declare(cls, waiting[cls])
-        except (TypeError, _native.Error) as error:
+        except NameError:
+            raise
+        except Exception as error:
             del waiting[cls], declarations[cls]
-            raise TypeError(f"cannot declare {cls.__name__}: {error}") from None
+            cause = "a struct contains itself; make it a node" if isinstance(error, RecursionError) else error
+            raise TypeError(f"cannot declare {cls.__name__}: {cause}") from None
         del waiting[cls]
 
 
@@ -154,6 +163,8 @@ def struct(**roles: Unpack[Roles]) -> Callable[[T], T]:
     """Makes a frozen dataclass that can be a field, as `CONGRU_FIELDS` does."""
 
     def decorate(cls: T) -> T:
+        if hooks := {"__post_init__", "check", "canonicalize"} & set(dir(cls)):
+            raise TypeError(f"the struct {cls.__name__} cannot have {hooks.pop()}; put that in the node that holds it")
         local_names = Later(sys._getframe(1))
 
         def layout() -> Layout:

@@ -10,7 +10,7 @@ from . import _native
 from ._annotations import layout_of
 from ._declare import finish_all
 from ._native import Match, Pattern
-from ._node import Node
+from ._node import N, Node
 
 T = TypeVar("T")
 Guard = Callable[[Match], object]
@@ -84,7 +84,7 @@ class Rules:
         self._rules.add(name, shape, replacement, guard)
         return self
 
-    def apply(self, term: Node, trace: list[Step] | None = None) -> Any:
+    def apply(self, term: N, trace: list[Step] | None = None) -> N:
         """Rewrites until no rule fires. Each step is added to `trace`."""
         steps: list[Any] | None = None if trace is None else []
         result = self._rules.apply(term, steps)

@@ -64,6 +64,10 @@ def elements(values: Any) -> tuple[Any, str]:
             return values, dtype
         values = numpy.from_dlpack(values)
     array = numpy.asarray(values, order="C")
+    if isinstance(values, (list, tuple)) and array.dtype == "float64" and array.size:
+        # NumPy makes floats of integers that no one signed type holds.
+        exact = numpy.array(values, object)
+        array = exact.astype("uint64") if all(isinstance(it, (int, numpy.integer)) for it in exact.flat) else array
     if array.dtype.name not in BY_NUMPY_NAME:
         raise TypeError(f"a tensor cannot hold {array.dtype}")
     dtype = BY_NUMPY_NAME[array.dtype.name]
@@ -87,6 +91,8 @@ class DenseAttr(Attr):
 
         With a `dtype`, floats round to the nearest, and a number that does not fit is an error.
         """
+        if not isinstance(dtype, (str, type(None))):
+            raise TypeError(f'dtype is a name such as "f32", and not {dtype!r}')
         array, own = elements(values)
         if dtype in (None, own):
             return _native.dense(context, array, own)

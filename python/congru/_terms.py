@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from . import _native
 from ._declare import finish_all
-from ._node import Node
+from ._node import N, Node
 
 Callbacks = Mapping[type[Any], Callable[..., Any]] | Callable[..., Any]
 """One function for all nodes, or one for each class. A node goes to the first that takes its class or a base."""
@@ -57,19 +57,19 @@ def walk(term: Node, callbacks: Callbacks, *, after: bool = False) -> bool:
     return _native.walk(term, callbacks, after)
 
 
-def rewrite(term: Node, callbacks: Callbacks) -> Any:
+def rewrite(term: N, callbacks: Callbacks) -> N:
     """Rebuilds a term from the leaves up. A callback returns a replacement, or None."""
     return _native.rewrite(term, callbacks)
 
 
 def mutate(
-    term: Node, leave: Callbacks | None = None, *, enter: Callbacks | None = None, use: Callbacks | None = None
-) -> Any:
+    term: N, leave: Callbacks | None = None, *, enter: Callbacks | None = None, use: Callbacks | None = None
+) -> N:
     """`rewrite` with context. Each callback takes a node and a `Cursor`."""
     return _native.mutate(term, leave, enter, use)
 
 
-def substitute(term: Node, replacements: Pairs) -> Any:
+def substitute(term: N, replacements: Pairs) -> N:
     """Replaces free variables, all at once, without capture."""
     return _native.substitute(term, listed(replacements))
 
@@ -81,5 +81,7 @@ def unique_names(term: Node, reserved: Iterable[str] = ()) -> Mapping[Node, str]
 
 def load(saved: bytes | bytearray | memoryview) -> Any:
     """What `save` was given. Its classes must be declared."""
+    if not isinstance(saved, (bytes, bytearray, memoryview)):
+        raise TypeError(f"load takes the bytes that save gave, and not {type(saved).__name__}")
     finish_all()
     return _native.load(bytes(saved))

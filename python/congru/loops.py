@@ -31,6 +31,8 @@ def interpret(
     context, parameters = _native.Context(), {parameter.name: parameter for parameter in kernel.parameters}  # type: ignore[attr-defined]
 
     def tensor(name: str, value: Any) -> DenseAttr:
+        if name not in parameters:
+            raise TypeError(f"the kernel has no parameter {name!r}")
         takes_its_type = isinstance(value, (int, float)) and hasattr(parameters.get(name), "type")
         return DenseAttr.get(context, value, parameters[name].type if takes_its_type else None)
 

@@ -55,9 +55,9 @@ class Model:
     _as_read: _native.Model = dataclasses.field(default_factory=_native.Model, repr=False, compare=False)
 
     @property
-    def weights(self) -> dict[str, Any]:
-        """Its tensors, by name."""
-        return dict(self._native().weights)
+    def weights(self) -> Mapping[str, Any]:
+        """Its tensors, by name. To change one, rewrite its `Constant`."""
+        return _native.Map(self._native().weights)
 
     def _native(self) -> _native.Model:
         return self._as_read.edited(self.program, self.metadata)
@@ -65,6 +65,15 @@ class Model:
 
 Source = Union[File, Model, Mapping[str, Any]]  # noqa: UP007
 """A file, a model, or a checkpoint in memory: names and arrays, as in a state dict or an `.npz`."""
+
+
+def named_elements(name: str, values: Any) -> tuple[str, Any, str]:
+    if not isinstance(name, str):
+        raise TypeError(f"a checkpoint's names are text, and not {name!r}")
+    try:
+        return name, *elements(values)
+    except TypeError as error:
+        raise TypeError(f"the checkpoint's {name!r}: {error}") from None
 
 
 class Opened:
@@ -75,7 +84,7 @@ class Opened:
         if isinstance(source, Model):
             self.name, self.native = "the model", source._native()
         elif isinstance(source, Mapping):
-            self.arrays = [(name, *elements(values)) for name, values in source.items()]
+            self.arrays = [named_elements(name, values) for name, values in source.items()]
             self.name, self.native = "the checkpoint", _native.checkpoint(self.arrays)
         else:
             self.name = os.fsdecode(source)
@@ -96,6 +105,8 @@ class Written(NamedTuple):
 
 def write(model: Model, path: File, external_data: Literal["as_read", "large", "none"] = "as_read") -> Written:
     """Writes ONNX, as safely as `dedup` does."""
+    if not isinstance(model, Model):
+        raise TypeError(f"write takes a Model, and not {type(model).__name__}")
     policies = ["as_read", "large", "none"]
     if external_data not in policies:
         raise ValueError(f"external_data is one of {policies}")

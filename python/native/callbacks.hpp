@@ -23,7 +23,10 @@ class Callbacks {
       if ((family && !is_a(type_of(node), *family)) || type_of(node).identity == Identity::box) continue;
       const nb::object object = wrap(node);
       const nb::object result = call(function, object, more...);
-      return result.is(object) ? nb::none() : result;
+      // A node that failed its check comes as a copy. If the result holds that, the failure stands.
+      const Node* given = node_in(object);
+      const bool is_draft_kept = given != &node && Ref<>(given).use_count() > 2;
+      return result.is(object) || is_draft_kept ? nb::none() : result;
     }
     return {};
   }

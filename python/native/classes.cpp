@@ -45,6 +45,14 @@ void show_members(Class& native) {
     if (!member.is_derived) positional.append(member.name);
   }
   cls.attr("__match_args__") = nb::tuple(positional);
+  cls.attr("__signature__") = nb::module_::import_("congru._annotations").attr("signature_of")(positional);
+}
+
+/// For notes of one shape, whose enums and structs have been run again.
+void take_classes(Notes& notes, const Notes& newer) {
+  notes.cls = newer.cls;
+  notes.members = newer.members;
+  for (std::size_t i = 0; i < notes.parts.size(); ++i) take_classes(notes.parts[i], newer.parts[i]);
 }
 
 /// What follows the last dot or colon.
@@ -111,7 +119,7 @@ Class& class_of(const NodeType& type) {
   const Class& base = base_class_of(type);
   nb::dict body;
   body["__module__"] = "congru";
-  body["__doc__"] = to_text(type.hooks.create ? type.name + signature(type.fields) : type.name);
+
   const nb::object cls =
       nb::handle(&class_type)(to_text(short_name(type.name)), nb::make_tuple(nb::handle(base.cls)), body);
   return classes().contains(&type) ? *classes().at(&type) : bind_cpp_class(cls, type);
@@ -124,8 +132,8 @@ void give_type(Class& native, const NodeType& type, Map<String, Member> own) {
     std::ranges::sort(fields, {}, &Field::offset);
     for (const Field* field : fields) {
       const Member* given = own.lookup(field->name);
-      Member& member = native.members.emplace_back(
-          given ? *given : Member{.notes = Notes::of(field->type), .annotation = signature(field->type)});
+      Member& member = native.members.emplace_back(given ? *given : Member{.notes = Notes::of(field->type)});
+      if (!given) member.annotation = annotation_of(field->type, member.notes);
       member.owner = &type;
       member.field = field;
       member.name = checked(PyUnicode_InternFromString(field->name.c_str()));
@@ -140,7 +148,10 @@ void give_type(Class& native, const NodeType& type, Map<String, Member> own) {
   show_members(native);
 }
 
-void succeed(nb::handle cls, Class& native) {
+void succeed(nb::handle cls, Class& native, const Map<String, Member>& own) {
+  for (Member& member : native.members) {
+    if (const Member* given = own.lookup(member.field->name)) take_classes(member.notes, given->notes);
+  }
   PyTypeObject* old = std::exchange(native.cls, reinterpret_cast<PyTypeObject*>(cls.inc_ref().ptr()));
   native_of(cls) = &native;
   show_members(native);

@@ -50,7 +50,7 @@ std::size_t class_count();
 /// Gives a class a type, and its fields as attributes. Those that `own` lacks are described from the type alone.
 void give_type(Class& native, const NodeType& type, Map<String, Member> own);
 /// Makes a class take over all that another stood for.
-void succeed(nb::handle cls, Class& native);
+void succeed(nb::handle cls, Class& native, const Map<String, Member>& own);
 
 /// Sets a field of a node that is being made.
 void set_member(const Class& native, const Member& member, Node& node, nb::handle value);

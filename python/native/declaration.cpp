@@ -31,6 +31,25 @@ void prepare(Node& node) {
   }
 }
 
+bool has_nodes_as_keys(const FieldType& type, const Notes& notes) {
+  if (type.kind == Kind::unordered &&
+      (notes.is_map ? type.parts[0].type.parts[0].type : type.parts[0].type).holds_nodes)
+    return true;
+  for (std::size_t i = 0; i < type.parts.size(); ++i) {
+    if (has_nodes_as_keys(type.parts[i].type, notes.parts[i])) return true;
+  }
+  return false;
+}
+
+/// A rewrite may make two keys equal. They then merge, as they would in a set or a dict.
+void drop_repeated_keys(Node& node, const std::string& name) {
+  const WithGil gil;
+  const Class& native = class_of(type_of(node));
+  const Member& member = *native.member(to_text(name));
+  set_member(native, member, node,
+             read(member.field->type, member.notes, reinterpret_cast<const std::byte*>(&node) + member.field->offset));
+}
+
 /// Each of `fields` is a name, a layout, an annotation's text, and a tuple that is empty or has the default.
 void declare(nb::handle cls, const std::string& name, const std::string& identity, const nb::list& fields,
              const std::string& line) {
@@ -43,6 +62,8 @@ void declare(nb::handle cls, const std::string& name, const std::string& identit
   for (const nb::handle field : fields) {
     Layout layout = parse_layout(field[1]);
     const std::string own = from_text(field[0]);
+    if (has_nodes_as_keys(layout.type, layout.notes))
+      builder.prepare([own](Node& node) { drop_repeated_keys(node, own); });
     const Member member{.notes = std::move(layout.notes),
                         .annotation = from_text(field[2]),
                         .is_required = nb::len(nb::object(field[3])) == 0};
@@ -50,6 +71,7 @@ void declare(nb::handle cls, const std::string& name, const std::string& identit
       if (const auto wrong = member.is_required ? std::nullopt : write(type, member.notes, value, field[3][0]))
         fail_type("the default of " + name + '.' + own + " must be " + member.annotation + ", but " + *wrong);
     });
+    if (member.is_required) builder.required();
     members.set(own, member);
   }
   const bool may_commute = nb::hasattr(cls, "commutes");
@@ -62,9 +84,15 @@ void declare(nb::handle cls, const std::string& name, const std::string& identit
 }  // namespace
 
 void bind_declaration(nb::module_& module) {
+  [[maybe_unused]] const nb::class_<Value> held(module, "Value");
   module.def("declare", declare);
   module.def("family_key", [](nb::handle cls) { return std::bit_cast<std::uintptr_t>(class_at(cls).family); });
-  module.def("succeed", [](nb::handle cls, nb::handle old) { succeed(cls, class_at(old)); });
+  module.def("succeed", [](nb::handle cls, nb::handle old, const nb::list& fields) {
+    Map<String, Member> members;
+    for (const nb::handle field : fields)
+      members.set(from_text(field[0]), Member{.notes = parse_layout(field[1]).notes});
+    succeed(cls, class_at(old), members);
+  });
   module.def("replace", [](const Node& node, const nb::dict& changes) {
     const Class& native = class_of(type_of(node));
     return wrap_new(make_node(type_of(node), &node, [&](Node& copy) { set_members(native, copy, changes); }),

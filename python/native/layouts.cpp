@@ -37,7 +37,7 @@ Layout parse_scalar(std::string_view name) {
 
 Layout parse_enum(nb::handle spec) {
   Layout layout = parse_layout(spec[1]);
-  layout.type.is_enum = true;
+  layout.type.is_enum = layout.type.prints_names = true;
   for (const nb::handle entry : spec[3])
     layout.type.enumerators.push_back({from_text(entry[0]), nb::cast<std::uint64_t>(entry[1])});
   note_members(layout.notes, layout.type, spec[2]);
@@ -76,6 +76,16 @@ Notes Notes::of(const FieldType& type) {
   return notes;
 }
 
+std::string annotation_of(const FieldType& type, const Notes& notes) {
+  if (notes.is_dtype) return "an element type's name, such as 'f32'";
+  if (notes.is_value) return "a scalar, text, a node, or a list or mapping of those";
+  if (type.kind == Kind::ref) return type.accepts ? "a node of the kind that it is for" : "a node";
+  if (type.is_enum) return "one of " + from_text(nb::repr(nb::list(notes.cls.attr("__members__"))));
+  if (notes.cls) return "a tuple of " + from_text(nb::repr(notes.cls.attr("_fields")));
+  return type.kind == Kind::list ? "a sequence, each " + annotation_of(type.parts[0].type, notes.parts[0])
+                                 : signature(type);
+}
+
 Layout parse_layout(nb::handle spec) {
   if (nb::isinstance<nb::str>(spec)) return parse_scalar(from_text(spec));
   const std::string word = from_text(spec[0]);
@@ -84,6 +94,7 @@ Layout parse_layout(nb::handle spec) {
   if (word == "node") {
     Layout layout{field_type<Ref<>>(), {.may_be_none = nb::cast<bool>(spec[2])}};
     layout.type.target = class_at(spec[1]).family;
+    for (std::size_t i = 3; i < nb::len(spec); ++i) layout.notes.only.push_back(class_at(spec[i]).family);
     return layout;
   }
   const Kind kind = word == "list"    ? Kind::list

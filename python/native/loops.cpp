@@ -12,6 +12,14 @@ namespace {
 
 using namespace loops;
 
+template <class F>
+auto by_kind(const Node& node, const F& f) {
+  if (const auto* kernel = as<Kernel>(node)) return f(ref_to(*kernel));
+  if (const auto* stmt = as<Stmt>(node)) return f(ref_to(*stmt));
+  if (const auto* expr = as<Expr>(node)) return f(ref_to(*expr));
+  fail_type(type_of(node).name + " is no kernel, statement or expression of the loop IR");
+}
+
 nb::object run(const Kernel& kernel, nb::handle given, nb::handle intrinsics) {
   const auto arguments = from_python<Arguments>(given, "an argument");
   IntrinsicHandler handler;
@@ -30,12 +38,12 @@ nb::object run(const Kernel& kernel, nb::handle given, nb::handle intrinsics) {
 
 void bind_loops(nb::module_& module) {
   module.def("parse", parse, Unlocked());
-  module.def("to_text", [](const Kernel& kernel) { return loops::to_text(kernel); }, Unlocked());
-  module.def("to_text", [](const Stmt& stmt) { return loops::to_text(stmt); });
-  module.def("to_text", [](const Expr& expr) { return loops::to_text(expr); });
-  module.def("simplify", nb::overload_cast<const Ref<Kernel>&>(simplify), Unlocked());
-  module.def("simplify", nb::overload_cast<const Ref<Stmt>&>(simplify), Unlocked());
-  module.def("simplify", nb::overload_cast<const Ref<Expr>&>(simplify), Unlocked());
+  module.def(
+      "to_text", [](const Node& node) { return by_kind(node, [](const auto& own) { return loops::to_text(*own); }); },
+      Unlocked());
+  module.def(
+      "simplify", [](const Node& node) { return by_kind(node, [](const auto& own) { return Ref<>(simplify(own)); }); },
+      Unlocked());
   module.def("specialize", [](const Ref<Kernel>& kernel, nb::handle values) {
     return specialize(kernel, from_python<Map<String, Value>>(values, "values"));
   });

@@ -52,6 +52,11 @@ Pattern part_for(const FieldType& type, const Notes& notes, nb::handle given, co
   const bool has_parts = type.kind == Kind::list || (type.kind == Kind::record && !type.parts.empty());
   if (has_parts && (PyList_Check(given.ptr()) || PyTuple_Check(given.ptr())))
     return parts_for(type, notes, given, place);
+  if (type.kind == Kind::record && notes.cls && given.type().is(notes.cls)) {
+    nb::list fields;
+    for (const nb::handle name : given.attr("__match_args__")) fields.append(given.attr(name));
+    return parts_for(type, notes, fields, place);
+  }
   if (type.kind == Kind::choice) return alternative_for(type, notes, given, place);
   const auto literal = [&]<class T>(T value) {
     const auto held = std::make_shared<T>(std::move(value));
@@ -99,6 +104,7 @@ struct HoleType {
 
 HoleType hole_type(nb::handle spec) {
   Layout layout = parse_layout(spec);
+  if (!layout.notes.only.empty()) fail_type("a hole takes one class of nodes, and not a union; use a base and a guard");
   if (layout.type.kind == Kind::ref) return {{.is = Is::hole, .node_type = layout.type.target}};
   return {{.is = Is::hole, .type = new FieldType(std::move(layout.type))}};
 }

@@ -67,6 +67,21 @@ nb::object read_elements(const FieldType& type, const Notes& notes, const void* 
   return items;
 }
 
+/// A list in a `Value` is written back with its elements' widest type. So one that is narrower or empty keeps its box.
+nb::object read_choice(const FieldType& type, const Notes& notes, const void* value) {
+  const FieldType& held = type.parts[type.count(value)].type;
+  nb::object result = read(held, notes.parts[type.count(value)], type.data(value));
+  if (!notes.is_value || !PyTuple_CheckExact(result.ptr())) return result;
+  const FieldType& list = type_of(**static_cast<const Ref<>*>(type.data(value))).fields.parts[0].type;
+  if (list.kind != Kind::list || (nb::len(result) != 0 && list.parts[0].type.size >= sizeof(double))) return result;
+  Value copy;
+  *static_cast<Ref<>*>(field_type<Value>().emplace(&copy, type.count(value))) =
+      *static_cast<const Ref<>*>(type.data(value));
+  result = nb::module_::import_("congru._annotations").attr("HeldList")(result);
+  result.attr("_as_held") = nb::cast(copy);
+  return result;
+}
+
 }  // namespace
 
 void remember_notes(const FieldType& type, const Notes& notes) {
@@ -100,7 +115,7 @@ nb::object read(const FieldType& type, const Notes& notes, const void* value) {
     case Kind::record:
       return read_record(type, notes, value);
     case Kind::choice:
-      return read(type.parts[type.count(value)].type, notes.parts[type.count(value)], type.data(value));
+      return read_choice(type, notes, value);
     default:
       return read_elements(type, notes, value);
   }

@@ -19,6 +19,7 @@ struct Notes {
   nb::object cls = {};    ///< Of an enum or a struct. For an enum, `members` maps numbers to members, and back.
   nb::object members = {};
   std::vector<Notes> parts = {};
+  std::vector<const NodeType*> only = {};  ///< Of a handle for a union of classes: those classes.
 };
 
 struct Layout {
@@ -31,6 +32,9 @@ Layout parse_layout(nb::handle spec);
 
 /// The notes of a field, or of any part of one, for `read_any`. Both must last.
 void remember_notes(const FieldType& type, const Notes& notes);
+
+/// What Python calls a C++ type.
+std::string annotation_of(const FieldType& type, const Notes& notes);
 
 nb::object read(const FieldType& type, const Notes& notes, const void* value);
 nb::object read_any(AnyView value);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <congru/attr/types.hpp>
 #include <congru/containers/map.hpp>
 
@@ -30,7 +31,8 @@ Wrong write_node(const FieldType& type, const Notes& notes, void* value, nb::han
   const bool fits =
       node ? (!type.accepts || type.accepts(type_of(*node))) && (!type.target || is_a(type_of(*node), *type.target))
            : given.is_none() && notes.may_be_none;
-  if (!fits) return wrong_type(given);
+  const auto is_one = [&](const NodeType* family) { return !family || is_a(type_of(*node), *family); };
+  if (!fits || (node && !notes.only.empty() && std::ranges::none_of(notes.only, is_one))) return wrong_type(given);
   *static_cast<Ref<>*>(value) = Ref<>(node);
   return {};
 }
@@ -68,6 +70,8 @@ Wrong write_float(const FieldType& type, void* value, nb::handle given) {
   if (!methods || !methods->nb_float || node_in(given)) return wrong_type(given);
   const double number = PyFloat_AsDouble(given.ptr());
   if (number == -1 && PyErr_Occurred()) return PyErr_Clear(), wrong_type(given);
+  if (type.size == sizeof(float) && std::isfinite(number) && std::isinf(static_cast<float>(number)))
+    return "the number does not fit f32";
   type.size == sizeof(float) ? void(*static_cast<float*>(value) = static_cast<float>(number))
                              : void(*static_cast<double*>(value) = number);
   return {};
@@ -95,7 +99,8 @@ Wrong write_bytes(void* value, nb::handle given) {
 
 Wrong write_record(const FieldType& type, const Notes& notes, void* value, nb::handle given) {
   if (type.parts.empty()) return given.is_none() ? Wrong() : wrong_type(given);
-  const bool is_named = notes.cls && nb::isinstance(given, notes.cls);
+  // A subclass would lose its own fields.
+  const bool is_named = notes.cls && given.type().is(notes.cls);
   const bool is_tuple = PyTuple_Check(given.ptr()) || PyList_Check(given.ptr());
   if (!is_named && !is_tuple) return wrong_type(given);
   if (!is_named && nb::len(given) != type.parts.size()) return "it has " + std::to_string(nb::len(given)) + " items";
@@ -106,7 +111,7 @@ Wrong write_record(const FieldType& type, const Notes& notes, void* value, nb::h
     const nb::object item = is_named ? nb::object(given.attr(field.name.c_str()))
                                      : nb::object(given[notes.cls ? static_cast<std::size_t>(place) : i]);
     if (Wrong wrong = write(field.type, notes.parts[i], static_cast<std::byte*>(value) + field.offset, item))
-      return wrong;
+      return field.name.empty() ? wrong : "in its " + field.name + ' ' + *wrong;
   }
   return {};
 }
@@ -155,7 +160,7 @@ Wrong write_choice(const FieldType& type, const Notes& notes, void* value, nb::h
   if (notes.is_value && (is_mapping(given) || is_sequence(given))) {
     if (Py_EnterRecursiveCall(" while converting nested containers") != 0) throw nb::python_error();
     const std::unique_ptr<void, void (*)(void*)> leave(value, [](void* /*value*/) { Py_LeaveRecursiveCall(); });
-    const Value box = boxed(given);
+    const Value box = nb::hasattr(given, "_as_held") ? nb::cast<Value>(given.attr("_as_held")) : boxed(given);
     *static_cast<Ref<>*>(type.emplace(value, type.parts.size() - 1)) =
         *static_cast<const Ref<>*>(field_type<Value>().data(&box));
     return {};

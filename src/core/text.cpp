@@ -5,11 +5,11 @@
 #include <cerrno>
 #include <charconv>
 #include <clocale>
-#include <cstdlib>
 #include <cmath>
 #include <congru/core/error.hpp>
 #include <congru/core/hash.hpp>
 #include <congru/core/text.hpp>
+#include <cstdlib>
 
 namespace congru {
 namespace {

@@ -8,6 +8,8 @@
 #include <congru/graph/graph.hpp>
 #include <congru/structure/equal.hpp>
 
+#include "graph/operation.hpp"
+
 namespace congru::graph {
 namespace {
 
@@ -72,6 +74,11 @@ void Constant::rebuilt_from(const Constant& old) {
 }
 
 void Op::rebuilt_from(const Op& old) {
+  // A file holds 32-bit floats, so a wider one would make the model differ from its own file.
+  for (const auto& [name, value] : attributes.same_storage(old.attributes) ? Map<String, Value>() : attributes) {
+    if (value.is<double>() || value.is<Array<double>>())
+      attributes.set(name, canonical_attribute(value, AttributeType::undefined).first);
+  }
   if (is_in_question(origin, old.origin) &&
       !(op == old.op && outputs == old.outputs && has_same_attributes(*this, old) &&
         keeps_readers_types(left, old.left) && keeps_readers_types(right, old.right) &&

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
-#include <congru/core/text.hpp>
 #include <congru/containers/array.hpp>
+#include <congru/core/text.hpp>
 #include <mutex>
 
 namespace congru::graph {

@@ -12,8 +12,11 @@ using Is = Pattern::Is;
 void fill_value(const Match& match, const Pattern& shape, const FieldType& type, void* value);
 
 void fill_record(const Match& match, const Pattern& shape, const FieldType& record, void* value) {
-  for (std::size_t i = 0; i < record.parts.size(); ++i)
+  for (std::size_t i = 0; i < record.parts.size(); ++i) {
+    if (record.parts[i].is_required && shape->parts[i].is_anything())
+      throw Error(to_string(shape) + " leaves out the field " + record.parts[i].name + ", which has no default");
     fill_value(match, shape->parts[i], record.parts[i].type, at(value, record.parts[i]));
+  }
 }
 
 void fill_list(const Match& match, const Pattern& shape, const FieldType& list, void* value) {

@@ -48,6 +48,10 @@ class Layout {
   }
 
   void lay_out_content(const FieldType& type, const void* value) {
+    if (type.prints_names) {
+      const auto found = std::ranges::find(type.enumerators, scalar_bits(type, value), &FieldType::Enumerator::bits);
+      if (found != type.enumerators.end()) return write(printable(found->name));
+    }
     if (type.kind == Kind::signed_integer && !type.label)
       return write_number(fmt::format_int(signed_value(type, value)));
     if (type.kind == Kind::unsigned_integer && !type.label)

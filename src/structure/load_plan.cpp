@@ -61,6 +61,11 @@ Plan make_plan(const FieldType& saved, const FieldType* declared, const std::str
                                    part.name.empty() ? place : place + '.' + part.name, text));
     plan.parts.back().offset = field ? field->offset : 0;
   }
+  for (const Field& field : declared ? std::span(declared->parts) : std::span<const Field>()) {
+    if (field.is_required && std::ranges::count(saved.parts, field.name, &Field::name) == 0)
+      throw Error(
+          fmt::format("{} was saved without the field {}, which has no default", printable(place), quote(field.name)));
+  }
   return plan;
 }
 

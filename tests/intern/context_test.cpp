@@ -168,12 +168,13 @@ TEST(Fork, LeavesTheChildAContextThatOtherThreadsWereUsing) {
   };
   std::atomic<bool> is_done = false;
   const std::shared_ptr<std::thread> busy(new std::thread([&] {
-    for (int i = 0; !is_done; ++i) use(i);
-  }), [&](std::thread* thread) {
-    is_done = true;
-    thread->join();
-    delete thread;
-  });
+                                            for (int i = 0; !is_done; ++i) use(i);
+                                          }),
+                                          [&](std::thread* thread) {
+                                            is_done = true;
+                                            thread->join();
+                                            delete thread;
+                                          });
   for (int i = 0; i < 100; ++i) {
     const pid_t child = fork();
     if (child == 0) {

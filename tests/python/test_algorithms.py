@@ -134,6 +134,8 @@ def test_a_check_waits_for_the_callback():
     to_zero = {Num: lambda *_: Num(0)}
     with pytest.raises(ZeroDivisionError):
         congru.mutate(NoZero(Num(1)), to_zero)
+    with pytest.raises(ZeroDivisionError):
+        congru.mutate(NoZero(Num(1)), to_zero | {NoZero: lambda node, _: Neg(node)})
     assert congru.mutate(NoZero(Num(1)), to_zero | {NoZero: lambda node, _: Neg(node.divisor)}) == Neg(Num(0))
 
 

@@ -97,3 +97,10 @@ def test_every_node_of_a_kernel_can_be_made_from_its_fields(path):
     kernel = loops.parse(path.read_text())
     rebuilt = congru.rewrite(kernel, lambda node: type(node)(*(getattr(node, name) for name in node.__match_args__)))
     assert rebuilt == kernel and loops.to_text(rebuilt) == loops.to_text(kernel)
+
+
+def test_attributes_that_are_put_back_change_nothing():
+    text = "g (float[2] x) => (float[2] y) {y=l.Scale<gain=0.1, offsets=[0.1, 0.2], axes: ints = []>(x)}"
+    (op,) = models.read(save(model(text))).program.graph.outputs
+    assert congru.replace(op, attributes=op.attributes) == op
+    assert congru.replace(op, attributes=op.attributes | {"gain": 0.1, "offsets": [0.1, 0.2]}) == op

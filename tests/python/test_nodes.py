@@ -322,3 +322,73 @@ def test_pickles_keep_variables_shared_and_open_in_another_process():
 def test_a_term_draws_itself():
     assert shutil.which("dot")
     assert "&lt;script&gt;" in Call("<script>", [Num(1)])._repr_svg_()
+
+
+def declared(name, fields, **names):
+    """A class `N`, and all else that the text defines."""
+    names |= {"congru": congru, "enum": enum, "Expr": Expr, "Num": Num, "Var": Var, "__name__": name}
+    before, _, fields = fields.rpartition("\n")
+    run_cell(f"{before}\n@congru.node('{name}.N')\nclass N(Expr):\n    {fields}", names)
+    return names["N"], names
+
+
+def test_the_order_of_a_union_does_not_count():
+    first, _ = declared("order", "v: list[float] | str | list[int] | congru.f32 | float")
+    values = ["a", [2**53 + 1], [1.5], 0.1]
+    saved = [congru.save(first(value)) for value in values]
+    second, _ = declared("order", "v: float | congru.f32 | list[int] | list[float] | str")
+    assert [congru.save(second(value)) for value in values] == saved
+    assert [congru.load(one).v for one in saved] == ["a", (2**53 + 1,), (1.5,), 0.1]
+
+
+def test_what_would_lose_data_is_refused():
+    node, _ = declared("loss", "f: congru.f32 = 0.0; leaf: Num | Var = Num(0); span: Range = Range(0)", Range=Range)
+
+    class Wider(Range): ...
+
+    for wrong in ({"f": 1e300}, {"leaf": Neg(Num(1))}, {"span": Wider(1)}):
+        with pytest.raises(TypeError, match="must be"):
+            node(**wrong)
+    with pytest.raises(TypeError, match="in its start it has str"):
+        node(span=Range("a"))
+    with pytest.raises(TypeError, match="not a union"):
+        congru.Hole(Num | Var)
+    assert congru.match(congru.pattern(node, span=Range(1)), node(span=Range(1)))
+
+
+def test_keys_that_become_equal_merge():
+    node, _ = declared("keys", "set: frozenset[Expr]; map: dict[Expr, int]")
+    x, y = Var("x"), Var("y")
+    assert congru.substitute(node({x, y}, {x: 1, y: 2}), {y: x}) == node({x}, {x: 2})
+
+
+def test_a_field_with_no_default_is_never_made_up():
+    saved = congru.save(declared("grown", "a: int")[0](1))
+    declared("grown", "a: int; b: int")
+    with pytest.raises(congru.Error, match='without the field "b"'):
+        congru.load(saved)
+    declared("grown", "a: int; b: int = 5")
+    assert congru.load(saved).b == 5
+    e = congru.Hole(Expr)
+    with pytest.raises(congru.Error, match="leaves out the field rhs"):
+        congru.Rules().add("r", congru.pattern(Neg, e), congru.pattern(Add, e)).apply(Neg(Num(1)))
+
+
+def test_a_cell_with_an_enum_may_run_again_and_gain_a_member():
+    cell = "Op = enum.Enum('Op', {%s'add': '+'})\nop: Op"
+    node, names = declared("again", cell % "")
+    old = node(names["Op"].add)
+    node, names = declared("again", cell % "")
+    assert old == node(names["Op"].add) and old.op is names["Op"].add and repr(old) == "again.N(op=add)"
+    node, names = declared("again", cell % "'sub': '-', ")
+    assert (
+        congru.fingerprint(node(names["Op"].add))
+        == congru.fingerprint(old)
+        != congru.fingerprint(node(names["Op"].sub))
+    )
+
+
+def test_a_struct_that_contains_itself_harms_nothing_else():
+    with pytest.raises(TypeError, match="contains itself"):
+        declared("tree", "@congru.struct()\nclass Tree:\n    kids: 'list[Tree]'\ntree: Tree")
+    assert congru.load(congru.save(Num(1))) == Num(1)

@@ -64,6 +64,7 @@ def test_byte_order_and_lists():
     assert (tensor.dtype, tensor.shape) == ("i32", (1, 2)) and DenseAttr.get(
         context, np.array([[1, 2]], ">i4")
     ) is tensor
+    assert DenseAttr.get(context, [2**64 - 1, 1], "u64").numpy().tolist() == [2**64 - 1, 1]
     with pytest.raises(TypeError, match="cannot hold"):
         DenseAttr.get(context, ["a"])
 

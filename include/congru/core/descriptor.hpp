@@ -75,6 +75,7 @@ struct FieldType {
   bool has_scope = false;  ///< It, or a part at any depth short of a `ref`, opens a scope.
   bool is_map = false;     ///< `unordered`: each entry is a record of a key and a value.
   bool is_enum = false;
+  bool prints_names = false;   ///< An enum with no `label`: it prints as its enumerators, and not as numbers.
   std::int32_t assigned = -1;  ///< `record`: the part that `is_assigned`, if any. Decoded.
   /// It holds nothing but numbers and handles, in place. So a copy is its bytes, and a count for each handle.
   bool is_flat = false;
@@ -136,6 +137,7 @@ struct Field {
   std::vector<std::uint32_t> scopes;  ///< For each `scope()` that starts at this field, how many fields it has.
   bool is_added = false;              ///< A fingerprint leaves it out while it holds its default.
   bool is_assigned = false;           ///< It is the value of the variable that its record defines.
+  bool is_required = false;           ///< It has no default, so neither a saved node nor a replacement may lack it.
 };
 
 /// What makes two nodes of a type the same.

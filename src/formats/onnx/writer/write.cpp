@@ -142,6 +142,8 @@ WriteReport write_model(const graph::Model& model, const fs::path& path, const W
 }  // namespace
 
 WriteReport write_onnx(const graph::Model& model, const fs::path& path, const WriteOptions& options) {
+  if (has_extension(path, ".safetensors") || has_extension(path, ".gguf"))
+    throw Error(path.string() + ": congru writes only ONNX, and this is the name of another format");
   return with_plain_errors([&] { return write_model(model, path, options); });
 }
 
