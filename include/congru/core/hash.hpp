@@ -91,7 +91,9 @@ template <class T>
     std::uint64_t state = hash_start;
     std::uint64_t count = 0;
     for (const auto& element : value) {
-      const std::uint64_t hash = hash_value(element);
+      // libc++ gives the elements of a `std::vector<bool>` as proxies.
+      using Element = std::conditional_t<requires { value.flip(); }, bool, decltype(element)>;
+      const std::uint64_t hash = hash_value(static_cast<Element>(element));
       state = HashedRange<T> ? state + hash_combine(hash_start, hash) : hash_combine(state, hash);
       ++count;
     }
