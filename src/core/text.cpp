@@ -97,7 +97,7 @@ std::optional<std::string> unescape(std::string_view text) {
 // libc++ has from_chars for floats only from release 20.
 std::optional<double> parse_double(std::string_view text) {
   static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
-  if (text.empty() || text.find_first_not_of("0123456789.eE+-") != std::string_view::npos) return std::nullopt;
+  if (text.empty() || text.find_first_of("xX(") != std::string_view::npos || text[0] <= '+') return std::nullopt;
   const std::string ended(text);
   char* end = nullptr;
   errno = 0;

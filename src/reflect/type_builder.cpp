@@ -116,7 +116,7 @@ FieldType with_line(const FieldType& record, std::string_view line) {
   detail::apply_line(ordered, line, [&](std::string_view name) {
     const auto found = std::ranges::find(unlisted, name, &Field::name);
     if (found == unlisted.end()) throw Error(fmt::format("its line lists {} twice, or it is not a field", quote(name)));
-    Field field{.offset = (*found)->offset, .type = (*found)->type};
+    Field field{.offset = (*found)->offset, .type = (*found)->type, .is_required = (*found)->is_required};
     unlisted.erase(found);
     return field;
   });

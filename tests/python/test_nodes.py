@@ -390,5 +390,5 @@ def test_a_cell_with_an_enum_may_run_again_and_gain_a_member():
 
 def test_a_struct_that_contains_itself_harms_nothing_else():
     with pytest.raises(TypeError, match="contains itself"):
-        declared("tree", "@congru.struct()\nclass Tree:\n    kids: 'list[Tree]'\ntree: Tree")
+        declared("tree", "@congru.struct()\nclass Tree:\n    kids: list['Tree']\ntree: Tree")
     assert congru.load(congru.save(Num(1))) == Num(1)

@@ -21,7 +21,8 @@ namespace congru {
 [[nodiscard]] std::string float_text(float value);
 [[nodiscard]] std::string float_text(double value);
 
-/// A decimal number, in any locale. Null if there is more to the text, or it would overflow or round to zero.
+/// A decimal number, `inf` or `nan`, in any locale. Null if there is more to the text, or it would overflow or round to
+/// zero.
 [[nodiscard]] std::optional<double> parse_double(std::string_view text);
 
 /// Whether a shell-style pattern matches. A name such as `w[0]` also matches itself.
