@@ -62,7 +62,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set_source_files_properties(core/wide_hash.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
 endif()
 # GCC vectorises these loops only at -O3.
-set_source_files_properties(attr/bulk.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O3)
+set_source_files_properties(attr/bulk.cpp attr/non_finite.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O3)
 set_target_properties(congru_congru PROPERTIES OUTPUT_NAME congru)
 congru_publish(congru)
 

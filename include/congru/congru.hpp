@@ -6,6 +6,7 @@
 #include <congru/attr/dense.hpp>
 #include <congru/attr/dense_string.hpp>
 #include <congru/attr/element.hpp>
+#include <congru/attr/non_finite.hpp>
 #include <congru/attr/types.hpp>
 #include <congru/containers/array.hpp>
 #include <congru/containers/convert.hpp>
