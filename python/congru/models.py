@@ -88,12 +88,12 @@ class Opened:
             self.name, self.native = "the checkpoint", _native.checkpoint(self.arrays)
         else:
             self.name = os.fsdecode(source)
-            self.native = _native.read(Context(), source) if needs_model else source
+            self.native = _native.read(Context(), source, False) if needs_model else source
 
 
-def read(path: File, context: Context | None = None) -> Model:
-    """An ONNX or safetensors file. Its tensors stay mapped, so it must not change while they are in use."""
-    native = _native.read(Context() if context is None else context, path)
+def read(path: File, context: Context | None = None, *, mapped: bool = False) -> Model:
+    """An ONNX, safetensors or GGUF file. `mapped` saves a copy in memory, and then the file must not change."""
+    native = _native.read(Context() if context is None else context, path, not mapped)
     return Model(native.program, dict(native.metadata), native)
 
 
@@ -131,6 +131,15 @@ class Stats(NamedTuple):
     duplicates: tuple[tuple[tuple[str, ...], str, int], ...]
     splats: tuple[tuple[tuple[str, ...], str, int], ...]
     unused: tuple[str, ...]
+    inputs: tuple[tuple[str, str], ...]
+    """This and the next have a name and a type."""
+    outputs: tuple[tuple[str, str], ...]
+    opsets: Mapping[str, int]
+    parameters: int
+    non_finite: tuple[tuple[str, int, int], ...]
+    """A name, and how many NaNs and infinities."""
+    transposed: tuple[tuple[tuple[str, ...], str, int], ...]
+    unnamed_bytes: int
 
 
 def stats(source: Source) -> Stats:
@@ -206,11 +215,18 @@ class Dedup(NamedTuple):
 
 
 def dedup(
-    source: File | Sequence[File], output: File = "", *, keep: Iterable[str] = (), dry_run: bool = False
+    source: File | Sequence[File],
+    output: File = "",
+    *,
+    keep: Iterable[str] = (),
+    dry_run: bool = False,
+    transposed: bool = False,
 ) -> Dedup:
     """Merges what repeats in an ONNX file, or in several that then share one data file in the folder `output`."""
     inputs = [source] if isinstance(source, (str, os.PathLike)) else list(source)
-    return Dedup(*_native.dedup(inputs, not isinstance(source, (str, os.PathLike)), output, patterns(keep), dry_run))
+    return Dedup(
+        *_native.dedup(inputs, not isinstance(source, (str, os.PathLike)), output, patterns(keep), dry_run, transposed)
+    )
 
 
 class Builder:

@@ -68,9 +68,15 @@ nb::tuple to_tuple(const graph::Stats& stats) {
   const auto tensor = [](const graph::Stats::Tensor& one) {
     return nb::make_tuple(texts(one.names), one.type, one.bytes);
   };
-  return nb::make_tuple(stats.file_bytes, stats.nodes, stats.repeated_nodes, each(stats.operators, total),
-                        each(stats.weights_by_type, total), each(stats.largest, tensor), each(stats.duplicates, tensor),
-                        each(stats.splats, tensor), texts(stats.unused));
+  const auto port = [](const graph::Stats::Port& one) { return nb::make_tuple(to_text(one.name), to_text(one.type)); };
+  return nb::make_tuple(
+      stats.file_bytes, stats.nodes, stats.repeated_nodes, each(stats.operators, total),
+      each(stats.weights_by_type, total), each(stats.largest, tensor), each(stats.duplicates, tensor),
+      each(stats.splats, tensor), texts(stats.unused), each(stats.inputs, port), each(stats.outputs, port),
+      read_any(stats.opsets), stats.parameters,
+      each(stats.non_finite,
+           [](const graph::Stats::Flawed& one) { return nb::make_tuple(to_text(one.name), one.nans, one.infinities); }),
+      each(stats.transposed, tensor), stats.unnamed_bytes);
 }
 
 nb::tuple to_tuple(const graph::Change& change) {
@@ -123,8 +129,8 @@ void bind_model(nb::module_& module) {
   module.def("checkpoint", checkpoint, Unlocked());
   module.def(
       "read",
-      [](Context& context, const path& file) {
-        return formats::read_model(context, file, {.progress = interruptible()});
+      [](Context& context, const path& file, bool in_memory) {
+        return formats::read_model(context, file, {.progress = interruptible(), .in_memory = in_memory});
       },
       Unlocked());
   module.def("write", [](const Model& model, const path& file, std::uint8_t external_data) {
@@ -185,8 +191,8 @@ void bind_models(nb::module_& module) {
     return to_tuple(unlocked([&] { return formats::stats_of_file(file, interruptible()); }));
   });
   module.def("dedup", [](const std::vector<path>& inputs, bool are_several, const path& output, const Names& keep,
-                         bool dry_run) {
-    const formats::DedupOptions options{keep, dry_run, interruptible()};
+                         bool dry_run, bool transposed) {
+    const formats::DedupOptions options{keep, dry_run, interruptible(), transposed};
     return to_tuple(unlocked(
         [&] { return are_several ? dedup_onnx(inputs, output, options) : dedup_onnx(inputs.at(0), output, options); }));
   });

@@ -22,6 +22,9 @@ Json to_json(const DedupReport& report, bool dry_run) {
     for (const auto& left : model.left_alone) {
       left_alone.push_back({{"name", left.name}, {"kind", left.kind}, {"reason", to_string(left.reason)}});
     }
+    Json transposed = Json::array();
+    for (const auto& [name, twin, bytes, can_go] : model.transposed)
+      transposed.push_back({{"name", name}, {"twin", twin}, {"bytes", bytes}, {"can_go", can_go}});
     models.push_back({{"input", model.input.string()},
                       {"output", model.output.string()},
                       {"nodes_before", model.nodes_before},
@@ -29,7 +32,8 @@ Json to_json(const DedupReport& report, bool dry_run) {
                       {"initializers_before", model.initializers_before},
                       {"initializers_after", model.initializers_after},
                       {"merged", std::move(merged)},
-                      {"left_alone", std::move(left_alone)}});
+                      {"left_alone", std::move(left_alone)},
+                      {"transposed", std::move(transposed)}});
   }
   Json unused_data = Json::array();
   for (const auto& [path, bytes] : report.unused_data)
@@ -79,12 +83,24 @@ void show_left_alone(const DedupReport::ModelReport& model) {
     say("  {:>7}  {}: {}", with_commas(names.size()), explain(reason), some_of(names));
 }
 
-void show(const DedupReport& report, bool dry_run) {
+void show_transposed(const DedupReport::ModelReport& model, bool are_merged) {
+  say("transposed twins:");
+  show_first(model.transposed, 5, [&](const DedupReport::TransposedTwin& one) {
+    say("  {:>9}  {} {} {}{}", size_text(one.bytes), one.name,
+        are_merged && one.can_go ? "is now a Transpose of" : "is the transpose of", one.twin,
+        !one.can_go  ? "; both must stay"
+        : are_merged ? ""
+                     : "; --transposed stores it once");
+  });
+}
+
+void show(const DedupReport& report, const Arguments& arguments) {
   for (const DedupReport::ModelReport& model : report.models) {
     say("{}: nodes {} -> {}, initializers {} -> {}", model.input.string(), with_commas(model.nodes_before),
         with_commas(model.nodes_after), with_commas(model.initializers_before), with_commas(model.initializers_after));
     if (!model.merged.empty()) show_merges(model);
     if (!model.left_alone.empty()) show_left_alone(model);
+    if (!model.transposed.empty()) show_transposed(model, arguments.transposed);
   }
   if (report.shared_ranges != 0) say("{} now share another's bytes", counted(report.shared_ranges, "external tensor"));
 
@@ -98,7 +114,7 @@ void show(const DedupReport& report, bool dry_run) {
   }
   for (const auto& [path, bytes] : report.unused_data)
     say("no longer used: {} ({}); remove it if no other model names it", path.string(), size_text(bytes));
-  if (dry_run) return say("dry run: wrote nothing");
+  if (arguments.dry_run) return say("dry run: wrote nothing");
   for (const DedupReport::ModelReport& model : report.models) say("wrote {}", model.output.string());
   if (!report.data_files.empty())
     say("external data: {}", some_of({report.data_files.begin(), report.data_files.end()}));
@@ -119,6 +135,8 @@ void dedup_kernel(const Arguments& arguments) {
 
 Exit run_dedup(const Arguments& arguments) {
   if (arguments.output.empty() && !arguments.dry_run) throw Error("dedup needs -o OUT, or --dry-run");
+  if (arguments.output == "-")
+    throw Error("-o -: a model may be several files, so it cannot go to stdout; name a file, such as ./-");
   now_reading(some_of(arguments.files));
   if (arguments.files.size() == 1 && formats::format_of(arguments.files[0]) == formats::Format::loops) {
     dedup_kernel(arguments);
@@ -126,14 +144,14 @@ Exit run_dedup(const Arguments& arguments) {
   }
   const DedupReport report = [&] {
     ProgressBar bar;
-    const formats::DedupOptions options{arguments.keep, arguments.dry_run, bar.callback()};
+    const formats::DedupOptions options{arguments.keep, arguments.dry_run, bar.callback(), arguments.transposed};
     const std::vector<std::filesystem::path> inputs(arguments.files.begin(), arguments.files.end());
     if (inputs.size() > 1) return formats::dedup_onnx(inputs, arguments.output, options);
     return formats::dedup_onnx(inputs[0], arguments.output, options);
   }();
   for (const std::string& pattern : report.unmatched_keep)
     complain(fmt::format("--keep {} matches no value", quote(pattern)));
-  arguments.json ? print_json(to_json(report, arguments.dry_run)) : show(report, arguments.dry_run);
+  arguments.json ? print_json(to_json(report, arguments.dry_run)) : show(report, arguments);
   return Exit::success;
 }
 

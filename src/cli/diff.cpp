@@ -36,8 +36,8 @@ Json to_json(const ModelDiff& diff) {
       {"same", diff.changes.empty()}, {"same_weights", diff.same_weights}, {"within_tolerance", diff.within_tolerance}};
   document["ignored"] = diff.ignored;
   document["uncounted"] = diff.uncounted;
+  if (diff.is_by_content || diff.renamed_weights != 0) document["renamed_weights"] = diff.renamed_weights;
   if (diff.is_by_content) {
-    document["renamed_weights"] = diff.renamed_weights;
     document["small_in_graph"] = diff.small_in_graph;
     document["transposed_weights"] = diff.transposed_weights;
     document["only_in_graph"] = diff.only_in_graph;
@@ -46,9 +46,11 @@ Json to_json(const ModelDiff& diff) {
   return document;
 }
 
-void show(const Arguments& arguments, const ModelDiff& diff) {
+}  // namespace
+
+void show_diff(const formats::ModelPair& pair, const ModelDiff& diff, bool in_full) {
   using Tone = graph::ReportLine::Tone;
-  for (const auto& [tone, text] : graph::report(diff, arguments.files[0], arguments.files[1], arguments.all)) {
+  for (const auto& [tone, text] : graph::report(diff, pair.first.name, pair.second.name, in_full)) {
     if (tone == Tone::plain) {
       say("{}", text);
     } else {
@@ -61,22 +63,34 @@ void show(const Arguments& arguments, const ModelDiff& diff) {
   }
 }
 
-}  // namespace
-
 Exit run_diff(const Arguments& arguments) {
   now_reading(some_of(arguments.files));
-  const ModelDiff diff = formats::diff_files(arguments.files[0], arguments.files[1], {arguments.atol, arguments.rtol},
-                                             ProgressBar().callback(), arguments.ignore);
-  for (const std::string& pattern : diff.unmatched_ignore)
-    complain(fmt::format("--ignore {} matches no weight", quote(pattern)));
-  if (arguments.json) {
-    print_json(to_json(diff));
-  } else if (arguments.dot) {
-    fmt::print("{}", graph::to_dot(diff));
-  } else {
-    show(arguments, diff);
+  const std::vector<formats::ModelPair> pairs = formats::pair_models(arguments.files[0], arguments.files[1]);
+  std::vector<std::string> unmatched = arguments.ignore;
+  Json documents = Json::array();
+  Exit exit = Exit::success;
+  for (const formats::ModelPair& pair : pairs) {
+    const ModelDiff diff =
+        formats::diff_files(pair, {{arguments.atol, arguments.rtol}, arguments.ignore, ProgressBar().callback()});
+    if (!pair.first.files.empty() && !pair.second.files.empty())
+      std::erase_if(unmatched, [&](const std::string& pattern) {
+        return std::ranges::count(diff.unmatched_ignore, pattern) == 0;
+      });
+    if (!diff.changes.empty()) exit = Exit::different;
+    if (arguments.json) {
+      Json& document = documents.emplace_back(
+          pairs.size() == 1 ? Json::object() : Json{{"a", pair.first.name}, {"b", pair.second.name}});
+      document.update(to_json(diff));
+    } else if (arguments.dot) {
+      fmt::print("{}", graph::to_dot(diff));
+    } else if (!arguments.quiet) {
+      show_diff(pair, diff, arguments.all);
+    }
   }
-  return diff.changes.empty() ? Exit::success : Exit::different;
+  for (const std::string& pattern : unmatched) complain(fmt::format("--ignore {} matches no weight", quote(pattern)));
+  if (arguments.json)
+    print_json(pairs.size() == 1 ? documents[0] : Json{{"same", exit == Exit::success}, {"models", documents}});
+  return exit;
 }
 
 }  // namespace congru::cli

@@ -27,4 +27,13 @@ struct File {
   throw Error(path + ": " + std::generic_category().message(code));
 }
 
+inline void write_all(const File& file, std::string_view block, const std::string& path) {
+  while (!block.empty()) {
+    const ssize_t written = write(file.descriptor, block.data(), block.size());
+    if (written < 0 && errno == EFAULT) throw Error(path + ": an input was cut short while it was being copied");
+    if (written < 0 && errno != EINTR) fail_system(path);
+    if (written > 0) block.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
 }  // namespace congru::detail

@@ -3,26 +3,46 @@
 #include <algorithm>
 #include <congru/formats/files.hpp>
 
+#include "formats/format_table.hpp"
+#include "structure/sha256.hpp"
+
 namespace congru::formats {
 namespace {
 
 constexpr std::size_t digest_length = 64;
 
+/// In the order of `HashForm`.
+constexpr std::string_view tags[] = {"CONGRU", "CONGRU-STRUCTURE", "CONGRU-WEIGHTS"};
+constexpr std::string_view form_names[] = {"the default digest", "the --structure digest", "the --weights digest"};
+
+bool is_digest(std::string_view text) {
+  return text.size() == digest_length && text.find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
+}
+
+/// `DIGEST  PATH`, or `TAG (PATH) = DIGEST`.
+std::optional<Checksum> split_line(std::string_view line) {
+  if (line.size() >= digest_length + 2 && is_digest(line.substr(0, digest_length))) {
+    const std::string_view rest = line.substr(digest_length);
+    if (rest[0] != ' ' && rest[0] != '\t') return std::nullopt;
+    return Checksum{std::string(line.substr(0, digest_length)),
+                    std::string(rest.substr(rest.starts_with("  ") || rest.starts_with(" *") ? 2 : 1))};
+  }
+  const std::size_t open = line.find(" (");
+  const std::size_t close = line.rfind(") = ");
+  if (close == std::string_view::npos || open >= close || !is_digest(line.substr(close + 4))) return std::nullopt;
+  Checksum checksum{std::string(line.substr(close + 4)), std::string(line.substr(open + 2, close - open - 2))};
+  if (const auto* tag = std::ranges::find(tags, line.substr(0, open)); tag != std::end(tags))
+    checksum.form = static_cast<graph::HashForm>(tag - tags);
+  return checksum.form || line.substr(0, open) == "SHA256" ? std::optional(checksum) : std::nullopt;
+}
+
 std::optional<Checksum> parse_line(std::string_view line) {
   const bool is_escaped = line.starts_with('\\');
-  if (is_escaped) line.remove_prefix(1);
-  if (line.size() < digest_length + 2 || line.find_first_not_of("0123456789abcdefABCDEF") != digest_length)
-    return std::nullopt;
-  Checksum checksum;
-  std::ranges::transform(line.substr(0, digest_length), std::back_inserter(checksum.digest),
-                         [](char c) { return static_cast<char>(c | ' '); });
-  line.remove_prefix(digest_length);
-  if (line[0] != ' ' && line[0] != '\t') return std::nullopt;
-  line.remove_prefix(line.starts_with("  ") || line.starts_with(" *") ? 2 : 1);
-  const std::optional<std::string> path = is_escaped ? unescape(line) : std::string(line);
-  if (!path || path->empty() || path->find('\0') != std::string::npos) return std::nullopt;
-  checksum.path = *path;
-  return checksum;
+  std::optional<Checksum> checksum = split_line(line.substr(is_escaped ? 1 : 0));
+  if (!checksum) return checksum;
+  for (char& digit : checksum->digest) digit |= ' ';
+  if (is_escaped) checksum->path = unescape(checksum->path).value_or("");
+  return checksum->path.empty() || checksum->path.find('\0') != std::string::npos ? std::nullopt : checksum;
 }
 
 }  // namespace
@@ -30,7 +50,22 @@ std::optional<Checksum> parse_line(std::string_view line) {
 std::string Checksum::line() const {
   std::string escaped;
   for (const char c : path) escaped += c == '\\' ? "\\\\" : c == '\n' ? "\\n" : c == '\r' ? "\\r" : std::string(1, c);
-  return fmt::format("{}{}  {}", escaped == path ? "" : "\\", digest, escaped);
+  const std::string_view start = escaped == path ? "" : "\\";
+  return form ? fmt::format("{}{} ({}) = {}", start, tags[static_cast<std::size_t>(*form)], escaped, digest)
+              : fmt::format("{}{}  {}", start, digest, escaped);
+}
+
+std::string explain_mismatch(const Checksum& listed, graph::HashForm form) {
+  if (listed.form || is_pipe(listed.path)) return {};
+  for (const auto other : {graph::HashForm::full, graph::HashForm::structure, graph::HashForm::weights}) {
+    try {
+      if (other != form && verify(listed, other) != Verdict::different)
+        return std::string(form_names[static_cast<std::size_t>(other)]);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the file has no digest of that form.
+    }
+  }
+  const bool is_of_bytes = Fingerprint{detail::sha256(open_model(listed.path).bytes())}.hex() == listed.digest;
+  return is_of_bytes ? "the SHA-256 of its bytes, for sha256sum --check" : "";
 }
 
 std::vector<Checksum> parse_checksums(std::string_view text) {

@@ -1,66 +1,95 @@
 #include <fmt/format.h>
 
 #include <congru/formats/files.hpp>
+#include <congru/graph/words.hpp>
+#include <congru/structure/equal.hpp>
 
-#include "formats/edition.hpp"
+#include "formats/format_table.hpp"
 #include "formats/kernel_file.hpp"
+#include "graph/diff/elements.hpp"
 
 namespace congru::formats {
-
-Format format_of(const fs::path& path) {
-  if (has_extension(path, ".loops")) return Format::loops;
-  if (has_extension(path, ".safetensors") || has_extension(path, ".json")) return Format::safetensors;
-  if (has_extension(path, ".onnx")) return Format::onnx;
-  return starts_like_safetensors(InputFile(path).text()) ? Format::safetensors : Format::onnx;
-}
-
 namespace {
 
-graph::Model read_model(Context& context, const fs::path& path, const ReadOptions& options, Edition edition,
-                        Origins origins) {
-  const Format format = format_of(path);
-  if (format == Format::loops) throw Error(path.string() + ": this is a kernel, where a model is needed");
-  return format == Format::onnx ? read_onnx(context, path, options, edition, origins)
-                                : read_safetensors(path, options, edition);
+using graph::HashForm;
+using graph::Model;
+
+/// For a digest or a count, which need no names of operations.
+Model read_plainly(const InputFile& file, const ReadOptions& options, Edition edition = Edition::current) {
+  Context context;
+  return read_model({context, file, options, edition, Origins::left_out});
 }
 
-Fingerprint hash_file(const fs::path& path, graph::HashForm form, const Progress& progress, Edition edition) {
-  if (format_of(path) == Format::loops && form != graph::HashForm::weights) return hash_kernel(path);
-  Context context;
-  const graph::Model model =
-      read_model(context, path, {form == graph::HashForm::structure, progress}, edition, Origins::left_out);
+Fingerprint hash_of(const InputFile& file, HashForm form, const Progress& progress,
+                    Edition edition = Edition::current) {
+  if (format_of(file) == Format::loops && form != HashForm::weights) return hash_kernel(file);
+  const Model model = read_plainly(file, {form == HashForm::structure, progress}, edition);
   const Fingerprint digest = graph::hash(model, form, edition == Edition::first ? Ties::as_given : Ties::by_use);
   model.require_unchanged();
   return digest;
 }
 
+/// The parts of an export, as one model that has all their weights. Of its program, only the presence counts.
+Model joined(Context& context, const std::vector<fs::path>& parts, const ReadOptions& options) {
+  Model whole;
+  StructuralSet<Ref<Attr>> tensors;
+  for (const fs::path& path : parts) {
+    const Model part = read_model(context, path, options);
+    for (const auto& [name, place] : part.aliases) whole.aliases.set(name, whole.weights.size() + place);
+    for (const graph::Weight& weight : part.weights)
+      whole.weights.emplace_back(weight).value = tensors.representative(weight.value);
+    whole.known_twins = merge(std::move(whole.known_twins), part.known_twins);
+    whole.program = whole.program_as_read = part.program;
+    whole.require_unchanged = [others = whole.require_unchanged, own = part.require_unchanged] { others(), own(); };
+  }
+  return whole;
+}
+
+graph::ModelDiff lone_model(const ModelPair& pair, const Progress& progress) {
+  const bool is_added = pair.first.files.empty();
+  const ModelPair::Side& side = is_added ? pair.second : pair.first;
+  const graph::Stats stats = stats_of_file(side.files.at(0), progress);
+  std::string details = graph::size_text(stats.file_bytes);
+  if (stats.nodes != 0) details += ", " + graph::counted(stats.nodes, "node");
+  if (stats.parameters != 0) details += ", " + graph::counted(stats.parameters, "parameter");
+  return {{{.subject = graph::Change::Subject::interface,
+            .kind = is_added ? graph::Change::Kind::added : graph::Change::Kind::removed,
+            .name = side.name,
+            .what = "model",
+            .details = details}}};
+}
+
 }  // namespace
 
-graph::Model read_model(Context& context, const fs::path& path, const ReadOptions& options) {
-  return read_model(context, path, options, Edition::current, Origins::kept);
-}
-
-graph::Model read_onnx(Context& context, const fs::path& path, const ReadOptions& options) {
-  return read_onnx(context, path, options, Edition::current, Origins::kept);
-}
-
-graph::Model read_safetensors(Context& /*context*/, const fs::path& path, const ReadOptions& options) {
-  return read_safetensors(path, options, Edition::current);
-}
-
 graph::Stats stats_of_file(const fs::path& path, const Progress& progress) {
-  if (format_of(path) == Format::loops) return stats_of_kernel(path);
-  Context context;
-  return graph::stats(read_model(context, path, {.progress = progress}, Edition::current, Origins::left_out));
+  const InputFile file = open_model(path);
+  if (format_of(file) == Format::loops) return stats_of_kernel(file);
+  const Model model = read_plainly(file, {.progress = progress});
+  graph::Stats stats = graph::stats(model);
+  model.require_unchanged();
+  return stats;
 }
 
-Fingerprint hash_file(const fs::path& path, graph::HashForm form, const Progress& progress) {
-  return hash_file(path, form, progress, Edition::current);
+Fingerprint hash_file(const fs::path& path, HashForm form, const Progress& progress) {
+  return hash_of(open_model(path), form, progress);
 }
 
-Verdict verify(const Checksum& listed, graph::HashForm form, const Progress& progress) {
+std::vector<TensorDigest> hash_tensors(const fs::path& path, const Progress& progress) {
+  const Model model = read_plainly(open_model(path), {.progress = progress});
+  std::vector<TensorDigest> digests;
+  Map<Ref<Attr>, Fingerprint> known;
+  for (const graph::Weight& weight : model.weights) {
+    if (!known.contains(weight.value)) known.set(weight.value, fingerprint(weight.value));
+    digests.push_back({weight.name, graph::type_text(weight.value), known.at(weight.value)});
+  }
+  model.require_unchanged();
+  return digests;
+}
+
+Verdict verify(const Checksum& listed, HashForm form, const Progress& progress) {
+  const InputFile file = open_model(listed.path);
   const auto holds = [&](Edition edition) {
-    return hash_file(listed.path, form, progress, edition).hex() == listed.digest;
+    return hash_of(file, listed.form.value_or(form), progress, edition).hex() == listed.digest;
   };
   try {
     if (holds(Edition::current)) return Verdict::same;
@@ -76,19 +105,37 @@ Verdict verify(const Checksum& listed, graph::HashForm form, const Progress& pro
   }
 }
 
-graph::ModelDiff diff_files(const fs::path& a, const fs::path& b, graph::Tolerance tolerance, const Progress& progress,
-                            const std::vector<std::string>& ignore) {
-  if (format_of(a) == Format::loops && format_of(b) == Format::loops) {
-    if (!ignore.empty()) throw Error(a.string() + ": a kernel has no weights to ignore");
-    return diff_kernels(a, b, tolerance);
+graph::ModelDiff diff_files(const ModelPair& pair, const DiffOptions& options) {
+  const auto& [a, b] = std::tie(pair.first.files, pair.second.files);
+  if (a.empty() || b.empty()) return lone_model(pair, options.progress);
+  const InputFile first_file = open_model(a[0]);
+  const InputFile second_file = open_model(b[0]);
+  if (format_of(first_file) == Format::loops && format_of(second_file) == Format::loops) {
+    if (!options.ignore.empty()) throw Error(pair.first.name + ": a kernel has no weights to ignore");
+    return diff_kernels(first_file, second_file, options.tolerance);
   }
   Context context;
-  const graph::Model first = read_model(context, a, {.progress = progress});
-  const graph::Model second = read_model(context, b, {.progress = progress, .similar = &first});
-  graph::ModelDiff result = graph::diff(first, second, tolerance, ignore);
+  const auto read = [&](const std::vector<fs::path>& paths, const InputFile& file, const Model* similar) {
+    const ReadOptions how{options.structure_only, options.progress, similar};
+    return paths.size() == 1 ? read_model({context, file, how}) : joined(context, paths, how);
+  };
+  const Model first = read(a, first_file, nullptr);
+  const Model second = read(b, second_file, &first);
+  if (first.program && second.program && a.size() + b.size() != 2)
+    throw Error("the parts of an export are held only against a checkpoint");
+  graph::ModelDiff result = graph::diff(first, second, options.tolerance, options.ignore);
   first.require_unchanged();
   second.require_unchanged();
   return result;
+}
+
+graph::ModelDiff diff_files(const fs::path& a, const fs::path& b, graph::Tolerance tolerance, const Progress& progress,
+                            const std::vector<std::string>& ignore) {
+  const std::vector<ModelPair> pairs = pair_models(a, b);
+  if (pairs.size() != 1)
+    throw Error(fmt::format("{} and {} hold {} to compare; name one", a.string(), b.string(),
+                            graph::counted(pairs.size(), "model")));
+  return diff_files(pairs[0], {tolerance, ignore, progress});
 }
 
 }  // namespace congru::formats

@@ -1,11 +1,13 @@
 #include "formats/input_file.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>
 #include <tuple>
 
+#include "core/file.hpp"
 #include "core/system.hpp"
 
 namespace congru::formats {
@@ -52,17 +54,44 @@ std::optional<struct stat> status_of(const fs::path& path) {
   return stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
 }
 
-InputFile::InputFile(fs::path path)
+bool is_pipe(const fs::path& path) {
+  const std::optional<struct stat> status = status_of(path);
+  return path == "-" || (status && S_ISFIFO(status->st_mode));
+}
+
+InputFile::InputFile(fs::path path, bool in_memory)
     : path_(std::move(path)),
       status_(status_of(path_).value_or(decltype(status_){})),
       bytes_(Bytes::map_file(path_)),
-      is_resident_(bytes_.size() / region_size + 1) {}
+      is_resident_(bytes_.size() / region_size + 1) {
+  if (!in_memory) return;
+  bytes_ = Bytes::copy(bytes_.span());
+  require_unchanged();
+  is_copy_ = true;
+}
 
-InputFile::InputFile(const InputFile& stored, Bytes bytes)
-    : path_(stored.path_),
-      status_(stored.status_),
-      bytes_(std::move(bytes)),
-      is_resident_(bytes_.size() / region_size + 1) {}
+InputFile InputFile::from_pipe(const fs::path& path) {
+  const detail::File source(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (source.descriptor < 0) detail::fail_system(path);
+  std::string name = fs::temp_directory_path() / "congru-XXXXXX";
+  const detail::File copy(mkostemp(name.data(), O_CLOEXEC));
+  if (copy.descriptor < 0 || unlink(name.c_str()) != 0) detail::fail_system(name);
+  std::vector<char> block(std::size_t{1} << 20U);
+  while (const ssize_t count = read(source.descriptor, block.data(), block.size())) {
+    if (count < 0) detail::fail_system(path);
+    detail::write_all(copy, {block.data(), static_cast<std::size_t>(count)},
+                      path.string() + ", as it is copied to " + name);
+  }
+  InputFile file(detail::system::path_of(copy.descriptor));
+  file.path_ = path;
+  file.is_copy_ = file.is_piped_ = true;
+  return file;
+}
+
+InputFile::InputFile(const InputFile& stored, Bytes bytes) : InputFile(stored) {
+  bytes_ = std::move(bytes);
+  is_resident_.assign(bytes_.size() / region_size + 1, false);
+}
 
 void InputFile::note_resident(std::size_t region) const {
   constexpr std::ptrdiff_t most_regions = 16;
@@ -78,6 +107,7 @@ Bytes InputFile::slice(std::string_view part) const {
 }
 
 void InputFile::require_unchanged() const {
+  if (is_copy_) return;
   const auto version = [](const struct stat& s) {
     const timespec time = detail::system::modified_at(s);
     return std::tuple(s.st_size, time.tv_sec, time.tv_nsec);
@@ -96,6 +126,7 @@ fs::path resolve_beside(const fs::path& model, std::string_view location) {
   if (location.empty() || location.find('\0') != std::string_view::npos) {
     throw Error(fmt::format("{} is not a file name", quote(location)));
   }
+  if (is_pipe(model)) throw Error(fmt::format("{} cannot be found, since a pipe has no folder", quote(location)));
   if (relative.is_absolute() || *relative.lexically_normal().begin() == "..") {
     throw Error(fmt::format("{} leaves the model's folder", quote(location)));
   }
@@ -112,12 +143,10 @@ fs::path resolve_beside(const fs::path& model, std::string_view location) {
 
 std::string_view mistaken_for_model(std::string_view content) {
   if (content.empty()) return "the file is empty";
-  if (content.starts_with("GGUF")) return "this is a GGUF file, which congru does not read";
-  if (content.starts_with("PK\3\4"))
-    return "this is a zip archive, such as a pickled PyTorch checkpoint; export it first";
+  if (content.starts_with("PK\3\4")) return "this is a zip archive, such as an .npz or a PyTorch checkpoint";
   if (content.size() > 4 && content[0] == '\x80' && content[1] >= 2 && content[1] <= 5 &&
       !starts_like_safetensors(content)) {
-    return "this is a Python pickle; export it first";
+    return "this is a Python pickle";
   }
   if (content.size() > 8 && content.substr(4).starts_with("ORTM")) return "this is an ORT-format model, not ONNX";
 
@@ -133,6 +162,15 @@ std::string_view mistaken_for_model(std::string_view content) {
   return {};
 }
 
+std::string python_line_for(const fs::path& path) {
+  if (has_extension(path, ".npz")) return fmt::format("congru.models.stats(numpy.load({}))", quote(path.string()));
+  const bool is_torch = has_extension(path, ".pt") || has_extension(path, ".pth") || has_extension(path, ".ckpt") ||
+                        (has_extension(path, ".bin") && path.filename().string().starts_with("pytorch_model"));
+  return is_torch
+             ? fmt::format(R"(congru.models.stats(torch.load({}, "cpu", weights_only=True)))", quote(path.string()))
+             : "";
+}
+
 void explaining_errors(const InputFile& file, FunctionRef<void()> work) {
   try {
     work();
@@ -140,7 +178,10 @@ void explaining_errors(const InputFile& file, FunctionRef<void()> work) {
     const std::string_view mistake = mistaken_for_model(file.text());
     const std::string_view cause = mistake.empty() ? error.what() : mistake;
     const bool has_line = cause[0] >= '1' && cause[0] <= '9' && cause[cause.find_first_not_of("0123456789")] == ':';
-    throw Error(fmt::format("{}:{}{}", file.path().string(), has_line ? "" : " ", cause));
+    const std::string line =
+        mistake.starts_with("this is a zip") || mistake.ends_with("pickle") ? python_line_for(file.path()) : "";
+    throw Error(fmt::format("{}:{}{}{}{}", file.path().string(), has_line ? "" : " ", cause,
+                            line.empty() ? "" : "; in Python, try ", line));
   }
 }
 

@@ -28,14 +28,21 @@ inline FileId id_of(const struct stat& status) { return {status.st_dev, status.s
 /// Through any links. Null if there is no such file.
 std::optional<struct stat> status_of(const fs::path& path);
 
+/// Also `-`, for stdin.
+bool is_pipe(const fs::path& path);
+
 /// A mapped file.
 class InputFile {
  public:
-  explicit InputFile(fs::path path);
+  /// `in_memory` copies it, and what happens to the file then does not matter.
+  explicit InputFile(fs::path path, bool in_memory = false);
+  /// Takes all of a pipe, or of stdin for `-`, into an unnamed temporary file.
+  static InputFile from_pipe(const fs::path& path);
   /// The same file, to be read as if it held other bytes.
   InputFile(const InputFile& stored, Bytes bytes);
 
   [[nodiscard]] const struct stat& status() const { return status_; }
+  [[nodiscard]] bool is_piped() const { return is_piped_; }
   [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] const Bytes& bytes() const { return bytes_; }
   [[nodiscard]] std::string_view text() const { return as_text(bytes_.span()); }
@@ -64,6 +71,8 @@ class InputFile {
   struct stat status_;
   Bytes bytes_;
   mutable std::vector<bool> is_resident_;
+  bool is_copy_ = false;
+  bool is_piped_ = false;
 };
 
 /// Where a model's other file really is. It must stay inside the model's folder, by its name and through
@@ -72,6 +81,9 @@ fs::path resolve_beside(const fs::path& model, std::string_view location);
 
 /// What a file is, if it is one of the things that people mistake for a model.
 std::string_view mistaken_for_model(std::string_view content);
+
+/// For a file of NumPy or PyTorch, a line of Python that reads it. Otherwise it is empty.
+std::string python_line_for(const fs::path& path);
 
 /// Runs `work`, and puts the file's name in front of any error. If the file is a common mistake, the error says that.
 void explaining_errors(const InputFile& file, FunctionRef<void()> work);

@@ -8,6 +8,7 @@
 #include <congru/structure/diff.hpp>
 #include <congru/structure/walk.hpp>
 
+#include "formats/format_table.hpp"
 #include "formats/output_file.hpp"
 
 namespace congru::formats {
@@ -75,8 +76,7 @@ void write_text(std::string_view text, const InputFile& input, fs::path output) 
 
 }  // namespace
 
-graph::Stats stats_of_kernel(const fs::path& path) {
-  const InputFile file(path);
+graph::Stats stats_of_kernel(const InputFile& file) {
   const Ref<Kernel> kernel = parse_file(file);
   graph::Model model;
   model.file_bytes = file.bytes().size();
@@ -103,13 +103,13 @@ graph::Stats stats_of_kernel(const fs::path& path) {
   return graph::stats(model);
 }
 
-Fingerprint hash_kernel(const fs::path& path) { return fingerprint(parse_file(InputFile(path))); }
+Fingerprint hash_kernel(const InputFile& file) { return fingerprint(parse_file(file)); }
 
-graph::ModelDiff diff_kernels(const fs::path& a, const fs::path& b, graph::Tolerance tolerance) {
+graph::ModelDiff diff_kernels(const InputFile& a, const InputFile& b, graph::Tolerance tolerance) {
   using graph::Change;
-  const Ref<Kernel> first = parse_file(InputFile(a));
+  const Ref<Kernel> first = parse_file(a);
   graph::ModelDiff result;
-  for (const Difference& difference : diff(first, parse_file(InputFile(b)))) {
+  for (const Difference& difference : diff(first, parse_file(b))) {
     const auto* x = difference.left_node.as<loops::FloatConst>();
     const auto* y = difference.right_node.as<loops::FloatConst>();
     if (x && y && tolerance.hides(x->value, y->value)) {
@@ -137,7 +137,7 @@ graph::ModelDiff diff_kernels(const fs::path& a, const fs::path& b, graph::Toler
 }
 
 KernelDedupReport dedup_kernel(const fs::path& input, const std::optional<fs::path>& output) {
-  const InputFile file(input);
+  const InputFile file = open_model(input);
   const Ref<Kernel> kernel = parse_file(file);
   loops::CseResult result;
   std::string text;

@@ -6,8 +6,8 @@
 
 namespace congru::formats {
 
-graph::Stats stats_of_kernel(const fs::path& path);
-Fingerprint hash_kernel(const fs::path& path);
-graph::ModelDiff diff_kernels(const fs::path& a, const fs::path& b, graph::Tolerance tolerance);
+graph::Stats stats_of_kernel(const InputFile& file);
+Fingerprint hash_kernel(const InputFile& file);
+graph::ModelDiff diff_kernels(const InputFile& a, const InputFile& b, graph::Tolerance tolerance);
 
 }  // namespace congru::formats

@@ -48,16 +48,6 @@ bool link_to(const std::string& existing, const fs::path& path, const fs::path& 
   return false;
 }
 
-void write_all(const File& file, std::string_view block, const fs::path& path) {
-  while (!block.empty()) {
-    const ssize_t written = write(file.descriptor, block.data(), block.size());
-    if (written < 0 && errno == EFAULT)
-      throw Error(path.string() + ": an input was cut short while it was being copied");
-    if (written < 0 && errno != EINTR) fail_system(path);
-    if (written > 0) block.remove_prefix(static_cast<std::size_t>(written));
-  }
-}
-
 }  // namespace
 
 void discard_unfinished_files() noexcept {
@@ -94,7 +84,7 @@ OutputFile::OutputFile(const fs::path& path, const Contents& contents, const Per
   off_t offset = 0;
   off_t started = 0;
   contents.each_block([&](std::string_view block) {
-    write_all(file, block, path);
+    detail::write_all(file, block, path);
     offset += static_cast<off_t>(block.size());
     // The disk works on what is written while the rest is being copied, which leaves fsync little to do.
     if (offset - started >= static_cast<off_t>(Contents::block_size)) {

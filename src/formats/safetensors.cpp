@@ -1,9 +1,10 @@
 #include <fmt/ranges.h>
 
 #include <congru/containers/convert.hpp>
+#include <congru/containers/set.hpp>
 #include <nlohmann/json.hpp>
 
-#include "formats/edition.hpp"
+#include "formats/format_table.hpp"
 #include "formats/meter.hpp"
 #include "formats/weights.hpp"
 
@@ -174,12 +175,27 @@ std::vector<Entry> read_header(const InputFile& file, Edition edition, Map<Strin
   return entries;
 }
 
+Map<String, String> weight_map_of(const InputFile& index) {
+  const Json document = parse_object(utf8_body(index.text()));
+  const auto weight_map = document.find("weight_map");
+  if (weight_map == document.end() || !weight_map->is_object())
+    throw Error("not an index of shards: it has no weight_map");
+  Map<String, String> locations;
+  for (const auto& [name, shard] : weight_map->items()) {
+    if (!shard.is_string()) throw Error(fmt::format("the shard of {} is not a file name", quote(name)));
+    locations.set(name, shard.get_ref<const std::string&>());
+  }
+  return locations;
+}
+
 class Reader {
  public:
-  explicit Reader(Edition edition) : edition_(edition) {}
+  explicit Reader(const Reading& reading) : reading_(reading) {}
 
-  graph::Model read(const fs::path& path, const ReadOptions& options) && {
-    has_extension(path, ".json") ? add_shards(path) : add_file(path);
+  graph::Model read() && {
+    const ReadOptions& options = reading_.options;
+    has_extension(reading_.file.path(), ".json") ? add_shards(reading_.file)
+                                                 : add_file(reading_.file, [](const std::string&) { return true; });
     graph::Model model;
     model.metadata = metadata_;
     std::size_t total = 0;
@@ -202,51 +218,62 @@ class Reader {
   }
 
  private:
-  void add_file(const fs::path& path) {
-    const InputFile& file = files_.emplace_back(path);
+  void add_file(const InputFile& file, FunctionRef<bool(const std::string&)> counts) {
+    files_.push_back(file);
     explaining_errors(file, [&] {
-      for (Entry& entry : read_header(file, edition_, metadata_)) {
-        if (shard_of_.get_or_set(entry.name, files_.size()) != files_.size()) {
-          throw Error(fmt::format("tensor {} is in another shard too", quote(entry.name)));
-        }
+      for (Entry& entry : read_header(file, reading_.edition, metadata_)) {
+        if (!counts(entry.name)) continue;
+        if (!names_.insert(entry.name))
+          throw Error(fmt::format("tensor {} is in another shard too, and the index does not say which counts",
+                                  quote(entry.name)));
         entries_.push_back(std::move(entry));
       }
     });
   }
 
-  void add_shards(const fs::path& path) {
-    const InputFile index(path);
+  /// Where several shards have a tensor, the one that the index names counts.
+  void add_shards(const InputFile& index) {
     explaining_errors(index, [&] {
-      const Json document = parse_object(utf8_body(index.text()));
-      const auto weight_map = document.find("weight_map");
-      if (weight_map == document.end() || !weight_map->is_object())
-        throw Error("not an index of shards: it has no weight_map");
-      Map<String, std::size_t> shards;  // By each way of naming one.
-      for (const auto& [name, shard] : weight_map->items()) {
-        if (!shard.is_string()) throw Error(fmt::format("the shard of {} is not a file name", quote(name)));
-        const auto& location = shard.get_ref<const std::string&>();
-        if (!shards.contains(location)) {
-          const fs::path real = resolve_beside(path, location);
-          if (!shards.contains(real.string())) add_file(real);
-          shards.set(location, std::size_t{shards.get_or_set(real.string(), files_.size())});
-        }
-        if (shard_of_.get(name) != shards.at(location))
-          throw Error(fmt::format("tensor {} is not in {}", quote(name), quote(location)));
+      const Map<String, String> locations = weight_map_of(index);
+      Map<String, String> real_paths;
+      for (const auto& [name, location] : locations) {
+        if (!real_paths.contains(location)) real_paths.set(location, resolve_beside(index.path(), location).string());
+      }
+      for (const String& real : Set<String>(real_paths | std::views::values)) {
+        add_file(reading_.open(real.str()), [&](const std::string& name) {
+          return !locations.contains(name) || real_paths.at(locations.at(name)) == real;
+        });
+      }
+      for (const auto& [name, location] : locations) {
+        if (!names_.contains(name)) throw Error(fmt::format("tensor {} is not in {}", quote(name), quote(location)));
       }
     });
   }
 
-  Edition edition_;
+  const Reading& reading_;
   Map<String, String> metadata_;
   std::vector<InputFile> files_;
   std::vector<Entry> entries_;
-  Map<String, std::size_t> shard_of_;  // Counted from one.
+  Set<String> names_;
 };
 
 }  // namespace
 
-graph::Model read_safetensors(const fs::path& path, const ReadOptions& options, Edition edition) {
-  return Reader(edition).read(path, options);
+graph::Model read_safetensors(const Reading& reading) { return Reader(reading).read(); }
+
+std::vector<std::string> shards_named_by(const fs::path& index) {
+  // The index of PyTorch's own shards, or of anything else, has another name before `.index.json`.
+  if (const fs::path kind = index.stem().stem().extension(); kind == ".bin" || kind == ".h5" || kind == ".msgpack")
+    return {};
+  const InputFile file(index);
+  std::vector<std::string> shards;
+  try {
+    const Map<String, String> locations = weight_map_of(file);
+    for (const String& shard : Set<String>(locations | std::views::values)) shards.push_back(shard.str());
+  } catch (const Error& error) {
+    if (has_extension(index.stem().stem(), ".safetensors")) throw Error(index.string() + ": " + error.what());
+  }
+  return shards;
 }
 
 }  // namespace congru::formats

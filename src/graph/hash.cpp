@@ -14,7 +14,10 @@ Fingerprint hash(const Model& model, HashForm form, Ties ties) {
   if (model.program) return fingerprint(std::pair(label, model.program), {}, TensorContents::included, ties);
   Map<String, Ref<Attr>> tensors;
   for (const Weight& weight : model.weights) tensors.set(weight.name, weight.value);
-  return fingerprint(std::pair(label, tensors));
+  if (!model.settings) return fingerprint(std::pair(label, tensors));
+  Map<String, Bytes> settings;
+  for (const auto& [key, setting] : *model.settings) settings.set(key, setting.encoded);
+  return fingerprint(std::tuple(label, tensors, settings));
 }
 
 }  // namespace congru::graph

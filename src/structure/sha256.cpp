@@ -19,6 +19,19 @@ Digest sha256(const void* data, std::size_t size) noexcept {
   return digest;
 }
 
+Digest sha256(const Bytes& payload) noexcept {
+  SHA256_CTX state;
+  Digest digest{};
+  SHA256_Init(&state);
+  for (std::size_t offset = 0; offset < payload.size(); offset += 8 * chunk_size) {
+    const Bytes::Span part = payload.span().subspan(offset, std::min(8 * chunk_size, payload.size() - offset));
+    SHA256_Update(&state, part.data(), part.size());
+    payload.done_with(part);
+  }
+  SHA256_Final(digest.data(), &state);
+  return digest;
+}
+
 Digest sha256_padding(TextBuffer& message) {
   // The padding of FIPS 180-4, 5.1.1. For a node's few bytes, SHA256_Final takes as long as the hashing.
   const std::uint64_t bits = htobe64(8 * message.size());

@@ -10,6 +10,8 @@ namespace congru::detail {
 using Digest = decltype(Fingerprint::bytes);
 
 Digest sha256(const void* data, std::size_t size) noexcept;
+/// The same, letting go of mapped pages as it passes them.
+Digest sha256(const Bytes& payload) noexcept;
 /// The same, but faster for a short message, which it pads in place.
 Digest sha256_padding(TextBuffer& message);
 

@@ -11,8 +11,9 @@ from harness import BUILD, IO, ROOT, model, save
 from onnx import TensorProto, helper
 from safetensors.numpy import save as safetensors_bytes
 from test_dedup_rules import RULES, sample
+from test_gguf import BLOCKS, random_blocks, write
 
-TARGETS = ["onnx", "safetensors", "loops", "saved"]
+TARGETS = ["onnx", "safetensors", "gguf", "loops", "saved"]
 
 
 def onnx_seeds(folder):
@@ -38,6 +39,12 @@ def onnx_seeds(folder):
     return [seed.SerializeToString() for seed in [*seeds, rich]] + [external.read_bytes()]
 
 
+def tokens(writer):
+    writer.add_token_list(["a", "bc"])
+    writer.add_context_length(8)
+    writer.add_custom_alignment(8)
+
+
 def write_seeds(root):
     folders = {target: Path(root, target) for target in TARGETS}
     for folder in folders.values():
@@ -50,6 +57,12 @@ def write_seeds(root):
             safetensors_bytes({"a": np.float16([[1, 2]]), "b": np.array([True, False]), "c": np.zeros(0)}, {"k": "v"}),
             json.dumps({"weight_map": {"a": "s.safetensors"}}).encode(),
             b"\\" + b"a" * 64 + b"  x\\n\\x1b\r\n",
+        ],
+        "gguf": [
+            Path(
+                write(folders["gguf"] / "seed0", {"w": (random_blocks(kind, 1), kind), "b": np.float16([1])}, tokens)
+            ).read_bytes()
+            for kind in BLOCKS
         ],
         "loops": [
             every_node.encode(),

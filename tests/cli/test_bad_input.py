@@ -53,11 +53,11 @@ def test_common_mistakes(name, content, cause):
 
 def test_what_is_not_a_file():
     os.mkdir("folder.onnx")
-    os.mkfifo("pipe.onnx")
+    os.symlink("/dev/zero", "device.onnx")
     for path, cause in (
         ("absent.onnx", "No such file"),
-        ("folder.onnx", "is a folder"),
-        ("pipe.onnx", "not a regular file"),
+        ("folder.onnx", "holds no"),
+        ("device.onnx", "not a regular file"),
     ):
         expect_refusal(path, cause)
 

@@ -104,3 +104,10 @@ def test_attributes_that_are_put_back_change_nothing():
     (op,) = models.read(save(model(text))).program.graph.outputs
     assert congru.replace(op, attributes=op.attributes) == op
     assert congru.replace(op, attributes=op.attributes | {"gain": 0.1, "offsets": [0.1, 0.2]}) == op
+
+
+def test_a_model_outlives_its_file():
+    save_file({"w": noise(600, 600)}, "w.safetensors")
+    held, before = models.read("w.safetensors"), models.hash("w.safetensors")
+    Path("w.safetensors").write_bytes(b"")
+    assert models.hash(held) == before and np.array_equal(held.weights["w"], noise(600, 600))

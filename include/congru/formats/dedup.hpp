@@ -37,6 +37,8 @@ struct DedupOptions {
   std::vector<std::string> keep;  ///< Shell-style patterns. A value whose name matches takes part in no merge.
   bool dry_run = false;           ///< With an empty output, it reports as for a new folder.
   Progress progress;
+  /// Stores a matrix once where another is its transpose, behind a Transpose node. That changes the model's digest.
+  bool transposed = false;
 };
 
 struct DedupReport {
@@ -51,6 +53,11 @@ struct DedupReport {
     std::string kind;
     Reason reason = Reason::none;
   };
+  struct TransposedTwin {
+    std::string name, twin;
+    std::size_t bytes = 0;
+    bool can_go = false;  ///< With `DedupOptions::transposed` it is gone, and a Transpose of `twin` has its name.
+  };
   struct ModelReport {
     std::filesystem::path input;
     std::filesystem::path output;
@@ -60,6 +67,7 @@ struct DedupReport {
     std::size_t initializers_after = 0;
     std::vector<Merge> merged;
     std::vector<LeftAlone> left_alone;
+    std::vector<TransposedTwin> transposed;
   };
 
   using UnusedFile = formats::UnusedFile;

@@ -1,6 +1,7 @@
-// What the command does to files of any format that congru reads: ONNX, safetensors and .loops.
+// What the command does to files of any format that congru reads: ONNX, safetensors, GGUF and .loops.
 #pragma once
 
+#include <congru/formats/folders.hpp>
 #include <congru/formats/read.hpp>
 #include <congru/graph/diff.hpp>
 #include <congru/graph/hash.hpp>
@@ -14,7 +15,24 @@ namespace congru::formats {
 [[nodiscard]] Fingerprint hash_file(const std::filesystem::path& path, graph::HashForm form = graph::HashForm::full,
                                     const Progress& progress = {});
 
+struct TensorDigest {
+  std::string name, type;
+  Fingerprint digest;  ///< Of its type and elements, whatever its name and its file's format.
+};
+
+[[nodiscard]] std::vector<TensorDigest> hash_tensors(const std::filesystem::path& path, const Progress& progress = {});
+
+struct DiffOptions {
+  graph::Tolerance tolerance = {};
+  std::vector<std::string> ignore = {};
+  Progress progress = {};
+  bool structure_only = false;  ///< As in `ReadOptions`.
+};
+
 /// Compares two models, or two kernels.
+[[nodiscard]] graph::ModelDiff diff_files(const ModelPair& pair, const DiffOptions& options = {});
+
+/// The same, for the one pair that `pair_models` finds. Several are an error.
 [[nodiscard]] graph::ModelDiff diff_files(const std::filesystem::path& a, const std::filesystem::path& b,
                                           graph::Tolerance tolerance = {}, const Progress& progress = {},
                                           const std::vector<std::string>& ignore = {});
@@ -32,9 +50,11 @@ KernelDedupReport dedup_kernel(const std::filesystem::path& input, const std::op
 struct Checksum {
   std::string digest;  ///< 64 lower-case digits.
   std::string path;
+  std::optional<graph::HashForm> form = {};  ///< Set if the line has a tag that says it.
 
   /// `DIGEST  PATH`, as `sha256sum` writes it: if the path has a backslash or a line end, those are escaped, and the
-  /// line starts with a backslash.
+  /// line starts with a backslash. With a form it is `CONGRU (PATH) = DIGEST`, or `CONGRU-STRUCTURE` or
+  /// `CONGRU-WEIGHTS`.
   [[nodiscard]] std::string line() const;
 };
 
@@ -47,6 +67,9 @@ enum class Verdict : std::uint8_t {
 /// Whether a file has the listed digest. One that cannot be read is an error.
 [[nodiscard]] Verdict verify(const Checksum& listed, graph::HashForm form = graph::HashForm::full,
                              const Progress& progress = {});
+
+/// For a line that failed: what its digest is instead, such as `the --structure digest`. Empty if it is of no form.
+[[nodiscard]] std::string explain_mismatch(const Checksum& listed, graph::HashForm form = graph::HashForm::full);
 
 /// Reads such lines. Blank lines, blanks around a line, and lines that start with `#` are passed over.
 /// An error names the line.

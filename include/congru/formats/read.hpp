@@ -17,6 +17,8 @@ struct ReadOptions {
   /// A model that probably has many of these weights under the same names. It changes only the speed: those
   /// weights are compared without being hashed first.
   const graph::Model* similar = nullptr;
+  /// Copies the files into memory, so that the model is safe from whatever happens to them.
+  bool in_memory = false;
 };
 
 /// Reads an ONNX model, with one object for each node and initializer. Tensors stay in the mapped files, which must
@@ -29,12 +31,12 @@ struct ReadOptions {
 [[nodiscard]] graph::Model read_safetensors(Context& context, const std::filesystem::path& path,
                                             const ReadOptions& options = {});
 
-enum class Format : std::uint8_t { onnx, safetensors, loops };
+enum class Format : std::uint8_t { onnx, safetensors, loops, gguf };
 
-/// By the extension, in either case. Without a known one, a file is safetensors if it starts like one.
+/// By the extension, in either case, or else by how the file starts. It does not read a pipe.
 [[nodiscard]] Format format_of(const std::filesystem::path& path);
 
-/// Reads ONNX or safetensors.
+/// Reads ONNX, safetensors or GGUF. Here and above, `path` may be a folder with one model, a pipe, or `-` for stdin.
 [[nodiscard]] graph::Model read_model(Context& context, const std::filesystem::path& path,
                                       const ReadOptions& options = {});
 

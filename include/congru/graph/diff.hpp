@@ -32,13 +32,13 @@ struct Change {
   Kind kind = Kind::changed;
   std::string name;      ///< In the second model, unless only the first has it.
   std::string old_name;  ///< In the first, if that is another.
-  std::string what;      ///< An operator, a tensor's type, or `input`, `output`, `opset` or `function`.
-  std::string part;      ///< Which attribute or input of a node.
+  std::string what;  ///< An operator, a tensor's type, or `input`, `output`, `opset`, `function`, `setting` or `model`.
+  std::string part;  ///< Which attribute or input of a node.
   std::string before, after;
   std::optional<ElementChanges> elements;
   std::size_t bytes = 0;  ///< Of a weight.
   /// For a weight that kept its shape, and changed its element type.
-  std::optional<std::pair<DType, DType>> cast;
+  std::optional<std::pair<std::string, std::string>> cast;
   bool is_dequantised = false;  ///< `elements` compares the values that its codes stand for.
   /// The nodes of a region, which went, came or was replaced as a whole. Each list ends with the node that gives its
   /// result.

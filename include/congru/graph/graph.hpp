@@ -118,6 +118,16 @@ struct OpaqueAttr : Attr {
   CONGRU_NODE("graph.OpaqueAttr", description, data);
 };
 
+/// A tensor in one of GGUF's quantised block types, such as `q4_k`.
+struct BlockAttr : Attr {
+  String format;
+  Array<std::int64_t> shape;
+  Bytes data;  ///< Empty if only the structure was read.
+  CONGRU_NODE("graph.BlockAttr", format, shape, data);
+
+  void check() const;
+};
+
 /// A tensor of which only the type is known.
 struct ElidedAttr : Attr {
   TensorType type;
@@ -175,6 +185,6 @@ struct Program : Node {
 #define CONGRU_GRAPH_NODES(EACH) \
   EACH(graph::Input) EACH(graph::Unbound) EACH(graph::Constant) EACH(graph::Operator) EACH(graph::Op) \
   EACH(graph::Result) EACH(graph::Graph) EACH(graph::AttributeRef) EACH(graph::SparseAttr) EACH(graph::OpaqueAttr) \
-  EACH(graph::ElidedAttr) EACH(graph::Function) EACH(graph::Program)
+  EACH(graph::BlockAttr) EACH(graph::ElidedAttr) EACH(graph::Function) EACH(graph::Program)
 // clang-format on
 CONGRU_GRAPH_NODES(CONGRU_EXTERN_NODE)

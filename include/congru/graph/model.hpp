@@ -13,6 +13,12 @@ struct Weight {
   bool is_read = true;    ///< An output of the model depends on its elements.
 };
 
+/// A key of a GGUF file that changes behaviour.
+struct Setting {
+  std::string text;  ///< For a report.
+  Bytes encoded;     ///< Its type and value, as in the file.
+};
+
 struct ModelFiles;
 
 /// A model file in memory. To edit it, replace its `program` or change its `metadata`. The other fields describe what
@@ -22,6 +28,7 @@ struct Model {
   /// What describes the model, and does not count. For ONNX, these keys are fields: `ir_version`, `producer_name`,
   /// `producer_version`, `domain`, `model_version` and `doc_string`. Any other is a property.
   Map<String, String> metadata = {};
+  std::optional<Map<String, Setting>> settings = {};  ///< Only GGUF has them.
 
   Ref<Program> program_as_read = {};  ///< The one that the rest describes.
   std::vector<Weight> weights = {};
@@ -30,7 +37,8 @@ struct Model {
   std::vector<std::string> unused = {};           ///< Values that nothing reads.
   std::size_t file_bytes = 0;                     ///< With external data.
   Map<String, std::size_t> aliases =
-      {};  ///< The names that an Identity gives to a weight, with its place in `weights`.
+      {};                         ///< The names that an Identity gives to a weight, with its place in `weights`.
+  std::size_t unnamed_bytes = 0;  ///< Of its data files, that no tensor names.
   std::uint64_t value_info_hash = 0;
   /// Tensors that equal one of the model that it was read as `similar` to, with that one.
   Map<Ref<Attr>, Ref<Attr>> known_twins = {};

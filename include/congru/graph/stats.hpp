@@ -16,6 +16,13 @@ struct Stats {
     std::string type;
     std::size_t bytes = 0;  ///< For duplicates, of all but the first.
   };
+  struct Port {
+    std::string name, type;
+  };
+  struct Flawed {
+    std::string name, type;
+    std::size_t nans = 0, infinities = 0;  ///< Of a quantised tensor of GGUF, among its scales.
+  };
 
   std::size_t file_bytes = 0;
   std::size_t nodes = 0;
@@ -26,6 +33,12 @@ struct Stats {
   std::vector<Tensor> duplicates;
   std::vector<Tensor> splats;  ///< Of more than one element.
   std::vector<std::string> unused;
+  std::vector<Port> inputs, outputs;  ///< In the model's order. An input that has a default is a weight.
+  Map<String, std::int64_t> opsets;
+  std::size_t parameters = 0;  ///< The elements of all its tensors.
+  std::vector<Flawed> non_finite;
+  std::vector<Tensor> transposed;  ///< Pairs of which one is the other transposed.
+  std::size_t unnamed_bytes = 0;   ///< Of its data files.
 };
 
 [[nodiscard]] Stats stats(const Model& model);

@@ -46,33 +46,6 @@ void DataLayout::add(const MergedModel& model, Inline large_tensors) {
   }
 }
 
-bool names_all_its_data(const MergedModel& model) {
-  constexpr std::size_t widest_padding = std::size_t{64} << 10U;  // The largest alignment that a writer uses.
-  std::vector<Bytes::Span> ranges;
-  for (const Tensor& tensor : model.tensors.list) {
-    if (tensor.is_external && !tensor.payload.empty()) ranges.push_back(tensor.payload.span());
-  }
-  std::ranges::sort(ranges, std::less{}, &Bytes::Span::data);
-  const auto is_padding = [](const std::byte* begin, const std::byte* end) {
-    return begin >= end ||
-           (begin + widest_padding > end && std::all_of(begin, end, [](std::byte b) { return b == std::byte{0}; }));
-  };
-  for (std::size_t i = 0; i < model.tensors.files.size(); ++i) {
-    if (std::ranges::count(model.tensors.context_files, i) != 0) continue;
-    const Bytes& file = model.tensors.files[i].bytes();
-    const std::byte* const end = file.data() + file.size();
-    const std::byte* covered = file.data();
-    auto range = std::ranges::lower_bound(ranges, covered, std::less{}, &Bytes::Span::data);
-    for (; range != ranges.end() && std::less{}(range->data(), end); ++range) {
-      if (!is_padding(covered, range->data())) return false;
-      covered = range->data() + range->size();
-      file.done_with(*range);
-    }
-    if (!is_padding(covered, end)) return false;
-  }
-  return true;
-}
-
 std::vector<Edit> DataLayout::edits(std::size_t n, std::string_view location) {
   std::vector<Edit> edits;
   for (const auto& [site, offset, length] : placements_[n]) {

@@ -36,7 +36,4 @@ class DataLayout {
   bool is_used_ = false;
 };
 
-/// Whether a model's data files hold nothing but its tensors and the zeros that align them.
-bool names_all_its_data(const MergedModel& model);
-
 }  // namespace congru::formats::onnx

@@ -21,13 +21,14 @@ class Job {
     report_.unmatched_keep = options.keep;
   }
 
-  void add(const fs::path& input, const fs::path& output) {
+  void add(const InputFile& input, const fs::path& output) {
     if (const Format format = format_of(input); format != Format::onnx) {
-      throw Error(input.string() +
+      throw Error(input.path().string() +
                   (format == Format::loops
-                       ? ": a kernel cannot share data with other files"
-                       : ": safetensors cannot be deduplicated, because its official reader rejects two "
-                         "names on the same bytes; `congru stats` lists the duplicates"));
+                       ? ": a kernel is deduplicated alone, and from a file"
+                       : fmt::format(": {} cannot be deduplicated, because its official reader rejects two "
+                                     "names on the same bytes; `congru stats` lists the duplicates",
+                                     format == Format::gguf ? "GGUF" : "safetensors")));
     }
     const MergedModel& model = models_.emplace_back(context_, input, options_, report_.unmatched_keep);
     report_.models.emplace_back(model.report()).output = output;
@@ -38,7 +39,7 @@ class Job {
   DedupReport finish() && {
     const MergedModel& first = models_.front();
     const bool keeps_data = large_tensors_ == DataLayout::Inline::stays && first.edits.empty() &&
-                            layout_.newly_shared() == 0 && names_all_its_data(first);
+                            layout_.newly_shared() == 0 && unnamed_bytes(first.tensors) == 0;
     std::optional<std::size_t> new_data;
     if (!keeps_data && layout_.is_used()) {
       new_data = destination_.add_data({{}, stem_, ".data", &layout_.contents()});
@@ -112,13 +113,21 @@ class Job {
   DedupReport report_;
 };
 
+fs::path name_in_folder(const InputFile& input) {
+  if (input.is_piped()) throw Error(input.path().string() + ": a pipe has no name to give its output in a folder");
+  return input.path().filename();
+}
+
 }  // namespace
 
-DedupReport dedup_onnx(const fs::path& input, const fs::path& output, const DedupOptions& options) {
+DedupReport dedup_onnx(const fs::path& path, const fs::path& output, const DedupOptions& options) {
   return with_plain_errors([&] {
     if (output.empty() && !options.dry_run) throw Error("dedup needs an output");
     const bool is_folder = names_folder(output);
-    const fs::path file = is_folder ? output / input.filename() : output;
+    const InputFile input = open_model(path);
+    const fs::path file = output.empty() ? input.path().filename()
+                          : is_folder    ? output / name_in_folder(input)
+                                         : output;
     Job job(options, output.empty() ? output : folder_of(file), file.filename(), DataLayout::Inline::stays);
     job.add(input, file);
     if (is_folder && !options.dry_run) fs::create_directories(output);
@@ -131,12 +140,13 @@ DedupReport dedup_onnx(std::span<const fs::path> inputs, const fs::path& folder,
     if (inputs.empty()) throw Error("dedup needs at least one model");
     Job job(options, folder, "shared", DataLayout::Inline::moves_out);
     Set<String> names;
-    for (const fs::path& input : inputs) {
-      if (!names.insert(input.filename().string())) {
+    for (const fs::path& path : inputs) {
+      const InputFile input = open_model(path);
+      if (!names.insert(name_in_folder(input).string())) {
         throw Error(
-            fmt::format("{}: another input has the same file name, and one would replace the other", input.string()));
+            fmt::format("{}: another input has the same file name, and one would replace the other", path.string()));
       }
-      job.add(input, folder / input.filename());
+      job.add(input, folder / name_in_folder(input));
     }
     if (!options.dry_run) fs::create_directories(folder);
     return std::move(job).finish();

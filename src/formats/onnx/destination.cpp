@@ -44,7 +44,7 @@ Map<FileId, UnusedFile> Destination::inspect_replaced_models() const {
       throw Error(model.output.string() + ": sharing data with a more private model would shut out its readers");
     if (input && inputs_.size() == models_.size()) continue;  // It names no other file.
     require_replaceable(model.output, ".onnx", [&] {
-      const Source source(model.output);
+      const Source source{InputFile(model.output)};
       for (const std::string_view location : external_locations(source)) {
         const fs::path path = (folder_ / location).lexically_normal();
         if (const auto status = status_of(path); status && S_ISREG(status->st_mode))

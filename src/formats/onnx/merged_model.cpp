@@ -66,9 +66,9 @@ bool may_grow(const std::vector<Edit>& edits, std::size_t external_savings) {
 
 }  // namespace
 
-MergedModel::MergedModel(Context& context, const fs::path& path, const DedupOptions& options,
+MergedModel::MergedModel(Context& context, const InputFile& file, const DedupOptions& options,
                          std::vector<std::string>& unmatched_keep)
-    : source(path) {
+    : source(file) {
   protect(source, options.keep, unmatched_keep);
   reading_protobuf(source.file, [&] {
     tensors = read_tensors(context, source, {.progress = options.progress});
@@ -87,6 +87,22 @@ MergedModel::MergedModel(Context& context, const fs::path& path, const DedupOpti
     }
     if (!may_grow(edits, external_savings)) break;
   }
+  transposed = find_transposed_twins(source, lifted, plan);
+  if (options.transposed) store_twins_once();
+}
+
+void MergedModel::store_twins_once() {
+  for (const TransposedTwin& twin : transposed) {
+    if (!twin.can_go) continue;
+    plan.fates[twin.other] = {.is_gone = true};
+    edits.push_back({source.definitions[twin.other].message, std::nullopt});
+    transposes_ += transpose_for(source, twin);
+    ++transpose_count_;
+  }
+  if (transposes_.empty()) return;
+  const auto main = source.scopes[Source::main_scope].definitions.of(source.definitions);
+  edits.insert(edits.begin(),
+               {std::ranges::find(main, Definition::Kind::node, &Definition::kind)->message, transposes_, true});
 }
 
 DedupReport::ModelReport MergedModel::report() const {
@@ -115,6 +131,10 @@ DedupReport::ModelReport MergedModel::report() const {
       report.left_alone.push_back({std::string(source.name_of(definition)), kind(i), fate.reason});
     }
   }
+  report.nodes_after += transpose_count_;
+  for (const auto& [kept, other, can_go] : transposed)
+    report.transposed.push_back({std::string(source.name_of(source.definitions[other])),
+                                 std::string(source.name_of(source.definitions[kept])), bytes[other], can_go});
   return report;
 }
 

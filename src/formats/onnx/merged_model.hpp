@@ -1,14 +1,14 @@
 #pragma once
 
 #include "formats/onnx/patch.hpp"
-#include "formats/onnx/plan.hpp"
+#include "formats/onnx/transposed.hpp"
 
 namespace congru::formats::onnx {
 
 /// One model, read and planned, with the edits that carry the plan out. Its tensors have not moved yet.
 struct MergedModel {
   /// Takes the patterns that protect a value out of `unmatched_keep`.
-  MergedModel(Context& context, const fs::path& path, const DedupOptions& options,
+  MergedModel(Context& context, const InputFile& file, const DedupOptions& options,
               std::vector<std::string>& unmatched_keep);
 
   [[nodiscard]] DedupReport::ModelReport report() const;
@@ -19,6 +19,13 @@ struct MergedModel {
   Lifted lifted;
   Plan plan;
   std::vector<Edit> edits;
+  std::vector<TransposedTwin> transposed;
+
+ private:
+  void store_twins_once();
+
+  std::string transposes_;
+  std::size_t transpose_count_ = 0;
 };
 
 }  // namespace congru::formats::onnx

@@ -32,6 +32,8 @@ Contents patch(const InputFile& file, std::vector<Edit> edits) {
     }
     file.glance_at(message.rest);
     const WireField field = next_field(message.rest);
+    if (edit->goes_before && edit->payload.data() == field.payload.data())
+      contents.add(edit++->replacement.value_or(""));
     if (!has_edit_in(field.whole)) {
       contents.add(field.whole, &file.bytes());
       continue;

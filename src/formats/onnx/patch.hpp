@@ -10,6 +10,8 @@ namespace congru::formats::onnx {
 struct Edit {
   std::string_view payload;                     ///< Says which field, by where it lies in the file.
   std::optional<std::string_view> replacement;  ///< Null removes the field.
+  bool goes_before =
+      false;  ///< The replacement is whole fields, to insert. It must be listed before that field's other edits.
 };
 
 /// The file with those edits, and the lengths around them corrected. Every other byte is kept. An edit

@@ -80,16 +80,17 @@ void count_nodes(graph::Model& model, const Source& source) {
 
 }  // namespace
 
-graph::Model read_onnx(Context& context, const fs::path& path, const ReadOptions& options, Edition edition,
-                       Origins origins) {
-  const Source source(path, edition);
+graph::Model read_onnx(const Reading& reading) {
+  const Source source(reading.file, reading.edition);
+  const ReadOptions& options = reading.options;
+  const Origins origins = reading.origins;
   graph::Model model;
   Context own;
   Tensors tensors;
   Lifted lifted;
   reading_protobuf(source.file, [&] {
     tensors = read_tensors(own, source, options);
-    lifted = (origins == Origins::kept ? lift_with_origins : lift)(context, own, source, tensors,
+    lifted = (origins == Origins::kept ? lift_with_origins : lift)(reading.context, own, source, tensors,
                                                                    {.structure_only = options.structure_only});
     add_metadata(model, source);
   });
@@ -100,6 +101,7 @@ graph::Model read_onnx(Context& context, const fs::path& path, const ReadOptions
     const Declaration& declaration = source.declarations[input.index];
     if (!declaration.is_read) model.unused.emplace_back(declaration.name);
   }
+  if (!options.structure_only) model.unnamed_bytes = unnamed_bytes(tensors);
   add_weights(model, source, tensors, lifted);
   count_nodes(model, source);
   model.repeated_nodes = origins == Origins::kept ? std::nullopt : std::optional(count_repeats(source, lifted));

@@ -48,7 +48,7 @@ void reading_protobuf(const InputFile& file, FunctionRef<void()> work) {
   });
 }
 
-Source::Source(const fs::path& path, Edition edition) : edition(edition), stored(path), file(stored) {
+Source::Source(InputFile given, Edition edition) : edition(edition), stored(std::move(given)), file(stored) {
   reading_protobuf(stored, [&] {
     if (file.text().size() > protobuf_size_limit) throw Error("the file passes protobuf's limit of 2 GiB");
     // A sparse tensor may be in parts, and so may the tensors in it.

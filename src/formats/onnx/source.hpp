@@ -5,7 +5,7 @@
 #include <congru/formats/dedup.hpp>
 #include <span>
 
-#include "formats/edition.hpp"
+#include "formats/format_table.hpp"
 #include "formats/input_file.hpp"
 #include "formats/onnx/runtime_table.hpp"
 #include "formats/onnx/wire.hpp"
@@ -152,8 +152,8 @@ struct Step {
 struct Source {
   static constexpr Index main_scope = 0;
 
-  /// Maps and indexes a model. An error names the file.
-  explicit Source(const fs::path& path, Edition edition = Edition::current);
+  /// Indexes a model. An error names the file.
+  explicit Source(InputFile given, Edition edition = Edition::current);
 
   [[nodiscard]] Index parent(Index scope) const {
     return scopes[scope].owner == none ? none : definitions[scopes[scope].owner].scope;

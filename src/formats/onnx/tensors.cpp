@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <charconv>
 #include <congru/attr/dense.hpp>
 #include <congru/attr/dense_string.hpp>
@@ -152,7 +153,7 @@ class TensorReader {
     try {
       const fs::path real = resolve_beside(source_.file.path(), location);
       const std::size_t index = real_paths_.get_or_set(real.string(), result_.files.size());
-      if (index == result_.files.size()) result_.files.emplace_back(real);
+      if (index == result_.files.size()) result_.files.emplace_back(real, options_.in_memory);
       result_.locations.set(location, index);
       return index;
     } catch (const Error& error) {
@@ -204,6 +205,35 @@ class TensorReader {
 
 Tensors read_tensors(Context& context, const Source& source, const ReadOptions& options) {
   return TensorReader(context, source, options).read();
+}
+
+std::size_t unnamed_bytes(const Tensors& tensors) {
+  constexpr std::size_t widest_padding = std::size_t{64} << 10U;  // The largest alignment that a writer uses.
+  std::vector<Bytes::Span> ranges;
+  for (const Tensor& tensor : tensors.list) {
+    if (tensor.is_external && !tensor.payload.empty()) ranges.push_back(tensor.payload.span());
+  }
+  std::ranges::sort(ranges, std::less{}, &Bytes::Span::data);
+  std::size_t unnamed = 0;
+  const auto add_gap = [&](const std::byte* begin, const std::byte* end) {
+    const bool is_padding = begin >= end || (begin + widest_padding > end &&
+                                             std::all_of(begin, end, [](std::byte b) { return b == std::byte{0}; }));
+    unnamed += is_padding ? 0 : static_cast<std::size_t>(end - begin);
+  };
+  for (std::size_t i = 0; i < tensors.files.size(); ++i) {
+    if (std::ranges::count(tensors.context_files, i) != 0) continue;
+    const Bytes& file = tensors.files[i].bytes();
+    const std::byte* const end = file.data() + file.size();
+    const std::byte* covered = file.data();
+    auto range = std::ranges::lower_bound(ranges, covered, std::less{}, &Bytes::Span::data);
+    for (; range != ranges.end() && std::less{}(range->data(), end); ++range) {
+      add_gap(covered, range->data());
+      covered = range->data() + range->size();
+      file.done_with(*range);
+    }
+    add_gap(covered, end);
+  }
+  return unnamed;
 }
 
 std::vector<std::string_view> external_locations(const Source& source) {

@@ -25,6 +25,9 @@ struct Tensors {
 /// `context` must be the model's own: see `DenseReader`.
 Tensors read_tensors(Context& context, const Source& source, const ReadOptions& options);
 
+/// What the data files hold besides the tensors and the zeros that align them.
+std::size_t unnamed_bytes(const Tensors& tensors);
+
 /// The other files that a model names, without opening them.
 std::vector<std::string_view> external_locations(const Source& source);
 

@@ -2,7 +2,7 @@
 
 #include <congru/graph/type.hpp>
 
-#include "formats/edition.hpp"
+#include "formats/format_table.hpp"
 #include "formats/onnx/wire.hpp"
 
 namespace congru::formats::onnx {

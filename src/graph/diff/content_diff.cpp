@@ -10,6 +10,7 @@
 #include "graph/diff/closeness.hpp"
 #include "graph/diff/namesakes.hpp"
 #include "graph/diff/weights_diff.hpp"
+#include "graph/twins.hpp"
 
 namespace congru::graph {
 namespace {
@@ -156,8 +157,12 @@ class ContentMatcher {
 
   [[nodiscard]] std::optional<Match> match(const View& saved, const View& exported, Tolerance tolerance) const {
     const auto hides = [&](double a, double b) { return tolerance.hides(a, b); };
-    if (!saved.fits(exported) || !std::ranges::equal(saved.samples, exported.samples, hides) ||
-        !hides_all(tolerance, *saved.tensor, *exported.tensor, compare(saved, exported, tolerance)))
+    if (!saved.fits(exported) || !std::ranges::equal(saved.samples, exported.samples, hides)) return std::nullopt;
+    const std::optional<bool> is_twin = exported.order == Order::transposed && !tolerance.is_set()
+                                            ? is_transpose(*saved.tensor, *exported.tensor)
+                                            : std::nullopt;
+    if (is_twin ? !*is_twin
+                : !hides_all(tolerance, *saved.tensor, *exported.tensor, compare(saved, exported, tolerance)))
       return std::nullopt;
     return Match{exported.weight->value, exported.order, !tolerance.is_set()};
   }
@@ -303,7 +308,7 @@ class ContentMatcher {
   void add_difference(const View& saved, const View& exported) {
     Change& change = add_change(*saved.weight, *exported.weight);
     change.elements = compare(saved, exported, leniency_.tolerance);
-    const std::pair types(saved.tensor->type.dtype, exported.tensor->type.dtype);
+    const std::pair types(element_type_text(saved.weight->value), element_type_text(exported.weight->value));
     if (types.first != types.second) change.cast = graph_is_first_ ? std::pair(types.second, types.first) : types;
   }
 

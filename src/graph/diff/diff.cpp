@@ -59,7 +59,7 @@ ModelDiff diff(const Model& first, const Model& second, Tolerance tolerance, con
   ModelDiff result = a.program && b.program   ? diff_programs(a.program, b.program, shared, leniency)
                      : a.program || b.program ? diff_by_content(a, b, leniency)
                                               : diff_by_name(a, b, leniency);
-  if (!result.is_by_content) note_uncounted(result, a, b);
+  if (!result.is_by_content && a.settings.has_value() == b.settings.has_value()) note_uncounted(result, a, b);
   note_ignored(result, a, b, ignore);
   std::ranges::stable_sort(result.changes, {}, [](const Change& change) {
     return std::tuple(change.subject, rank_of(change), ~change.bytes);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <congru/attr/dense_string.hpp>
 
+#include "graph/blocks.hpp"
 #include "graph/diff/tally.hpp"
 
 namespace congru::graph {
@@ -157,6 +158,11 @@ ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order or
 }
 
 std::optional<Reals> reals_of(const Ref<Attr>& tensor) {
+  if (const auto* blocks = tensor.as<BlockAttr>();
+      blocks && !blocks->data.empty() && find_block_type(blocks->format)->decode)
+    return Reals{blocks->shape,
+                 [held = ref_to(*blocks)](std::size_t first, std::span<float> out) { read_values(*held, first, out); },
+                 blocks->data};
   const auto* dense = tensor.as<DenseAttr>();
   if (!dense || kind_of(dense->type.dtype) != DTypeKind::floating || bit_width(dense->type.dtype) > 32)
     return std::nullopt;
@@ -202,12 +208,20 @@ std::uint64_t unordered_hash(const DenseAttr& tensor) {
   return sum;
 }
 
+std::string element_type_text(const Ref<Attr>& tensor) {
+  const std::optional<TensorType> type = tensor_type(tensor);
+  return type ? to_string(type->dtype) : tensor.as<BlockAttr>() ? tensor.as<BlockAttr>()->format.str() : "unknown";
+}
+
 std::string type_text(const Ref<Attr>& tensor) {
+  if (const auto* blocks = tensor.as<BlockAttr>())
+    return fmt::format("{}[{}]", blocks->format.view(), fmt::join(blocks->shape, ","));
   const std::optional<TensorType> type = tensor_type(tensor);
   return type ? to_string(*type) : tensor.as<SparseAttr>() ? "sparse" : "unknown";
 }
 
 std::size_t byte_size(const Ref<Attr>& tensor) {
+  if (const auto* blocks = tensor.as<BlockAttr>()) return blocks->data.size();
   return tensor.as<DenseAttr>() ? tensor.as<DenseAttr>()->type.byte_size() : 0;
 }
 
@@ -223,17 +237,20 @@ std::optional<Change> weight_change(const Valued& first, const Valued& second, T
   }
   const std::optional<Reals> old_values = first.dequantised ? first.dequantised : reals_of(a);
   const std::optional<Reals> new_values = second.dequantised ? second.dequantised : reals_of(b);
-  if ((first.dequantised || second.dequantised) && old_values && new_values && old_values->shape == new_values->shape) {
+  std::optional<std::pair<std::string, std::string>> cast(std::in_place, element_type_text(a), element_type_text(b));
+  if (cast->first == cast->second) cast.reset();
+  const bool has_codes = first.dequantised || second.dequantised || a.as<BlockAttr>() || b.as<BlockAttr>();
+  if (has_codes && old_values && new_values && old_values->shape == new_values->shape) {
     change.elements = compare_reals(*old_values, *new_values, tolerance, std::nullopt);
     change.is_dequantised = true;
-    if (x && y && cast_between(*x, *y)) change.cast = {x->type.dtype, y->type.dtype};
+    change.cast = cast;
     return tolerance.is_set() && change.elements->differing == 0 ? std::nullopt : std::optional(change);
   }
   // Codes whose scale is not known say nothing of how far the floats are off.
   const bool may_be_codes = x && y && is_float(x->type.dtype) != is_float(y->type.dtype) &&
                             bit_width((is_float(x->type.dtype) ? y : x)->type.dtype) <= 16;
   if (x && y && x->type.shape == y->type.shape) {
-    if (cast_between(*x, *y)) change.cast = {x->type.dtype, y->type.dtype};
+    change.cast = cast;
     if (!may_be_codes) change.elements = compare_elements(*x, *y, Order::same, tolerance);
     if (change.elements && hides_all(tolerance, *x, *y, *change.elements)) return std::nullopt;
   }

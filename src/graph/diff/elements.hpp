@@ -28,7 +28,7 @@ struct Reals {
   Bytes source;  ///< What it reads, so that its pages can be let go.
 };
 
-/// Null unless it has floats of up to 32 bits.
+/// Null unless it has floats of up to 32 bits, or blocks that can be decoded.
 std::optional<Reals> reals_of(const Ref<Attr>& tensor);
 
 /// A few elements. A complex one takes two places.
@@ -41,7 +41,8 @@ Samples samples_of(const Reals& tensor);
 /// The same for tensors that hold the same elements in any order.
 std::uint64_t unordered_hash(const DenseAttr& tensor);
 
-/// Such as `f32[2,3]`.
+/// Such as `f32`, and `f32[2,3]`.
+std::string element_type_text(const Ref<Attr>& tensor);
 std::string type_text(const Ref<Attr>& tensor);
 
 /// Its packed size, or zero if that is not known.

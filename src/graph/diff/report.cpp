@@ -101,6 +101,10 @@ class Reporter {
   Reporter(const ModelDiff& diff, bool in_full) : diff_(diff), in_full_(in_full) {}
 
   std::vector<ReportLine> write(std::string_view a, std::string_view b) && {
+    if (diff_.changes.size() == 1 && diff_.changes[0].what == "model") {
+      const Change& lone = diff_.changes[0];
+      return {line(Tone::heading, fmt::format("{} was {}: {}", lone.name, to_string(lone.kind), lone.details))};
+    }
     summarize(a, b);
     Group all;
     for (const Change& change : diff_.changes) all.push_back(&change);
@@ -134,6 +138,9 @@ class Reporter {
     if (diff_.within_tolerance != 0) say("within the tolerance: " + counted(diff_.within_tolerance, "value"));
     if (diff_.ignored != 0) say("ignored: " + counted(diff_.ignored, "weight"));
     if (!diff_.uncounted.empty()) say("different, but not counted: " + some_of(diff_.uncounted));
+    if (!diff_.is_by_content && diff_.renamed_weights != 0)
+      say(fmt::format("not checked: the names of {}, which were paired by their values",
+                      counted(diff_.renamed_weights, "tensor")));
     if (!diff_.is_by_content) return;
     std::vector<std::string> unchecked{"what the graph computes"};
     if (diff_.renamed_weights != 0)
@@ -257,8 +264,8 @@ class Reporter {
       relative = std::max(relative, change->elements->relative);
     }
     const Change& first = *group[0];
-    std::string text = fmt::format("{}: {} -> {}", counted(group.size(), "tensor"), to_string(first.cast->first),
-                                   to_string(first.cast->second));
+    std::string text =
+        fmt::format("{}: {} -> {}", counted(group.size(), "tensor"), first.cast->first, first.cast->second);
     if (first.is_dequantised) text += ", compared by the values that the codes stand for";
     const std::string which = rounded == group.size() ? "" : with_commas(rounded) + " of them ";
     if (rounded != 0)
@@ -274,9 +281,7 @@ class Reporter {
       if (!text.empty()) renamings_.set(text, renamings_.get(text).value_or(0) + 1);
     }
     const auto cast_of = [](const Change& change) {
-      return change.cast ? fmt::format("{} {} {}", to_string(change.cast->first), to_string(change.cast->second),
-                                       change.is_dequantised)
-                         : "";
+      return change.cast ? fmt::format("{} {} {}", change.cast->first, change.cast->second, change.is_dequantised) : "";
     };
     Map<std::string, bool> has_line;
     for (const Group& group : grouped(changes, cast_of)) has_line.set(cast_of(*group[0]), add_cast(group));

@@ -17,7 +17,9 @@ using Unpaired = Map<std::string_view, const Weight*>;
 
 class WeightMatcher {
  public:
-  WeightMatcher(const Model& a, const Model& b, const Leniency& leniency) : b_(b), leniency_(leniency) {
+  WeightMatcher(const Model& a, const Model& b, const Leniency& leniency)
+      : b_(b), leniency_(leniency), do_names_count_(a.settings.has_value() == b.settings.has_value()) {
+    if (a.settings && b.settings) compare_settings(*a.settings, *b.settings);
     for (const auto& [model, unpaired] : {std::pair(&a, &old_), {&b, &new_}}) {
       for (const Weight& weight : model->weights) {
         if (!leniency.ignores(weight.name)) unpaired->set(weight.name, &weight);
@@ -45,6 +47,24 @@ class WeightMatcher {
   }
 
  private:
+  void compare_settings(const Map<String, Setting>& a, const Map<String, Setting>& b) {
+    for (const auto& [key, latest] : merge(a, b)) {
+      const Setting* before = a.lookup(key);
+      const Setting* after = b.lookup(key);
+      if (before && after && before->encoded == after->encoded) continue;
+      result_.changes.push_back({.subject = Change::Subject::interface,
+                                 .kind = !before  ? Change::Kind::added
+                                         : !after ? Change::Kind::removed
+                                                  : Change::Kind::changed,
+                                 .name = key.str(),
+                                 .what = "setting",
+                                 .before = before ? before->text : "",
+                                 .after = !after                                  ? ""
+                                          : before && before->text == after->text ? "another value or type"
+                                                                                  : after->text});
+    }
+  }
+
   void pair(std::string_view old_name, std::string_view new_name) {
     if (!old_.contains(old_name) || !new_.contains(new_name)) return;
     partners_.set(new_.at(new_name), old_.at(old_name));
@@ -74,9 +94,12 @@ class WeightMatcher {
     const auto sampled = [&](const Unpaired& weights) {
       std::vector<Sampled> all;
       for (const auto& [name, weight] : weights) {
-        const auto* tensor = weight->value.as<DenseAttr>();
-        if (!tensor || !is_float(tensor->type.dtype)) continue;
-        all.push_back({names.size(), hash_value(tensor->type.shape), samples_of(*tensor, Order::same)});
+        if (const auto* tensor = weight->value.as<DenseAttr>(); tensor && is_float(tensor->type.dtype)) {
+          all.push_back({names.size(), hash_value(tensor->type.shape), samples_of(*tensor, Order::same)});
+        } else if (const std::optional<Reals> values = reals_of(weight->value)) {
+          all.push_back({names.size(), hash_value(values->shape), samples_of(*values)});
+        }
+
         names.push_back(name);
       }
       return all;
@@ -106,7 +129,9 @@ class WeightMatcher {
   }
 
   void compare(const Weight& old, const Weight& weight) {
-    if (old.name != weight.name) {
+    if (old.name != weight.name && !do_names_count_) {
+      ++result_.renamed_weights;
+    } else if (old.name != weight.name) {
       result_.changes.push_back({.subject = Change::Subject::interface,
                                  .name = weight.name,
                                  .what = "tensor",
@@ -124,6 +149,7 @@ class WeightMatcher {
 
   const Model& b_;
   const Leniency& leniency_;
+  bool do_names_count_;  // A conversion to GGUF renames every tensor.
   Unpaired old_, new_;
   Map<const Weight*, const Weight*> partners_;  // From the second model to the first.
   ModelDiff result_;

@@ -1,0 +1,117 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <congru/formats/folders.hpp>
+#include <congru/graph/words.hpp>
+#include <map>
+#include <set>
+
+#include "formats/format_table.hpp"
+#include "formats/output_file.hpp"
+
+namespace congru::formats {
+namespace {
+
+using Paths = std::vector<fs::path>;
+
+bool is_folder(const fs::path& path) {
+  std::error_code absent;
+  return path != "-" && fs::is_directory(path, absent);
+}
+
+/// A broken link is listed too, so that a model whose download failed is an error and not left out.
+std::set<fs::path> files_in(const fs::path& folder) {
+  std::set<fs::path> files;
+  for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::recursive_directory_iterator(); ++entry) {
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (std::error_code broken; entry->is_regular_file(broken) || !entry->exists(broken)) {
+      files.insert(entry->path());
+    }
+  }
+  return files;
+}
+
+[[noreturn]] void fail_empty(const fs::path& folder, const std::set<fs::path>& files) {
+  for (const fs::path& file : files) {
+    if (const std::string line = python_line_for(file); !line.empty())
+      throw Error(fmt::format("{}: this folder holds no model that the command reads; in Python, try {}",
+                              folder.string(), line));
+  }
+  throw Error(folder.string() + ": this folder holds no ONNX, safetensors, GGUF or .loops file");
+}
+
+std::string choices(const fs::path& folder, const Paths& models) {
+  constexpr std::size_t most = 40;
+  std::vector<std::string> names;
+  for (const fs::path& model : models | std::views::take(most)) names.push_back(model.lexically_relative(folder));
+  if (models.size() > most) names.push_back(fmt::format("and {} more", models.size() - most));
+  return fmt::format("{}: this folder holds {}; name one of {}", folder.string(),
+                     graph::counted(models.size(), "model"), fmt::join(names, ", "));
+}
+
+/// Empty unless some name is in both.
+std::vector<ModelPair> pair_by_name(const fs::path& a, const Paths& first, const fs::path& b, const Paths& second) {
+  std::map<fs::path, ModelPair> by_name;
+  for (const fs::path& model : first) by_name[model.lexically_relative(a)].first.files = {model};
+  for (const fs::path& model : second) by_name[model.lexically_relative(b)].second.files = {model};
+  std::vector<ModelPair> pairs;
+  for (const auto& [name, pair] : by_name)
+    pairs.push_back({{a / name, pair.first.files}, {b / name, pair.second.files}});
+  return pairs.size() == first.size() + second.size() ? std::vector<ModelPair>() : pairs;
+}
+
+/// What one model is held against, in a folder of several.
+ModelPair::Side partner_of(const fs::path& model, const fs::path& folder, const Paths& models) {
+  const auto is_onnx = [](const fs::path& path) { return named_format(path) == Format::onnx; };
+  if (const Format format = format_of(model);
+      (format == Format::safetensors || format == Format::gguf) && std::ranges::all_of(models, is_onnx))
+    return {fmt::format("{} ({})", folder.string(), graph::counted(models.size(), "part")), models};
+  Paths namesakes;
+  std::ranges::copy_if(models, std::back_inserter(namesakes),
+                       [&](const fs::path& path) { return path.filename() == model.filename() && path != model; });
+  if (namesakes.size() != 1) throw Error(choices(folder, models));
+  return {namesakes[0], namesakes};
+}
+
+}  // namespace
+
+Paths models_in(const fs::path& path) {
+  if (!is_folder(path)) return {path};
+  const std::set<fs::path> files = with_plain_errors([&] { return files_in(path); });
+  std::set<fs::path> parts;
+  Paths models;
+  for (const fs::path& file : files) {
+    if (has_extension(file, ".json")) {
+      const auto shards = has_extension(file.stem(), ".index") ? shards_named_by(file) : std::vector<std::string>();
+      for (const std::string& shard : shards) parts.insert((file.parent_path() / shard).lexically_normal());
+      if (shards.empty()) continue;
+    }
+    const std::optional<SplitName> split = split_name(file);
+    const bool is_later_part = split && split->number != 1 && files.contains(file.parent_path() / split->of_part(1));
+    if (named_format(file) && !is_later_part) models.push_back(file);
+  }
+  std::erase_if(models, [&](const fs::path& model) { return parts.contains(model.lexically_normal()); });
+  if (models.empty()) fail_empty(path, files);
+  return models;
+}
+
+fs::path sole_model_in(const fs::path& path) {
+  const Paths models = models_in(path);
+  if (models.size() != 1) throw Error(choices(path, models));
+  return models[0];
+}
+
+std::vector<ModelPair> pair_models(const fs::path& a, const fs::path& b) {
+  const Paths first = models_in(a);
+  const Paths second = models_in(b);
+  if (first.size() == 1 && second.size() == 1) return {{{a, first}, {b, second}}};
+  if (is_folder(a) && is_folder(b)) {
+    if (std::vector<ModelPair> pairs = pair_by_name(a, first, b, second); !pairs.empty()) return pairs;
+  }
+  if (first.size() == 1) return {{{a, first}, partner_of(first[0], b, second)}};
+  if (second.size() == 1) return {{partner_of(second[0], a, first), {b, second}}};
+  throw Error(fmt::format("no model has one name in both folders. {}. {}", choices(a, first), choices(b, second)));
+}
+
+}  // namespace congru::formats

@@ -1,0 +1,162 @@
+"""Folders, pipes, git, and lists of digests."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import CONGRU, ROOT, changes, digest, model, noise, refusal, report, run, save, tied
+from safetensors.numpy import save_file
+from test_gguf import write
+
+
+def checkpoint(path, **weights):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    save_file(weights, path)
+    return path
+
+
+def shell(command, expect=0):
+    environment = os.environ | {"PATH": f"{CONGRU.parent}:{os.environ['PATH']}", "GIT_CONFIG_GLOBAL": os.devnull}
+    done = subprocess.run(["bash", "-ec", command], capture_output=True, text=True, env=environment)
+    assert done.returncode == expect, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def test_a_sharded_snapshot_is_one_model_and_its_index_decides():
+    a, b = noise(4), noise(4, seed=1)
+    checkpoint("snapshot/base.safetensors", a=a, b=b + 1)
+    checkpoint("snapshot/overlay.safetensors", b=b)
+    checkpoint("snapshot/.cache/hidden.safetensors", b=b)
+    for name, text in {
+        "model.safetensors.index.json": {"weight_map": {"a": "./base.safetensors", "b": "overlay.safetensors"}},
+        "pytorch_model.bin.index.json": {"weight_map": {"a": "absent.bin"}},
+        "config.json": {},
+    }.items():
+        Path("snapshot", name).write_text(json.dumps(text))
+    assert run("hash", "snapshot").stdout == f"{digest(checkpoint('one.safetensors', a=a, b=b))}  snapshot\n"
+    assert shell("congru hash snapshot | congru hash --check -") == "snapshot: OK\n"
+
+
+def test_folders_of_several():
+    for folder, value in (("a", 1), ("b", 2)):
+        checkpoint(f"{folder}/same.safetensors", w=noise(4))
+        checkpoint(f"{folder}/text/model.safetensors", w=np.float32([value]))
+        checkpoint(f"{folder}/only_{folder}.safetensors", w=noise(4))
+    assert (
+        [one["file"] for one in report("hash", "a")]
+        == [one["file"] for one in report("stats", "a")]
+        == ["a/only_a.safetensors", "a/same.safetensors", "a/text/model.safetensors"]
+    )
+    found = report("diff", "a", "b", expect=1)
+    assert [[change["change"] for change in one["changes"]] for one in found["models"]] == [
+        ["removed"],
+        ["added"],
+        [],
+        ["changed"],
+    ]
+    assert run("diff", "-q", "a", "b", expect=1).stdout == run("diff", "-q", "a", "a").stdout == ""
+    assert changes("b/same.safetensors", "a") == []
+    assert "only_a.safetensors, same.safetensors, text/model.safetensors" in refusal(
+        "diff", "b/only_b.safetensors", "a"
+    )
+
+
+def test_a_folder_with_a_broken_link_is_not_taken_for_a_smaller_one():
+    checkpoint("d/a.safetensors", w=noise(4))
+    Path("d/b.safetensors").symlink_to("absent")
+    assert "d/b.safetensors" in run("hash", "d", expect=2).stderr
+
+
+def test_a_checkpoint_against_the_parts_of_its_export():
+    weights = {name: noise(32, 32, seed=i) for i, name in enumerate(["enc", "dec", "shared"])}
+    text = "g (float[1,32] x) => (float[1,32] y) {a=MatMul(x,p) y=MatMul(a,q)}"
+    for part in ("enc", "dec"):
+        save(model(text, p=weights[part].T.copy(), q=weights["shared"]), f"export/{part}.onnx")
+    assert changes(checkpoint("m.safetensors", **weights), "export") == changes("export", "m.safetensors") == []
+    assert [one["name"] for one in changes(checkpoint("more.safetensors", **weights, head=noise(5)), "export")] == [
+        "head"
+    ]
+    del weights["dec"]
+    assert [one["part"] for one in changes(checkpoint("less.safetensors", **weights), "export")] == [
+        "not from the checkpoint"
+    ]
+
+
+def test_pipes():
+    for path in (
+        save(tied()),
+        checkpoint("m.safetensors", w=noise(900, 900)),
+        write("m.gguf", {"w": noise(4)}),
+        ROOT / "examples/kernels/matmul.loops",
+    ):
+        assert shell(f"cat {path} | congru hash -") == f"{digest(path)}  -\n"
+        shell(f"congru diff -q <(cat {path}) - < {path}")
+    shell(f"cat {save(tied())} | congru dedup - -o out.onnx")
+    assert digest("out.onnx") == digest(save(tied()))
+    assert "a pipe has no folder" in shell(f"cat {save(tied(), 'e.onnx', data='w.bin')} | congru hash -", 2)
+    assert "stdout" in refusal("dedup", "out.onnx", "-o", "-") and not Path("-").exists()
+
+
+def test_git():
+    recipe = "\n".join(line.strip() for line in run("git-diff", "--help").stdout.partition("Examples:")[2].splitlines())
+    for i, name in enumerate(["changed", "-deleted", "old name", "broken"]):
+        checkpoint(f"{name}.safetensors", kept=noise(500, seed=i), tuned=np.float32([1]))
+    save(tied(), "outside.onnx", data="w.bin")
+    shell(f"git init -q; {recipe}\ngit add .; git -c user.name=t -c user.email=t@example.com commit -qm first")
+    checkpoint("changed.safetensors", kept=noise(500), tuned=np.float32([2]))
+    checkpoint("added.safetensors", w=noise(3))
+    Path("broken.safetensors").write_text("version https://git-lfs.github.com/spec/v1\n")
+    Path("-deleted.safetensors").unlink()
+    Path("old name.safetensors").rename("new name.safetensors")
+    edited = tied()
+    edited.graph.output[0].name = edited.graph.node[-1].output[0] = "renamed"
+    save(edited, "outside.onnx", data="w2.bin")
+    said = shell("git add .; git diff --cached -- '*.safetensors' '*.onnx'")
+    for part in (
+        "a/-deleted.safetensors was removed",
+        "b/added.safetensors was added: ",
+        "cannot compare b/broken.safetensors: this is a Git LFS pointer",
+        "tuned: [1.0] -> [2.0]",
+        "a/old name.safetensors and b/new name.safetensors are the same",
+        "without the weights:\na/outside.onnx and b/outside.onnx differ",
+    ):
+        assert part in said, said
+
+
+def test_a_list_says_or_is_told_its_form():
+    path = save(model("g (float[4] x) => (float[4] y) {y=Add(x,p)}", p=noise(4)), "a (1) = b.onnx")
+    tagged = "".join(run("hash", "--tag", *form, path).stdout for form in ([], ["--structure"], ["--weights"]))
+    assert tagged.startswith(f"CONGRU ({path}) = {digest(path)}\nCONGRU-STRUCTURE (")
+    assert run("hash", "--check", "-", input=f"{tagged}SHA256 ({path}) = {digest(path)}").stdout.count("OK") == 4
+    for listed, cause in (
+        (run("hash", "--weights", path).stdout, "--weights"),
+        (shell("sha256sum --tag *.onnx"), "sha256sum"),
+    ):
+        assert cause in run("hash", "--check", "-", input=listed, expect=1).stdout
+    assert run("hash", "--check", "-", input=f"{'0' * 64}  {path}", expect=1).stdout == f"{path}: FAILED\n"
+
+
+def test_a_tensor_has_one_digest_in_every_format():
+    w = noise(4, 4)
+    files = [
+        checkpoint("m.safetensors", a=w),
+        write("m.gguf", {"b": w}),
+        save(model("g (float[4] x) => (float[4] y) {y=MatMul(x,c)}", c=w)),
+        checkpoint("t.safetensors", a=w.T.copy()),
+    ]
+    digests = [tensor["digest"] for one in report("hash", "--tensors", *files) for tensor in one["tensors"]]
+    assert digests[0] == digests[1] == digests[2] != digests[3]
+    assert run("hash", "--tensors", files[0]).stdout == f"{digests[0]}  m.safetensors  a  f32[4,4]\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "reader"), [("w.npz", "numpy.load"), ("w.pt", "torch.load"), ("pytorch_model.bin", "torch.load")]
+)
+def test_a_python_file_gets_the_line_that_reads_it(name, reader):
+    Path("d").mkdir()
+    with open(f"d/{name}", "wb") as file:
+        np.savez(file, w=noise(3))
+    assert all(f'congru.models.stats({reader}("d/{name}"' in refusal("stats", path) for path in ("d", f"d/{name}"))

@@ -1,0 +1,166 @@
+"""GGUF, against the gguf package."""
+
+import struct
+from pathlib import Path
+
+import gguf
+import numpy as np
+import pytest
+from gguf import GGML_QUANT_SIZES
+from gguf import GGMLQuantizationType as Type
+from harness import changes, digest, noise, refusal, report, run
+from safetensors.numpy import save_file
+
+BLOCKS = [kind for kind, (elements, _) in GGML_QUANT_SIZES.items() if elements > 1]
+DECODED = [Type[name] for name in "Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS".split()]  # noqa: SIM905
+
+
+def write(path, tensors, edit=lambda _: None, **options):
+    """A tensor is an array, or blocks and their type."""
+    writer = gguf.GGUFWriter(path, "llama", **options)
+    edit(writer)
+    for name, tensor in tensors.items():
+        values, kind = tensor if isinstance(tensor, tuple) else (tensor, None)
+        writer.add_tensor(name, values, raw_dtype=kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
+
+
+def random_blocks(kind, rows=5, seed=0):
+    return np.random.default_rng(seed).integers(256, size=(rows, 3 * GGML_QUANT_SIZES[kind][1]), dtype="u1")
+
+
+@pytest.mark.parametrize("kind", BLOCKS, ids=lambda kind: kind.name)
+def test_every_byte_of_a_block_counts(kind):
+    blocks = random_blocks(kind)
+    path = write("a.gguf", {"w": (blocks, kind), "after": noise(3)})
+    assert report("stats", path)[0]["largest"][0]["bytes"] >= blocks.size
+    if kind != Type.Q8_1:  # The package gives it 40 bytes, and ggml 36.
+        assert report("stats", path)[0]["largest"][0] == {
+            "name": "w",
+            "type": f"{kind.name.lower()}[5,{3 * GGML_QUANT_SIZES[kind][0]}]",
+            "bytes": blocks.size,
+        }
+    blocks[-1, -1] ^= 1
+    other = write("b.gguf", {"w": (blocks, kind), "after": noise(3)})
+    assert digest(path) != digest(other) and [change["name"] for change in changes(path, other)] == ["w"]
+    assert digest(path, "--structure") == digest(other, "--structure")
+
+
+@pytest.mark.parametrize("kind", DECODED, ids=lambda kind: kind.name)
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_values_are_those_of_the_gguf_package(kind):
+    blocks = random_blocks(kind, 200)
+    blocks = blocks[np.isfinite(gguf.dequantize(blocks, kind)).all(axis=1)]
+    values = gguf.dequantize(blocks, kind)
+    save_file({"w": values}, "exact.safetensors")
+    (found,) = changes("exact.safetensors", write("a.gguf", {"w": (blocks, kind)}))
+    assert (
+        found["dequantised"] and found["elements"]["largest"] == 0 and found["elements"]["total"] == values.size > 4096
+    )
+
+
+def test_q8_k_is_a_scale_and_codes():
+    codes = np.arange(-128, 128).astype("i1")
+    block = np.frombuffer(struct.pack("f", 0.5) + codes.tobytes() + bytes(32), "u1").reshape(1, -1)
+    (found,) = changes(write("a.gguf", {"w": np.float32([codes / 2])}), write("b.gguf", {"w": (block, Type.Q8_K)}))
+    assert found["elements"]["largest"] == 0
+
+
+@pytest.mark.parametrize(
+    ("edit", "counts"),
+    [
+        (lambda writer: writer.add_name("other"), False),
+        (lambda writer: writer.add_tags(["a", "b"]), False),
+        (lambda writer: writer.add_custom_alignment(256), False),
+        (lambda writer: writer.add_context_length(8), True),
+        (lambda writer: writer.add_token_list(["a", "b"]), True),
+        (lambda writer: writer.add_chat_template("{{ x }}"), True),
+        (lambda writer: writer.add_sampling_temp(0.5), True),
+        (lambda writer: writer.add_array("new.key", [[1], [2, 3]]), True),
+    ],
+)
+def test_what_changes_behaviour_counts(edit, counts):
+    a, b = write("a.gguf", {"w": noise(4)}), write("b.gguf", {"w": noise(4)}, edit)
+    assert (digest(a) != digest(b)) == counts == bool(changes(a, b))
+    assert digest(a, "--weights") == digest(b, "--weights")
+
+
+def test_a_changed_setting_is_shown():
+    def file(name, length, token):
+        return write(name, {}, lambda writer: (writer.add_context_length(length), writer.add_token_list([token])))
+
+    assert run("diff", file("a.gguf", 8, "a"), file("b.gguf", 9, "b"), expect=1).stdout.splitlines()[2:] == [
+        "  ~ setting llama.context_length: 8 -> 9",
+        "  ~ setting tokenizer.ggml.tokens: a list of 1 -> another value or type",
+    ]
+
+
+def test_versions_and_splits_are_storage():
+    tensors = {f"w{i}": noise(4, 8, seed=i) for i in range(5)}
+    whole = write("whole.gguf", tensors)
+    Path("two.bin").write_bytes(b"GGUF\2" + Path(whole).read_bytes()[5:])
+    Path("parts").mkdir()
+    write("parts/m.gguf", tensors, split_max_tensors=2)
+    assert digest(whole) == digest("two.bin") == digest("parts") == digest("parts/m-00001-of-00003.gguf")
+    assert "part 2 of 3" in refusal("hash", "parts/m-00002-of-00003.gguf")
+    Path("parts/m-00003-of-00003.gguf").unlink()
+    assert '"m-00003-of-00003.gguf" is missing' in refusal("hash", "parts")
+
+
+def test_a_conversion_is_paired_with_its_checkpoint_by_value():
+    weights = [noise(16, 64, seed=i) for i in range(4)]
+    save_file({f"model.layers.{i}.weight": w for i, w in enumerate(weights)}, "m.safetensors")
+    assert changes("m.safetensors", write("f32.gguf", {f"blk.{i}": w for i, w in enumerate(weights)})) == []
+    quantised = write("q.gguf", {f"blk.{i}": (gguf.quantize(w, Type.Q8_0), Type.Q8_0) for i, w in enumerate(weights)})
+    found = changes("m.safetensors", quantised)
+    assert sorted((one["old_name"], one["name"]) for one in found) == [
+        (f"model.layers.{i}.weight", f"blk.{i}") for i in range(4)
+    ]
+    assert "4 tensors: f32 -> q8_0" in run("diff", "m.safetensors", quantised, expect=1).stdout
+
+
+def test_a_scale_that_is_not_finite_is_found():
+    blocks = gguf.quantize(noise(4, 64), Type.Q4_0)
+    blocks[1, 18:20] = np.float16([np.inf]).view("u1")
+    (found,) = report("stats", write("a.gguf", {"w": (blocks, Type.Q4_0)}))[0]["non_finite"]
+    assert (found["name"], found["nans"], found["infinities"]) == ("w", 0, 1)
+
+
+def test_a_download_cut_anywhere():
+    whole = Path(write("a.gguf", {"w": noise(8)}, lambda writer: writer.add_token_list(["a"]))).read_bytes()
+    for size in range(4, len(whole), 3):
+        Path("cut.gguf").write_bytes(whole[:size])
+        assert "cut off" in refusal("stats", "cut.gguf")
+
+
+def header(tensors=0, keys=0, rest=b"", version=3):
+    return b"GGUF" + struct.pack("<IQQ", version, tensors, keys) + rest
+
+
+KEY = struct.pack("<Q", 1) + b"k"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (header(version=1), "version 1"),
+        (header(version=3 << 24), "big-endian"),
+        (header(2**60), "the limit"),
+        (header(0, 1, KEY + struct.pack("<IIQ", 9, 8, 2**60)), "cut off"),
+        (header(0, 1, KEY + struct.pack("<I", 9) + struct.pack("<IQ", 9, 1) * 100), "nest"),
+        (header(0, 1, KEY + struct.pack("<I", 13)), "type 13"),
+        (header(0, 2, (KEY + struct.pack("<IB", 0, 1)) * 2), "twice"),
+        (header(1, 0, KEY + struct.pack("<IqIQ", 1, -4, 0, 0)), 'tensor "k"'),
+        (header(1, 0, KEY + struct.pack("<IqIQ", 1, 33, 2, 0) + bytes(99)), "whole blocks"),
+        (header(1, 0, KEY + struct.pack("<IqqIQ", 2, 2**62, 2**62, 2, 0)), 'tensor "k"'),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_headers(content, cause):
+    Path("bad.gguf").write_bytes(content)
+    message = refusal("hash", "bad.gguf")
+    assert "bad.gguf" in message and cause in message
