@@ -126,6 +126,11 @@ def bench_hash() -> Iterator[Row]:
     for work, name in (("hash 1 GB of ONNX", "big.onnx"), ("hash 1 GB of safetensors", "big.safetensors")):
         ours, theirs = race([CONGRU, "hash", data(name)], ["openssl", "sha256", data(name)])
         yield from rows(work, ours, "openssl sha256", theirs)
+    ours, theirs = race([CONGRU, "hash", data("big.gguf")], [CONGRU, "hash", data("big.safetensors")])
+    yield from rows("hash 1 GB of GGUF", ours, "of safetensors", theirs)
+    for kind, name in (("ONNX", "big.onnx"), ("safetensors", "big.safetensors"), ("GGUF", "big.gguf")):
+        ours, theirs = race([CONGRU, "stats", data(name)], [CONGRU, "hash", data(name)])
+        yield from rows(f"stats of 1 GB of {kind}", ours, "its hash", theirs)
     pair = data("big.onnx"), data("big_changed.onnx")
     ours, theirs = race([CONGRU, "diff", *pair], ["sh", "-c", 'cmp -l "$@"; test $? = 1', "sh", *pair])
     yield from rows("diff 1 GB, one weight", ours, "cmp -l", theirs)

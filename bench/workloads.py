@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable
 from pathlib import Path
 
+import gguf
 import numpy as np
 import onnx
 from numpy.typing import NDArray
@@ -94,6 +95,19 @@ def write_constants(path: Path) -> None:
 def write_safetensors(path: Path) -> None:
     rng = np.random.default_rng(0)
     save_file({f"w{i}": rng.standard_normal((1024, 1024), np.float32) for i in range(244)}, path)
+
+
+def write_gguf(path: Path) -> None:
+    """As many bytes as the safetensors file, in blocks."""
+    rng, writer = np.random.default_rng(1), gguf.GGUFWriter(path, "llama")
+    writer.add_token_list([f"token{i}" for i in range(150_000)])
+    for i in range(244):
+        blocks = rng.integers(120, size=(1820, 16 * 144), dtype=np.uint8)
+        writer.add_tensor(f"w{i}", blocks, raw_dtype=gguf.GGMLQuantizationType.Q4_K)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
 
 
 def wide(count: int, prefix: str = "v", inserted: bool = False) -> Callable[[Path], None]:
@@ -193,6 +207,7 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "big_changed.onnx": write_big_changed,
     "constants.onnx": write_constants,
     "big.safetensors": write_safetensors,
+    "big.gguf": write_gguf,
     "wide_20k.onnx": wide(20_000),
     "wide.onnx": wide(200_000),
     "wide_changed.onnx": wide(200_000, "renamed", inserted=True),
