@@ -76,8 +76,8 @@ std::vector<NonFinite> count_non_finite(std::span<const StoredFloats> all) {
                          : width == 16 ? count_in<std::uint16_t>
                          : width == 32 ? count_in<std::uint32_t>
                                        : count_in<std::uint64_t>;
-      parts[i].found = count(*detail::find_format(owner.type), parts[i].records, owner);
-      owner.records.done_with(parts[i].records);
+      parts[i].found =
+          count(*detail::find_format(owner.type), Bytes::Visit(owner.records, parts[i].records).span(), owner);
     }
   });
   std::vector<NonFinite> totals(all.size());

@@ -38,6 +38,7 @@ Json to_json(const ModelDiff& diff) {
   document["uncounted"] = diff.uncounted;
   if (diff.is_by_content || diff.renamed_weights != 0) document["renamed_weights"] = diff.renamed_weights;
   if (diff.is_by_content) {
+    document["quantised_copies"] = diff.quantised_copies;
     document["small_in_graph"] = diff.small_in_graph;
     document["transposed_weights"] = diff.transposed_weights;
     document["only_in_graph"] = diff.only_in_graph;

@@ -1,4 +1,5 @@
 #include <congru/formats/files.hpp>
+#include <fstream>
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
@@ -12,6 +13,14 @@ formats::ModelPair::Side side_of(std::string name, std::span<const std::string> 
   const std::string file = version[0] == "-" ? "./-" : version[0];
   return {std::move(name),
           version[2] == "." ? std::vector<std::filesystem::path>() : std::vector<std::filesystem::path>{file}};
+}
+
+/// Git's copy of a symbolic link holds its target.
+std::string link_text(std::span<const std::string> version) {
+  if (version[2] != "120000") return version[2] == "." ? "nothing" : "a file";
+  std::string target;
+  std::getline(std::ifstream(version[0]), target);
+  return "a link to " + target;
 }
 
 /// An error names the version, and not git's copy of it.
@@ -34,13 +43,15 @@ Exit run_git_diff(const Arguments& arguments) {
   now_reading(given[0]);
   if (given[3] != given[6] && given[3] != "." && given[6] != ".")
     say("{}: mode {} -> {}", given[0], given[3], given[6]);
+  if (constexpr std::string_view link = "120000"; given[3] == link || given[6] == link)
+    return say("{}: {} -> {}", given[0], link_text(given.subspan(1)), link_text(given.subspan(4))), Exit::success;
   // Any other exit would make git give up on the remaining files. Its copies lack their external data, so a model
   // that cannot be read whole gets a second try without its weights.
   for (const bool structure_only : {false, true}) {
     try {
       const graph::ModelDiff diff = formats::diff_files(pair, {.structure_only = structure_only});
-      if (structure_only) say("without the weights:");
-      show_diff(pair, diff, false);
+      if (structure_only) say("without the weights:{}", diff.changes.empty() ? " no change" : "");
+      if (!structure_only || !diff.changes.empty()) show_diff(pair, diff, false);
       break;
     } catch (const Error& error) {
       if (!structure_only) say("cannot compare {}", in_gits_words(error.what(), pair));

@@ -123,10 +123,6 @@ Bytes Bytes::slice(std::size_t offset, std::size_t size) const {
   return result;
 }
 
-void Bytes::will_read(Span part) const noexcept { advise(part, true); }
-
-void Bytes::done_with(Span part) const noexcept { advise(part, false); }
-
 void Bytes::advise(Span part, bool is_needed) const noexcept {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   if (!owner_ || !owner_->is_file || part.size() < page) return;
@@ -150,22 +146,19 @@ bool Bytes::repeats_every(std::size_t period) const {
   const std::size_t compared = size() - period;
   if (!repeats(0, std::min<std::size_t>(compared, 4096))) return false;
   return compared <= 4096 || detail::all_chunks(compared, [&](std::size_t offset, std::size_t length) {
-           const bool result = repeats(offset, length);
-           done_with(span_.subspan(offset, length));
-           return result;
+           const Visit part(*this, offset, length);
+           return repeats(offset, length);
          });
 }
 
 std::uint64_t Bytes::first_hash() const {
   std::uint64_t result = 0;
   if (size() <= chunk_size) {
-    result = hash_bytes(data(), size());
-    done_with(span_);
+    result = hash_bytes(Visit(*this).data(), size());
   } else {
     std::vector<std::uint64_t> parts(detail::chunk_count(size()));
     detail::all_chunks(size(), [&](std::size_t offset, std::size_t length) {
-      parts[offset / chunk_size] = hash_bytes(data() + offset, length);
-      done_with(span_.subspan(offset, length));
+      parts[offset / chunk_size] = hash_bytes(Visit(*this, offset, length).data(), length);
       return true;
     });
     result = hash_bytes(parts.data(), parts.size() * sizeof(std::uint64_t));
@@ -179,10 +172,7 @@ bool Bytes::equals_large(const Bytes& other) const {
   const Bytes& b = other;
   if (a.data() == b.data()) return true;
   const bool are_equal = detail::all_chunks(a.size(), [&](std::size_t offset, std::size_t length) {
-    const bool same = std::memcmp(a.data() + offset, b.data() + offset, length) == 0;
-    a.done_with(a.span().subspan(offset, length));
-    b.done_with(b.span().subspan(offset, length));
-    return same;
+    return std::memcmp(Visit(a, offset, length).data(), Visit(b, offset, length).data(), length) == 0;
   });
   if (const std::uint64_t hash = a.cached_hash() | b.cached_hash(); are_equal && hash != 0) {
     for (const Bytes* payload : {&a, &b}) __atomic_store_n(&payload->hash_, hash, __ATOMIC_RELAXED);

@@ -64,14 +64,15 @@ void Contents::each_block(FunctionRef<void(std::string_view)> f) const {
     }
     for (std::size_t offset = 0; offset < part.size; offset += block_size) {
       const std::string_view block(part.data + offset, std::min(block_size, part.size - offset));
+      std::optional<Bytes::Visit> visit;
+      if (part.source) visit.emplace(*part.source, as_bytes(block));
       if (block.size() < gathered_size) {
         gathered += block;
       } else {
         flush();
-        if (part.source) part.source->will_read(as_bytes(block));  // A fault inside write() is slow.
+        if (visit) visit->load();  // A fault inside write() is slow.
         f(block);
       }
-      if (part.source) part.source->done_with(as_bytes(block));
     }
     if (gathered.size() >= gathered_size) flush();
   }

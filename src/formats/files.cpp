@@ -29,12 +29,29 @@ Fingerprint hash_of(const InputFile& file, HashForm form, const Progress& progre
   return digest;
 }
 
+bool is_quantised(const Model& model) {
+  return std::ranges::any_of(model.weights, [](const graph::Weight& weight) {
+    const std::optional<TensorType> type = graph::tensor_type(weight.value);
+    return weight.is_read && weight.bytes >= 1024 && type && bit_width(type->dtype) > 1 && bit_width(type->dtype) <= 8;
+  });
+}
+
 /// The parts of an export, as one model that has all their weights. Of its program, only the presence counts.
-Model joined(Context& context, const std::vector<fs::path>& parts, const ReadOptions& options) {
+/// A quantised copy beside the parts is no part: it cannot be checked, and it could hide what they lack.
+Model joined(Context& context, const std::vector<fs::path>& paths, const ReadOptions& options,
+             std::vector<std::string>& left_out) {
+  std::vector<Model> parts;
+  parts.reserve(paths.size());
+  for (const fs::path& path : paths) parts.push_back(read_model(context, path, options));
+  const bool has_floats = !std::ranges::all_of(parts, is_quantised);
   Model whole;
   StructuralSet<Ref<Attr>> tensors;
-  for (const fs::path& path : parts) {
-    const Model part = read_model(context, path, options);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const Model& part = parts[i];
+    if (has_floats && is_quantised(part)) {
+      left_out.push_back(paths[i]);
+      continue;
+    }
     for (const auto& [name, place] : part.aliases) whole.aliases.set(name, whole.weights.size() + place);
     for (const graph::Weight& weight : part.weights)
       whole.weights.emplace_back(weight).value = tensors.representative(weight.value);
@@ -115,15 +132,17 @@ graph::ModelDiff diff_files(const ModelPair& pair, const DiffOptions& options) {
     return diff_kernels(first_file, second_file, options.tolerance);
   }
   Context context;
+  std::vector<std::string> left_out;
   const auto read = [&](const std::vector<fs::path>& paths, const InputFile& file, const Model* similar) {
     const ReadOptions how{options.structure_only, options.progress, similar};
-    return paths.size() == 1 ? read_model({context, file, how}) : joined(context, paths, how);
+    return paths.size() == 1 ? read_model({context, file, how}) : joined(context, paths, how, left_out);
   };
   const Model first = read(a, first_file, nullptr);
   const Model second = read(b, second_file, &first);
   if (first.program && second.program && a.size() + b.size() != 2)
     throw Error("the parts of an export are held only against a checkpoint");
   graph::ModelDiff result = graph::diff(first, second, options.tolerance, options.ignore);
+  result.quantised_copies = std::move(left_out);
   first.require_unchanged();
   second.require_unchanged();
   return result;

@@ -4,6 +4,7 @@
 #include <congru/formats/folders.hpp>
 #include <congru/graph/words.hpp>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "formats/format_table.hpp"
@@ -19,11 +20,23 @@ bool is_folder(const fs::path& path) {
   return path != "-" && fs::is_directory(path, absent);
 }
 
+/// Whether it is a link to one of the folders that the search has passed through to reach it, or to any around those.
+bool leads_back(const fs::directory_entry& entry, int depth) {
+  if (std::error_code broken; !entry.is_symlink() || !entry.is_directory(broken)) return false;
+  const fs::path target = fs::canonical(entry.path());
+  for (fs::path above = entry.path().parent_path(); depth-- >= 0; above = above.parent_path()) {
+    const fs::path real = fs::canonical(above);
+    if (std::ranges::mismatch(target, real).in1 == target.end()) return true;
+  }
+  return false;
+}
+
 /// A broken link is listed too, so that a model whose download failed is an error and not left out.
 std::set<fs::path> files_in(const fs::path& folder) {
   std::set<fs::path> files;
-  for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::recursive_directory_iterator(); ++entry) {
-    if (entry->path().filename().string().starts_with('.')) {
+  for (auto entry = fs::recursive_directory_iterator(folder, fs::directory_options::follow_directory_symlink);
+       entry != fs::recursive_directory_iterator(); ++entry) {
+    if (entry->path().filename().string().starts_with('.') || leads_back(*entry, entry.depth())) {
       entry.disable_recursion_pending();
     } else if (std::error_code broken; entry->is_regular_file(broken) || !entry->exists(broken)) {
       files.insert(entry->path());
@@ -50,14 +63,30 @@ std::string choices(const fs::path& folder, const Paths& models) {
                      graph::counted(models.size(), "model"), fmt::join(names, ", "));
 }
 
+/// The same whether the model is whole, sharded or split.
+fs::path name_of_whole(const fs::path& model) {
+  if (const std::optional<SplitName> split = split_name(model))
+    return model.parent_path() / (split->prefix + split->extension);
+  return has_extension(model.stem(), ".index") ? model.parent_path() / model.stem().stem() : model;
+}
+
 /// Empty unless some name is in both.
 std::vector<ModelPair> pair_by_name(const fs::path& a, const Paths& first, const fs::path& b, const Paths& second) {
   std::map<fs::path, ModelPair> by_name;
-  for (const fs::path& model : first) by_name[model.lexically_relative(a)].first.files = {model};
-  for (const fs::path& model : second) by_name[model.lexically_relative(b)].second.files = {model};
+  for (const auto& [folder, models, side] :
+       {std::tuple(&a, &first, &ModelPair::first), {&b, &second, &ModelPair::second}}) {
+    for (const fs::path& model : *models) {
+      const bool is_sole =
+          name_of_whole(model) != model && std::ranges::count(*models, name_of_whole(model), name_of_whole) == 1;
+      by_name[(is_sole ? name_of_whole(model) : model).lexically_relative(*folder)].*side = {model, {model}};
+    }
+  }
   std::vector<ModelPair> pairs;
-  for (const auto& [name, pair] : by_name)
-    pairs.push_back({{a / name, pair.first.files}, {b / name, pair.second.files}});
+  for (auto& [name, pair] : by_name) {
+    if (pair.first.files.empty()) pair.first.name = a / name;
+    if (pair.second.files.empty()) pair.second.name = b / name;
+    pairs.push_back(pair);
+  }
   return pairs.size() == first.size() + second.size() ? std::vector<ModelPair>() : pairs;
 }
 
@@ -65,12 +94,13 @@ std::vector<ModelPair> pair_by_name(const fs::path& a, const Paths& first, const
 ModelPair::Side partner_of(const fs::path& model, const fs::path& folder, const Paths& models) {
   const auto is_onnx = [](const fs::path& path) { return named_format(path) == Format::onnx; };
   if (const Format format = format_of(model);
-      (format == Format::safetensors || format == Format::gguf) && std::ranges::all_of(models, is_onnx))
-    return {fmt::format("{} ({})", folder.string(), graph::counted(models.size(), "part")), models};
+      (is_pipe(model) || format == Format::safetensors || format == Format::gguf) &&
+      std::ranges::all_of(models, is_onnx))
+    return {fmt::format("{} ({})", folder.string(), graph::counted(models.size(), "file")), models};
   Paths namesakes;
   std::ranges::copy_if(models, std::back_inserter(namesakes),
-                       [&](const fs::path& path) { return path.filename() == model.filename() && path != model; });
-  if (namesakes.size() != 1) throw Error(choices(folder, models));
+                       [&](const fs::path& path) { return path.filename() == model.filename(); });
+  if (namesakes.size() != 1 || namesakes[0] == model) throw Error(choices(folder, models));
   return {namesakes[0], namesakes};
 }
 
@@ -83,15 +113,21 @@ Paths models_in(const fs::path& path) {
   Paths models;
   for (const fs::path& file : files) {
     if (has_extension(file, ".json")) {
-      const auto shards = has_extension(file.stem(), ".index") ? shards_named_by(file) : std::vector<std::string>();
+      const auto shards = file.filename().string().find(".index.") != std::string::npos ? shards_named_by(file)
+                                                                                        : std::vector<std::string>();
       for (const std::string& shard : shards) parts.insert((file.parent_path() / shard).lexically_normal());
       if (shards.empty()) continue;
     }
     const std::optional<SplitName> split = split_name(file);
-    const bool is_later_part = split && split->number != 1 && files.contains(file.parent_path() / split->of_part(1));
+    const bool is_later_part = split && split->number != 1 && has_extension(file, ".gguf") &&
+                               files.contains(file.parent_path() / split->of_part(1));
     if (named_format(file) && !is_later_part) models.push_back(file);
   }
   std::erase_if(models, [&](const fs::path& model) { return parts.contains(model.lexically_normal()); });
+  for (const fs::path& model : models) {
+    if (split_name(model) && has_extension(model, ".safetensors"))
+      throw Error(model.string() + ": it is one shard of a model, and no index in its folder names it");
+  }
   if (models.empty()) fail_empty(path, files);
   return models;
 }

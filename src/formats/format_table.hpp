@@ -41,7 +41,7 @@ InputFile open_model(const fs::path& path, bool in_memory = false);
 /// The files that an index of safetensors shards names. Empty if it is no such index.
 std::vector<std::string> shards_named_by(const fs::path& index);
 
-/// Such as `model-00002-of-00003.gguf`.
+/// Such as `model-00002-of-00003.gguf`, or the same for safetensors.
 struct SplitName {
   [[nodiscard]] std::string of_part(std::size_t other) const;
 

@@ -70,7 +70,7 @@ class GgufReader {
     // A runtime takes its settings from the first part alone.
     for (const auto& [key, entry] : files_.size() == 1 ? header->entries : decltype(header->entries)()) {
       if (is_storage(key)) continue;
-      is_descriptive(key) ? model_.metadata.set(key, entry.setting.text) : model_.settings->set(key, entry.setting);
+      is_descriptive(key) ? model_.metadata.set(key, entry.text) : model_.settings->set(key, entry);
     }
     return *std::move(header);
   }
@@ -95,7 +95,8 @@ class GgufReader {
     const fs::path& path = reading_.file.path();
     const std::optional<SplitName> name = split_name(path);
     if (const std::uint64_t own = first.number("split.no").value_or(0); own != 0)
-      throw Error(fmt::format("it is part {} of {}; give the first, or their folder", own + 1, count));
+      throw Error(
+          fmt::format("it is part {} of {}; congru needs the first, with the others beside it", own + 1, count));
     if (!name || name->count != count || name->number != 1)
       throw Error(fmt::format("it is the first of {0} parts, so its name must end in -00001-of-{0:05}.gguf", count));
     for (std::size_t number = 2; number <= count; ++number) {
@@ -140,7 +141,7 @@ std::optional<SplitName> split_name(const fs::path& path) {
   constexpr std::string_view form = "-00000-of-00000";
   const std::string_view end = std::string_view(stem).substr(stem.size() - std::min(stem.size(), form.size()));
   const auto fits = [](char c, char wanted) { return wanted == '0' ? c >= '0' && c <= '9' : c == wanted; };
-  if (!has_extension(path, ".gguf") || !std::ranges::equal(end, form, fits)) return std::nullopt;
+  if (!std::ranges::equal(end, form, fits)) return std::nullopt;
   return SplitName{stem.substr(0, stem.size() - form.size()), path.extension(), std::stoul(std::string(end.substr(1))),
                    std::stoul(std::string(end.substr(10)))};
 }

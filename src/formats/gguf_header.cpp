@@ -25,9 +25,11 @@ std::size_t size_of(std::uint32_t type) { return std::max<std::size_t>(1, bit_wi
 
 class Cursor {
  public:
-  explicit Cursor(const InputFile& file) : file_(file), rest_(file.text().substr(0, header_limit)) {}
+  explicit Cursor(const InputFile& file) : file_(file), rest_(file.keep(file.text().substr(0, header_limit))) {}
 
-  [[nodiscard]] std::size_t position() const { return static_cast<std::size_t>(rest_.data() - file_.text().data()); }
+  [[nodiscard]] std::size_t position() const {
+    return static_cast<std::size_t>(rest_.view().data() - file_.text().data());
+  }
 
   std::string_view take(std::uint64_t count, std::size_t size = 1) {
     if (count > rest_.size() / size) {
@@ -35,8 +37,7 @@ class Cursor {
                       ? "its GGUF header passes the limit of 1 GiB, so it may be damaged"
                       : "its GGUF header runs past its end, so the file is cut off or damaged");
     }
-    file_.glance_at(rest_);
-    const std::string_view taken = rest_.substr(0, count * size);
+    const std::string_view taken = rest_.view().substr(0, count * size);
     rest_.remove_prefix(taken.size());
     return taken;
   }
@@ -57,22 +58,22 @@ class Cursor {
     return claimed;
   }
 
-  Entry entry() {
+  graph::Setting entry() {
     const std::size_t start = position();
-    Entry result;
+    graph::Setting result;
     if (const std::uint32_t type = value_type(); type == string_type) {
       constexpr std::size_t longest = 60;
       const std::string_view text = string();
-      result.setting.text = quote(text.substr(0, longest)) + (text.size() > longest ? "..." : "");
+      result.text = quote(text.substr(0, longest)) + (text.size() > longest ? "..." : "");
     } else if (type == array_type) {
-      result.setting.text = "a list of " + graph::with_commas(skip_array(1));
+      result.text = "a list of " + graph::with_commas(skip_array(1));
     } else {
       const Bytes::Span bytes = as_bytes(take(size_of(type)));
-      result.setting.text = element_text(value_types[type], bytes.data(), 0);
+      result.text = element_text(value_types[type], bytes.data(), 0);
       if (kind_of(value_types[type]) != DTypeKind::floating)
         result.number = read_bits(bytes.data(), 0, 8 * bytes.size());
     }
-    result.setting.encoded = file_.bytes().slice(start, position() - start);
+    result.encoded = file_.bytes().slice(start, position() - start);
     return result;
   }
 
@@ -104,7 +105,7 @@ class Cursor {
   }
 
   const InputFile& file_;
-  std::string_view rest_;
+  FileText rest_;
 };
 
 void require_version(std::uint32_t version) {

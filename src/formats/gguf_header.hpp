@@ -7,11 +7,6 @@
 
 namespace congru::formats::gguf {
 
-struct Entry {
-  graph::Setting setting;
-  std::optional<std::uint64_t> number;  ///< If it is an integer.
-};
-
 struct Tensor {
   std::string_view name;
   Array<std::int64_t> shape;  ///< Outermost first, which is the reverse of the file's order.
@@ -27,7 +22,7 @@ struct Header {
     return entries.contains(key) ? entries.at(key).number : std::nullopt;
   }
 
-  Map<std::string_view, Entry> entries;
+  Map<std::string_view, graph::Setting> entries;
   std::vector<Tensor> tensors;
 };
 

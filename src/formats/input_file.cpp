@@ -62,10 +62,9 @@ bool is_pipe(const fs::path& path) {
 InputFile::InputFile(fs::path path, bool in_memory)
     : path_(std::move(path)),
       status_(status_of(path_).value_or(decltype(status_){})),
-      bytes_(Bytes::map_file(path_)),
-      is_resident_(bytes_.size() / region_size + 1) {
+      contents_(std::make_shared<TouchedRegions>(Bytes::map_file(path_))) {
   if (!in_memory) return;
-  bytes_ = Bytes::copy(bytes_.span());
+  contents_ = std::make_shared<TouchedRegions>(Bytes::copy(bytes().span()));
   require_unchanged();
   is_copy_ = true;
 }
@@ -89,21 +88,11 @@ InputFile InputFile::from_pipe(const fs::path& path) {
 }
 
 InputFile::InputFile(const InputFile& stored, Bytes bytes) : InputFile(stored) {
-  bytes_ = std::move(bytes);
-  is_resident_.assign(bytes_.size() / region_size + 1, false);
-}
-
-void InputFile::note_resident(std::size_t region) const {
-  constexpr std::ptrdiff_t most_regions = 16;
-  if (std::ranges::count(is_resident_, true) == most_regions) {
-    bytes_.done_with(bytes_.span());
-    is_resident_.assign(is_resident_.size(), false);
-  }
-  is_resident_[region] = true;
+  contents_ = std::make_shared<TouchedRegions>(std::move(bytes));
 }
 
 Bytes InputFile::slice(std::string_view part) const {
-  return part.empty() ? Bytes() : bytes_.slice(static_cast<std::size_t>(part.data() - text().data()), part.size());
+  return part.empty() ? Bytes() : bytes().slice(static_cast<std::size_t>(part.data() - text().data()), part.size());
 }
 
 void InputFile::require_unchanged() const {

@@ -2,12 +2,13 @@
 
 #include <sys/stat.h>
 
-#include <bit>
 #include <congru/core/bytes.hpp>
 #include <congru/core/error.hpp>
 #include <congru/core/text.hpp>
 #include <filesystem>
 #include <vector>
+
+#include "formats/file_text.hpp"
 
 namespace congru::formats {
 
@@ -44,18 +45,13 @@ class InputFile {
   [[nodiscard]] const struct stat& status() const { return status_; }
   [[nodiscard]] bool is_piped() const { return is_piped_; }
   [[nodiscard]] const fs::path& path() const { return path_; }
-  [[nodiscard]] const Bytes& bytes() const { return bytes_; }
-  [[nodiscard]] std::string_view text() const { return as_text(bytes_.span()); }
+  [[nodiscard]] const Bytes& bytes() const { return contents_->bytes; }
+  [[nodiscard]] std::string_view text() const { return as_text(bytes().span()); }
   /// A part of `text()`, as a payload.
   [[nodiscard]] Bytes slice(std::string_view part) const;
 
-  /// Says that the start of `part` is being read. One fault may map a huge page, so headers and names that lie between
-  /// weights would bring most of a file into the resident set. This lets go of it all now and then. Not thread-safe.
-  void glance_at(std::string_view part) const {
-    const std::size_t offset =
-        std::bit_cast<std::uintptr_t>(part.data()) - std::bit_cast<std::uintptr_t>(bytes_.data());
-    if (offset < bytes_.size() && !is_resident_[offset / region_size]) note_resident(offset / region_size);
-  }
+  /// A part of `text()`, in its first 2 GiB, for an index to keep.
+  [[nodiscard]] FileText keep(std::string_view part) const { return {*contents_, part}; }
 
   /// Throws if the file has been written to since it was opened, as what was read may then be wrong.
   void require_unchanged() const;
@@ -63,14 +59,9 @@ class InputFile {
   void require_whole() const;
 
  private:
-  static constexpr std::size_t region_size = std::size_t{2} << 20U;
-
-  void note_resident(std::size_t region) const;
-
   fs::path path_;
   struct stat status_;
-  Bytes bytes_;
-  mutable std::vector<bool> is_resident_;
+  std::shared_ptr<TouchedRegions> contents_;
   bool is_copy_ = false;
   bool is_piped_ = false;
 };

@@ -262,16 +262,16 @@ class Reader {
 graph::Model read_safetensors(const Reading& reading) { return Reader(reading).read(); }
 
 std::vector<std::string> shards_named_by(const fs::path& index) {
-  // The index of PyTorch's own shards, or of anything else, has another name before `.index.json`.
-  if (const fs::path kind = index.stem().stem().extension(); kind == ".bin" || kind == ".h5" || kind == ".msgpack")
-    return {};
+  const std::string name = index.filename();
+  const fs::path kind = fs::path(name.substr(0, name.find(".index."))).extension();
+  if (kind == ".bin" || kind == ".h5" || kind == ".msgpack") return {};  // The shards of PyTorch, TensorFlow and Flax.
   const InputFile file(index);
   std::vector<std::string> shards;
   try {
     const Map<String, String> locations = weight_map_of(file);
     for (const String& shard : Set<String>(locations | std::views::values)) shards.push_back(shard.str());
   } catch (const Error& error) {
-    if (has_extension(index.stem().stem(), ".safetensors")) throw Error(index.string() + ": " + error.what());
+    if (kind == ".safetensors") throw Error(index.string() + ": " + error.what());
   }
   return shards;
 }

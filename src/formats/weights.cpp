@@ -10,12 +10,12 @@ Ref<Attr> pack_booleans(Context& context, const TensorType& type, const Bytes& r
   Bytes packed = Bytes::build(type.byte_size(), [&](std::span<std::byte> bits) {
     constexpr std::size_t block = std::size_t{1} << 20U;
     for (std::size_t start = 0; start < raw.size(); start += block) {
-      const Bytes::Span part = raw.span().subspan(start, std::min(block, raw.size() - start));
+      const Bytes::Visit visit(raw, start, std::min(block, raw.size() - start));
+      const Bytes::Span part = visit.span();
       for (std::size_t i = 0; i < part.size(); ++i) {
         seen |= part[i];
         bits[(start + i) / 8] |= part[i] << (i % 8);
       }
-      raw.done_with(part);
     }
   });
   return seen <= std::byte{1} ? DenseAttr::get(context, type, std::move(packed)) : nullptr;

@@ -24,7 +24,9 @@ struct Matrix {
   [[nodiscard]] const std::byte* at(std::size_t row, std::size_t column) const {
     return data.data() + (row * columns + column) * width;
   }
-  void done_with_rows(std::size_t first, std::size_t end) const { data.done_with({at(first, 0), at(end, 0)}); }
+  [[nodiscard]] Bytes::Visit visit_rows(std::size_t first, std::size_t end) const {
+    return {data, {at(first, 0), at(end, 0)}};
+  }
   /// So many rows may be resident at once.
   [[nodiscard]] std::size_t band() const {
     return std::max<std::size_t>(1, (std::size_t{16} << 20U) / (columns * width));
@@ -36,11 +38,11 @@ struct Matrix {
 
 /// Of a few elements that transposing leaves where they are.
 std::uint64_t diagonal_hash(const Matrix& matrix) {
+  const Bytes::Visit visit(matrix.data);
   const std::size_t middle = std::min(matrix.rows, matrix.columns) / 2;
   std::uint64_t hash = hash_bytes(matrix.at(matrix.rows - 1, matrix.columns - 1), matrix.width);
   for (const std::size_t i : {std::size_t{0}, std::size_t{1}, middle})
     hash = hash_value(std::pair(hash, hash_bytes(matrix.at(i, i), matrix.width)));
-  matrix.data.done_with(matrix.data.span());
   return hash;
 }
 
@@ -57,17 +59,15 @@ bool is_transpose(const Matrix& a, const Matrix& b) {
     }
     return true;
   };
-  bool agree = true;
-  for (std::size_t top = 0; agree && top < a.rows; top += a.band()) {
+  for (std::size_t top = 0; top < a.rows; top += a.band()) {
     const std::size_t bottom = std::min(a.rows, top + a.band());
-    for (std::size_t left = 0; agree && left < b.rows; left += b.band()) {
+    const Bytes::Visit rows = a.visit_rows(top, bottom);
+    for (std::size_t left = 0; left < b.rows; left += b.band()) {
       const std::size_t right = std::min(b.rows, left + b.band());
-      agree = bands_agree(top, bottom, left, right);
-      b.done_with_rows(left, right);
+      if (const Bytes::Visit columns = b.visit_rows(left, right); !bands_agree(top, bottom, left, right)) return false;
     }
-    a.done_with_rows(top, bottom);
   }
-  return agree;
+  return true;
 }
 
 bool is_transpose(const Matrix& a, const Matrix& b) {

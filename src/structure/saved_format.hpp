@@ -35,8 +35,7 @@ inline std::uint64_t checksum(const Bytes& file) {
   const Bytes::Span covered = file.span().subspan(checksum_end);
   std::vector<std::uint64_t> parts(chunk_count(covered.size()));
   all_chunks(covered.size(), [&](std::size_t offset, std::size_t length) {
-    parts[offset / chunk_size] = XXH3_64bits(covered.data() + offset, length);
-    file.done_with(covered.subspan(offset, length));
+    parts[offset / chunk_size] = XXH3_64bits(Bytes::Visit(file, covered.subspan(offset, length)).data(), length);
     return true;
   });
   return XXH3_64bits(parts.data(), parts.size() * sizeof(std::uint64_t));

@@ -24,9 +24,8 @@ Digest sha256(const Bytes& payload) noexcept {
   Digest digest{};
   SHA256_Init(&state);
   for (std::size_t offset = 0; offset < payload.size(); offset += 8 * chunk_size) {
-    const Bytes::Span part = payload.span().subspan(offset, std::min(8 * chunk_size, payload.size() - offset));
-    SHA256_Update(&state, part.data(), part.size());
-    payload.done_with(part);
+    const Bytes::Visit part(payload, offset, std::min(8 * chunk_size, payload.size() - offset));
+    SHA256_Update(&state, part.data(), part.span().size());
   }
   SHA256_Final(digest.data(), &state);
   return digest;
@@ -77,8 +76,7 @@ void PayloadDigests::compute() {
   std::vector<Digest> parts(chunks.size());
   parallel_for(batch_ends.size(), [&](std::size_t batch) {
     for (std::size_t i = batch == 0 ? 0 : batch_ends[batch - 1]; i < batch_ends[batch]; ++i) {
-      parts[i] = sha256(chunks[i].bytes.data(), chunks[i].bytes.size());
-      chunks[i].payload->done_with(chunks[i].bytes);
+      parts[i] = sha256(Bytes::Visit(*chunks[i].payload, chunks[i].bytes).data(), chunks[i].bytes.size());
     }
   });
 

@@ -160,3 +160,34 @@ def test_a_python_file_gets_the_line_that_reads_it(name, reader):
     with open(f"d/{name}", "wb") as file:
         np.savez(file, w=noise(3))
     assert all(f'congru.models.stats({reader}("d/{name}"' in refusal("stats", path) for path in ("d", f"d/{name}"))
+
+
+def test_links_to_folders_are_followed_once():
+    for folder, value in (("a", 1), ("b", 2)):
+        checkpoint(f"{folder}/model.safetensors", w=noise(4))
+        checkpoint(f"store/{folder}/model.safetensors", w=np.float32([value]))
+        Path(folder, "text").symlink_to(f"../store/{folder}")
+        Path("store", folder, "back").symlink_to(f"../../{folder}")
+        Path(folder, "up").symlink_to("..")
+    assert [one["same"] for one in report("diff", "a", "b", expect=1)["models"]] == [True, False]
+
+
+def test_a_sharded_model_is_paired_with_its_whole_and_a_stray_shard_is_no_model():
+    for folder in "ab":
+        checkpoint(f"{folder}/vae.safetensors", w=noise(4))
+    checkpoint("a/unet.safetensors", w=noise(5))
+    checkpoint("b/unet-00001-of-00001.safetensors", w=noise(5))
+    assert "no index" in refusal("hash", "b")
+    Path("b/unet.safetensors.index.json").write_text('{"weight_map": {"w": "unet-00001-of-00001.safetensors"}}')
+    run("diff", "a", "b")
+
+
+def test_a_quantised_copy_is_no_part_of_an_export():
+    w, bias = noise(32, 32), noise(32)
+    save(model("g (float[1,32] x) => (float[1,32] y) {y=MatMul(x,w)}", w=w), "export/model.onnx")
+    text = "g (float[1,32] x) => (float[1,32] y) <float s={1}> {w=DequantizeLinear(q,s) a=MatMul(x,w) y=Add(a,bias)}"
+    save(model(text, q=w.astype("b"), bias=bias), "export/model_int8.onnx")
+    found = report("diff", checkpoint("m.safetensors", w=w, bias=bias), "export", expect=1)
+    assert found["quantised_copies"] == ["export/model_int8.onnx"] and [one["name"] for one in found["changes"]] == [
+        "bias"
+    ]

@@ -164,3 +164,31 @@ def test_bad_headers(content, cause):
     Path("bad.gguf").write_bytes(content)
     message = refusal("hash", "bad.gguf")
     assert "bad.gguf" in message and cause in message
+
+
+@pytest.mark.parametrize("heads", [2, 3])
+def test_interleaved_heads_are_undone(heads):
+    weights = {"q": noise(8 * heads, 64), "k": noise(8, 64, seed=1)}
+    save_file(weights, "m.safetensors")
+    stored = {
+        f"blk.0.attn_{name}.weight": w.reshape(-1, 2, 4, 64).swapaxes(1, 2).reshape(w.shape)
+        for name, w in weights.items()
+    }
+
+    def counts(writer):
+        writer.add_head_count(heads)
+        writer.add_head_count_kv(1)
+
+    assert "interleaved in GGUF: 2 tensors" in run("diff", "m.safetensors", write("a.gguf", stored, counts)).stdout
+    write("q.gguf", {name: (gguf.quantize(w, Type.Q8_0), Type.Q8_0) for name, w in stored.items()}, counts)
+    assert len(changes("q.gguf", "m.safetensors")) == 2 and changes("q.gguf", "m.safetensors", "--atol", "0.03") == []
+
+
+def test_tensors_that_look_alike_in_the_middle_find_their_own_partners():
+    tensors = [np.zeros((64, 64), "e") for _ in range(5)]
+    for i, tensor in enumerate(tensors[1:]):
+        tensor[:20] = noise(20, 64, seed=i)
+    save_file({f"a{i}": w for i, w in enumerate(tensors)}, "m.safetensors")
+    for kind in (Type.F32, Type.Q8_0):
+        write("m.gguf", {f"b{i}": (gguf.quantize(w.astype("f"), kind), kind) for i, w in enumerate(tensors[::-1])})
+        assert changes("m.safetensors", "m.gguf", "--atol", "0.03") == []

@@ -91,3 +91,11 @@ def test_a_twin_that_may_be_changed_or_is_kept_stays(made, flags):
     path = save(made)
     assert "both must stay" in run("dedup", path, "-o", "out.onnx", "--transposed", *flags).stdout
     assert Path("out.onnx").read_bytes() == Path(path).read_bytes()
+
+
+def test_the_twin_that_another_model_needs_is_the_one_that_is_kept():
+    encoder = model("g (int64[5] x) => (float[5,40] y) {y=Gather(table,x)}", table=noise(300, 40))
+    found = report(
+        "dedup", save(encoder, "encoder.onnx"), save(tied_head(), "decoder.onnx"), "-o", "out", "--transposed"
+    )
+    assert found["models"][1]["transposed"][0]["name"] == "head" and found["bytes_after"] < 0.35 * found["bytes_before"]

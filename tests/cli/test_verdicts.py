@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import IO, changes, digest, model, noise, refusal, report, run, save
+from harness import ROOT, IO, changes, digest, model, noise, refusal, report, run, save
 from safetensors.numpy import save_file
 
 W, V, B = noise(24, 16), noise(24, 16, seed=1), noise(16)
@@ -115,7 +115,7 @@ def test_ignore_between_graphs_hides_only_the_named_weights():
     assert changes(
         *graphs(body, "{a=Mul(x,q) y=Sub(a,p)}", {"p": B, "q": -B}, {"p": B + 1, "q": B + 2}), "--ignore", "*"
     )
-    assert "no weights to ignore" in refusal("diff", "a.loops", "b.loops", "--ignore", "p")
+    assert "no weights to ignore" in refusal("diff", *[ROOT / "examples/kernels/matmul.loops"] * 2, "--ignore", "p")
 
 
 @pytest.mark.parametrize("flags", [["--atol", "0.01"], ["--ignore", "w"]])

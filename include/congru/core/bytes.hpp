@@ -52,11 +52,28 @@ class Bytes {
   [[nodiscard]] Bytes slice(std::size_t offset, std::size_t size) const;
   /// Whether every byte equals the one `period` before it.
   [[nodiscard]] bool repeats_every(std::size_t period) const;
-  /// Says that `part` of this payload is about to be read. Pages of a mapped file are then mapped all at once.
-  void will_read(Span part) const noexcept;
-  /// Says that `part` of this payload has been read. Pages of a mapped file then leave the process's
-  /// resident set, so that scanning a file of any size takes little memory.
-  void done_with(Span part) const noexcept;
+
+  /// A part that is being read. When this ends, its pages of a mapped file leave the process's resident set. So a scan
+  /// that visits one part after another takes little memory, whatever the file's size.
+  class Visit {
+   public:
+    explicit Visit(const Bytes& payload) noexcept : Visit(payload, payload.span()) {}
+    Visit(const Bytes& payload, Span part) noexcept : payload_(payload), part_(part) {}
+    Visit(const Bytes& payload, std::size_t offset, std::size_t size) noexcept
+        : Visit(payload, payload.span().subspan(offset, size)) {}
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit() { payload_.advise(part_, false); }
+
+    [[nodiscard]] const std::byte* data() const noexcept { return part_.data(); }
+    [[nodiscard]] Span span() const noexcept { return part_; }
+    /// Maps all its pages at once.
+    void load() const noexcept { payload_.advise(part_, true); }
+
+   private:
+    const Bytes& payload_;
+    Span part_;
+  };
 
   /// Computed on first use, then cached. A large payload also takes it from one that it has compared equal to.
   [[nodiscard]] std::uint64_t hash() const {

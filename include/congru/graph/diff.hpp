@@ -59,13 +59,16 @@ struct ModelDiff {
   std::vector<std::string> unmatched_ignore;  ///< Patterns that name no weight.
   std::vector<std::string> uncounted;         ///< What differs and does not count: `value_info`, and keys of metadata.
 
+  std::size_t reordered_weights = 0;  ///< Of GGUF, that were compared with their rows in a checkpoint's order.
+
   // These are for a graph against a file of weights, which are matched by content.
   bool is_by_content = false;
   std::size_t transposed_weights = 0;  ///< Among `same_weights`.
   std::size_t renamed_weights = 0;     ///< Found under other names, so their places in the graph are not checked.
   /// Its other tensors of 1 KiB or more, which it does not read or which are not floats. They are not changes.
   std::vector<std::string> only_in_graph;
-  std::size_t small_in_graph = 0;  ///< Its other tensors under 1 KiB, which are not checked either.
+  std::vector<std::string> quantised_copies;  ///< Files beside the parts of an export, which were left out.
+  std::size_t small_in_graph = 0;             ///< Its other tensors under 1 KiB, which are not checked either.
 };
 
 /// What changed from `a` to `b`, from any Contexts, as read or edited. For two models of one format it finds nothing

@@ -15,8 +15,9 @@ struct Weight {
 
 /// A key of a GGUF file that changes behaviour.
 struct Setting {
-  std::string text;  ///< For a report.
-  Bytes encoded;     ///< Its type and value, as in the file.
+  std::string text;                     ///< For a report.
+  Bytes encoded;                        ///< Its type and value, as in the file.
+  std::optional<std::uint64_t> number;  ///< If it is an integer.
 };
 
 struct ModelFiles;

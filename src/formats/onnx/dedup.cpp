@@ -31,12 +31,12 @@ class Job {
                                      format == Format::gguf ? "GGUF" : "safetensors")));
     }
     const MergedModel& model = models_.emplace_back(context_, input, options_, report_.unmatched_keep);
-    report_.models.emplace_back(model.report()).output = output;
-    layout_.add(model, large_tensors_);
+    outputs_.push_back(output);
     destination_.add_model(output, &model.source.stored, model.tensors.files);
   }
 
   DedupReport finish() && {
+    lay_out();
     const MergedModel& first = models_.front();
     const bool keeps_data = large_tensors_ == DataLayout::Inline::stays && first.edits.empty() &&
                             layout_.newly_shared() == 0 && unnamed_bytes(first.tensors) == 0;
@@ -74,6 +74,22 @@ class Job {
     std::size_t data;
   };
 
+  void lay_out() {
+    std::vector<Set<const Attr*>> held(models_.size());
+    for (std::size_t i = 0; i < models_.size(); ++i) {
+      for (const Tensor& tensor : models_[i].tensors.list) held[i].insert(tensor.value.get());
+    }
+    const auto stays_anyway = [&](const DenseAttr* tensor, const DenseAttr* twin) {
+      return std::ranges::any_of(
+          held, [&](const Set<const Attr*>& own) { return own.contains(tensor) && !own.contains(twin); });
+    };
+    for (std::size_t i = 0; i < models_.size(); ++i) {
+      models_[i].find_twins(stays_anyway, options_.transposed);
+      report_.models.emplace_back(models_[i].report()).output = outputs_[i];
+      layout_.add(models_[i], large_tensors_);
+    }
+  }
+
   static bool still_names(const fs::path& location, const std::string& name) {
     return location.lexically_normal() == name && std::ranges::count(location, "..") == 0;
   }
@@ -106,6 +122,7 @@ class Job {
   DataLayout::Inline large_tensors_;
   Context context_;
   std::deque<MergedModel> models_;
+  std::vector<fs::path> outputs_;
   DataLayout layout_;
   Map<std::pair<FileId, std::string>, std::size_t> carried_;
   std::deque<Contents> contents_;

@@ -51,7 +51,7 @@ class Indexer {
     source_.scopes.emplace_back();
     each_field(source_.file.text(), [&](const WireField& field) {
       if (field.key == model_field::ir_version) ir_version = field.integer();
-      if (field.key == model_field::graph) source_.scopes[Source::main_scope].messages.push_back(field.payload);
+      if (field.key == model_field::graph) source_.scopes[Source::main_scope].messages.push_back(keep(field.payload));
       if (field.key == model_field::training_info) training_.push_back(field.payload);
       if (field.key == model_field::function) add_function(field.payload);
     });
@@ -90,21 +90,19 @@ class Indexer {
     function.scope = count(source_.scopes);
     function.opsets = read_opsets(parts_of(message, function_field::opset_import), source_.edition);
     Scope& body = source_.scopes.emplace_back();
-    body.messages = {message};
+    body.messages = {keep(message)};
     body.function = count(source_.functions);
     source_.functions.push_back(std::move(function));
   }
 
   void index_graph() {
-    const Parts messages = scope().messages;
+    const std::vector<FileText> messages = scope().messages;
     std::size_t nodes = 0;
     each_field(messages, [&](const WireField& field) {
-      source_.file.glance_at(field.whole);
       field.key == graph_field::node ? void(++nodes) : add_graph_field(field);
     });
     if (scope_ == Source::main_scope) reserve(nodes);
     each_field(messages, [&](const WireField& field) {
-      source_.file.glance_at(field.whole);
       if (field.key == graph_field::node) add_node(field.payload);
     });
     if (scope_ != Source::main_scope) return;
@@ -176,31 +174,34 @@ class Indexer {
   }
 
   void add_input(std::string_view name, std::string_view value_info) {
-    scope().inputs.push_back({count(source_.declarations), value_info});
-    source_.declarations.push_back({name});
+    scope().inputs.push_back({count(source_.declarations), keep(value_info)});
+    source_.declarations.push_back({keep(name)});
   }
 
   void add_output(std::string_view name, std::string_view value_info) {
-    scope().outputs.push_back({count(source_.uses), value_info});
-    source_.uses.push_back({name});
+    scope().outputs.push_back({count(source_.uses), keep(value_info)});
+    source_.uses.push_back({keep(name)});
   }
 
   void add_value_info(std::string_view message) {
-    scope().mentions.push_back({Mention::Kind::value_info, {last_payload(message, value_info_field::name)}, message});
+    scope().mentions.push_back(
+        {Mention::Kind::value_info, {keep(last_payload(message, value_info_field::name))}, keep(message)});
   }
 
   void add_annotation(std::string_view message) {
-    scope().mentions.push_back({Mention::Kind::annotated, {last_payload(message, annotation_field::tensor_name)}, {}});
+    scope().mentions.push_back(
+        {Mention::Kind::annotated, {keep(last_payload(message, annotation_field::tensor_name))}, {}});
     each_field(message, [&](const WireField& field) {
       if (field.key != annotation_field::parameter) return;
-      scope().mentions.push_back({Mention::Kind::parameter, {last_payload(field.payload, entry_field::value)}, {}});
+      scope().mentions.push_back(
+          {Mention::Kind::parameter, {keep(last_payload(field.payload, entry_field::value))}, {}});
     });
   }
 
   /// A definition owns what is added to the tables between `open` and `close`.
   Definition open(Definition::Kind kind, std::string_view message) {
     Definition definition;
-    definition.message = message;
+    definition.message = keep(message);
     definition.kind = kind;
     definition.scope = scope_;
     definition.inputs.first = count(source_.uses);
@@ -224,13 +225,13 @@ class Indexer {
         open(sparse ? Definition::Kind::sparse_initializer : Definition::Kind::initializer, field.payload);
     definition.subject = sparse ? add_sparse(field.payload) : add_tensor(field.payload);
     const Index named = sparse ? source_.sparse_tensors.back().values : definition.subject;
-    source_.declarations.push_back({named == none ? "" : source_.tensors[named].name, open_definition()});
+    source_.declarations.push_back({named == none ? FileText() : source_.tensors[named].name, open_definition()});
     if (sparse) definition.reason = Reason::sparse;
     close(definition);
   }
 
   Index add_tensor(std::string_view message) {
-    source_.tensors.push_back({message, last_payload(message, tensor_field::name), open_definition()});
+    source_.tensors.push_back({keep(message), keep(last_payload(message, tensor_field::name)), open_definition()});
     return count(source_.tensors) - 1;
   }
 
@@ -261,9 +262,9 @@ class Indexer {
       using namespace node_field;
       switch (field.key) {
         case input:
-          return source_.uses.push_back({field.payload});
+          return source_.uses.push_back({keep(field.payload)});
         case output:
-          return source_.declarations.push_back({field.payload, open_definition()});
+          return source_.declarations.push_back({keep(field.payload), open_definition()});
         case op_type:
           return void(op.name = field.payload);
         case domain:
@@ -299,7 +300,7 @@ class Indexer {
       attribute->names_values = true;
       each_field(attribute->message, [&](const WireField& field) {
         if (field.key == attribute_field::s || field.key == attribute_field::strings)
-          source_.uses.push_back({field.payload});
+          source_.uses.push_back({keep(field.payload)});
       });
     }
     if (op.name == "EPContext" && op.domain == "com.microsoft" && source_.integer_attribute(node, "embed_mode") == 0) {
@@ -315,14 +316,16 @@ class Indexer {
   void add_sharding(std::string_view configuration) {
     each_field(configuration, [&](const WireField& field) {
       if (field.key != device_field::sharding_spec) return;
-      const Use use{last_payload(field.payload, device_field::spec_tensor_name)};
+      const Use use{keep(last_payload(field.payload, device_field::spec_tensor_name))};
       scope().mentions.push_back({Mention::Kind::sharding, use, {}, open_definition()});
     });
   }
 
+  [[nodiscard]] FileText keep(std::string_view part) const { return source_.file.keep(part); }
+
   Attribute open_attribute(std::string_view message) {
     Attribute attribute;
-    attribute.message = message;
+    attribute.message = keep(message);
     attribute.tensors.first = count(source_.tensors);
     attribute.sparse_tensors.first = count(source_.sparse_tensors);
     attribute.graphs.first = count(source_.scopes);
@@ -372,7 +375,7 @@ class Indexer {
       index = count(source_.scopes);
       source_.scopes.push_back(std::move(subgraph));
     }
-    source_.scopes[index].messages.push_back(message);
+    source_.scopes[index].messages.push_back(keep(message));
   }
 
   /// The initializers that training binds become the holder's inputs, and its graphs become attributes.
@@ -391,7 +394,7 @@ class Indexer {
     }
     each_field(message, [&](const WireField& field) {
       if (field.key != initialization_binding && field.key != update_binding) return;
-      source_.uses.push_back({last_payload(field.payload, entry_field::key)});
+      source_.uses.push_back({keep(last_payload(field.payload, entry_field::key))});
       add_unknown(field.whole);
     });
     close(training);

@@ -110,7 +110,6 @@ class Lifter {
   void lift_definition(Index index) {
     const Definition& definition = source_.definitions[index];
     Lifted::Entry& entry = result_.definitions[index];
-    source_.file.glance_at(definition.message);
     entry.reason = definition.reason;
     for (const Declaration& output : definition.outputs.of(source_.declarations)) hold(entry.reason, output.reason);
 

@@ -11,7 +11,6 @@ namespace {
 void protect(Source& source, const std::vector<std::string>& patterns, std::vector<std::string>& unmatched) {
   for (const std::string& pattern : patterns) {
     for (Declaration& declaration : source.declarations) {
-      source.file.glance_at(declaration.name);
       if (!matches_glob(pattern, declaration.name)) continue;
       hold(declaration.reason, Reason::kept);
       std::erase(unmatched, pattern);
@@ -87,11 +86,11 @@ MergedModel::MergedModel(Context& context, const InputFile& file, const DedupOpt
     }
     if (!may_grow(edits, external_savings)) break;
   }
-  transposed = find_transposed_twins(source, lifted, plan);
-  if (options.transposed) store_twins_once();
 }
 
-void MergedModel::store_twins_once() {
+void MergedModel::find_twins(StaysAnyway stays_anyway, bool stores_once) {
+  transposed = find_transposed_twins(source, lifted, plan, stays_anyway);
+  if (!stores_once) return;
   for (const TransposedTwin& twin : transposed) {
     if (!twin.can_go) continue;
     plan.fates[twin.other] = {.is_gone = true};

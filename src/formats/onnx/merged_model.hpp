@@ -11,6 +11,9 @@ struct MergedModel {
   MergedModel(Context& context, const InputFile& file, const DedupOptions& options,
               std::vector<std::string>& unmatched_keep);
 
+  /// Fills `transposed`, and with `stores_once` adds the edits for them. Call it once.
+  void find_twins(StaysAnyway stays_anyway, bool stores_once);
+
   [[nodiscard]] DedupReport::ModelReport report() const;
   [[nodiscard]] bool is_gone(std::size_t tensor) const { return plan.fates[source.tensors[tensor].definition].is_gone; }
 
@@ -22,8 +25,6 @@ struct MergedModel {
   std::vector<TransposedTwin> transposed;
 
  private:
-  void store_twins_once();
-
   std::string transposes_;
   std::size_t transpose_count_ = 0;
 };

@@ -35,7 +35,6 @@ class Resolver {
     names_[scope].reserve(site.inputs.size() + site.definitions.size());
     for (const Port& input : site.inputs) declare(scope, input.index);
     for (const Definition& definition : site.definitions.of(source_.definitions)) {
-      source_.file.glance_at(definition.message);
       for (Index value = definition.outputs.first; value < definition.outputs.last; ++value) {
         if (definition.kind == Definition::Kind::node || !becomes_default(scope, value)) declare(scope, value);
       }
@@ -86,7 +85,6 @@ class Resolver {
     for (; scope != none && !name.empty(); reader = source_.scopes[scope].owner, scope = source_.parent(scope)) {
       const Index* first = names_[scope].lookup(name);
       if (!first) continue;
-      source_.file.glance_at(declaration(*first).name);
       Meaning meaning{*first};
       if (const std::size_t* group = groups_.lookup(*first)) {
         const auto& values = redeclared_[*group];
@@ -101,7 +99,6 @@ class Resolver {
 
   void resolve_definition(Index index) {
     Definition& definition = source_.definitions[index];
-    source_.file.glance_at(definition.message);
     // A gradient by a value is not the gradient by its twin.
     const bool trains = definition.kind == Definition::Kind::holder ||
                         std::ranges::any_of(definition.attributes.of(source_.attributes), &Attribute::names_values);

@@ -44,11 +44,9 @@ struct CommonFields {
 };
 
 template <class Message>
-void read_fields(Origin& origin, const InputFile& file, const Message& message, CommonFields keys,
-                 std::initializer_list<Key> kept) {
+void read_fields(Origin& origin, const Message& message, CommonFields keys, std::initializer_list<Key> kept) {
   std::string rest;
   each_field(message, [&](const WireField& field) {
-    file.glance_at(field.whole);
     if (field.key == keys.name) origin.name = field.payload;
     if (field.key == keys.doc_string) origin.doc_string = field.payload;
     if (field.key == keys.metadata)
@@ -99,7 +97,6 @@ Ref<Origin> OriginReader::new_origin(Index scope, const Fill& fill) const {
 Label OriginReader::label(std::string_view name, std::string_view value_info) {
   Label label{name};
   if (value_info.empty()) return label;
-  source_.file.glance_at(value_info);
   const Parts parts = parts_of(value_info, value_info_field::type);
   bool is_plain = parts.size() == 1;
   if (!is_plain) {
@@ -137,7 +134,7 @@ void OriginReader::describe(Origin& origin, Index index) {
     origin.outputs.push_back(label(value));
   if (definition.kind == Definition::Kind::node) {
     using namespace node_field;
-    read_fields(origin, source_.file, definition.message, {name, doc_string, metadata}, {device_configuration});
+    read_fields(origin, definition.message, {name, doc_string, metadata}, {device_configuration});
   }
 }
 
@@ -176,10 +173,10 @@ Ref<Origin> OriginReader::of_graph(Index index, const std::vector<Ref<Term>>& va
   return new_origin(index, [&](Origin& origin) {
     if (scope.function != none && scope.owner == none) {
       using namespace function_field;
-      read_fields(origin, source_.file, scope.messages, {name, doc_string, metadata}, {attribute, overload});
+      read_fields(origin, scope.messages, {name, doc_string, metadata}, {attribute, overload});
     } else {
       using namespace graph_field;
-      read_fields(origin, source_.file, scope.messages, {name, doc_string, metadata}, {quantization_annotation});
+      read_fields(origin, scope.messages, {name, doc_string, metadata}, {quantization_annotation});
     }
     for (const Port& port : scope.outputs) {
       const Use& use = source_.uses[port.index];

@@ -11,12 +11,12 @@ Contents patch(const InputFile& file, std::vector<Edit> edits) {
   std::ranges::stable_sort(edits, std::less{}, [](const Edit& edit) { return edit.payload.data(); });
 
   struct Message {
-    std::string_view rest;
+    FileText rest;
     std::size_t length_gap;
     std::size_t start;
   };
   Contents contents;
-  std::vector<Message> open{{file.text(), 0, 0}};
+  std::vector<Message> open{{file.keep(file.text()), 0, 0}};
   auto edit = edits.begin();
   const auto has_edit_in = [&](std::string_view bytes) {
     return edit != edits.end() && edit->payload.data() <= bytes.data() + bytes.size();
@@ -30,7 +30,6 @@ Contents patch(const InputFile& file, std::vector<Edit> edits) {
       open.pop_back();
       continue;
     }
-    file.glance_at(message.rest);
     const WireField field = next_field(message.rest);
     if (edit->goes_before && edit->payload.data() == field.payload.data())
       contents.add(edit++->replacement.value_or(""));
@@ -51,7 +50,7 @@ Contents patch(const InputFile& file, std::vector<Edit> edits) {
       contents.fill_varint(gap, first.replacement->size());
       contents.add(*first.replacement);
     } else {
-      open.push_back({field.payload, gap, contents.size()});
+      open.push_back({file.keep(field.payload), gap, contents.size()});
     }
   }
 }

@@ -110,7 +110,6 @@ class Tracer {
 std::vector<bool> find_learned_values(const Source& source) {
   std::vector<bool> is_learned(source.definitions.size());
   for (const TensorSite& site : source.tensors) {
-    source.file.glance_at(site.message);
     if (const std::optional<TensorType> type = TensorProto(site.message).type(); type && !is_structural(*type))
       is_learned[site.definition] = type->element_count() > most_structural_elements && type->dtype != DType::i64;
   }

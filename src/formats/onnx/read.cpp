@@ -44,7 +44,6 @@ void add_metadata(graph::Model& model, const Source& source) {
   model.metadata = read_metadata(source.file.text());
   for (const Scope& scope : source.scopes) {
     for (const Mention& mention : scope.mentions) {
-      source.file.glance_at(mention.message);
       if (mention.kind == Mention::Kind::value_info)
         model.value_info_hash += hash_value(last_payload(mention.message, value_info_field::type));
     }

@@ -76,7 +76,6 @@ std::optional<std::int64_t> Source::integer_attribute(const Definition& node, st
 
 std::string_view Source::name_of(const Definition& definition) const {
   for (const Declaration& output : definition.outputs.of(declarations)) {
-    file.glance_at(output.name);
     if (!output.name.empty()) return output.name;
   }
   return {};

@@ -36,7 +36,7 @@ inline void hold(Reason& reason, Reason other) { reason = std::max(reason, other
 
 /// A graph input, an initializer, or an output of a node. An omitted output has an empty name.
 struct Declaration {
-  std::string_view name;
+  FileText name;
   Index definition = none;  ///< None for an input.
   Reason reason = Reason::none;
   bool is_read = false;
@@ -45,14 +45,14 @@ struct Declaration {
 
 /// A place where a value is named.
 struct Use {
-  std::string_view name;
+  FileText name;
   Index value = none;  ///< None if the name is empty or undefined.
 };
 
 /// A `TensorProto`.
 struct TensorSite {
-  std::string_view message;
-  std::string_view name;
+  FileText message;
+  FileText name;
   Index definition = none;
 };
 
@@ -65,7 +65,7 @@ struct SparseSite {
 
 struct Attribute {
   std::string_view name;
-  std::string_view message;
+  FileText message;
   AttributeType type = AttributeType::undefined;
   bool is_raw = false;        ///< `message` is no attribute, but other bytes that count for the definition.
   bool names_values = false;  ///< Its strings are names, which follow its node's inputs as more of them.
@@ -94,7 +94,7 @@ struct Definition {
     holder,  ///< Stands for training information, or for a function's attributes, as if that were a node.
   };
 
-  std::string_view message;
+  FileText message;
   Kind kind = Kind::node;
   Reason reason = Reason::none;
   bool stays_in_scope = false;  ///< It must not merge into an outer graph.
@@ -107,7 +107,7 @@ struct Definition {
 
 struct Port {
   Index index;  ///< A declaration for an input, and a use for an output.
-  std::string_view value_info;
+  FileText value_info;
   Index initializer = none;  ///< The definition of an input's default.
 };
 
@@ -117,13 +117,13 @@ struct Mention {
 
   Kind kind;
   Use use;
-  std::string_view message;  ///< Of a `value_info`.
-  Index node = none;         ///< Of a sharding spec.
+  FileText message;   ///< Of a `value_info`.
+  Index node = none;  ///< Of a sharding spec.
 };
 
 /// A graph or a function.
 struct Scope {
-  Parts messages;
+  std::vector<FileText> messages;
   Index owner = none;     ///< The definition whose attribute it is.
   Index function = none;  ///< The function that it is, or lies in.
   Index depth = 0;

@@ -70,7 +70,6 @@ class TensorReader {
     result_.list.resize(source_.tensors.size());
     for (std::size_t i = 0; i < source_.tensors.size(); ++i) {
       const TensorSite& site = source_.tensors[i];
-      source_.file.glance_at(site.message);
       try {
         f(site, result_.list[i]);
       } catch (const Error& error) {
@@ -227,9 +226,9 @@ std::size_t unnamed_bytes(const Tensors& tensors) {
     const std::byte* covered = file.data();
     auto range = std::ranges::lower_bound(ranges, covered, std::less{}, &Bytes::Span::data);
     for (; range != ranges.end() && std::less{}(range->data(), end); ++range) {
+      const Bytes::Visit visit(file, {std::min(covered, range->data()), range->data() + range->size()});
       add_gap(covered, range->data());
       covered = range->data() + range->size();
-      file.done_with(*range);
     }
     add_gap(covered, end);
   }

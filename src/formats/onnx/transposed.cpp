@@ -36,7 +36,8 @@ bool is_foldable(DType type) {
 
 }  // namespace
 
-std::vector<TransposedTwin> find_transposed_twins(const Source& source, const Lifted& lifted, const Plan& plan) {
+std::vector<TransposedTwin> find_transposed_twins(const Source& source, const Lifted& lifted, const Plan& plan,
+                                                  StaysAnyway stays_anyway) {
   const Range main = source.scopes[Source::main_scope].definitions;
   std::vector<const DenseAttr*> tensors(main.size());
   Set<const DenseAttr*> seen;
@@ -50,16 +51,18 @@ std::vector<TransposedTwin> find_transposed_twins(const Source& source, const Li
   if (pairs.empty()) return {};
 
   const std::vector<Readers> readers = readers_of_each(source, plan);
-  const auto cost_of_going = [&](Index i) {
-    return lifted.definitions[i].reason != Reason::none || readers[i] == Readers::none ? Readers::others : readers[i];
+  const auto cost_of_going = [&](Index i, Index twin) {
+    const bool must_stay = lifted.definitions[i].reason != Reason::none || readers[i] == Readers::none ||
+                           stays_anyway(tensors[i - main.first], tensors[twin - main.first]);
+    return must_stay ? Readers::others : readers[i];
   };
   std::vector<TransposedTwin> twins;
   for (const auto& [earlier, later] : pairs) {
     Index kept = main.first + static_cast<Index>(earlier);
     Index other = main.first + static_cast<Index>(later);
-    if (cost_of_going(kept) < cost_of_going(other)) std::swap(kept, other);
+    if (cost_of_going(kept, other) < cost_of_going(other, kept)) std::swap(kept, other);
     twins.push_back({kept, other,
-                     cost_of_going(other) != Readers::others && lifted.definitions[kept].reason == Reason::none &&
+                     cost_of_going(other, kept) != Readers::others && lifted.definitions[kept].reason == Reason::none &&
                          is_foldable(tensors[later]->type.dtype)});
   }
   return twins;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/file_text.hpp"
 #include "graph/schema.hpp"
 
 namespace congru::formats::onnx {
@@ -73,14 +74,26 @@ inline WireField next_field(std::string_view& message) {
 /// The occurrences of a message that is given more than once. Protobuf reads them as if they were joined.
 using Parts = std::vector<std::string_view>;
 
+inline WireField next_field(FileText& message) {
+  std::string_view rest = message;
+  const WireField field = next_field(rest);
+  message.remove_prefix(field.whole.size());
+  return field;
+}
+
 template <class F>
 void each_field(std::string_view message, F f) {
   while (!message.empty()) f(next_field(message));
 }
 
 template <class F>
-void each_field(const Parts& parts, F f) {
-  for (std::string_view message : parts) {
+void each_field(FileText message, F f) {
+  while (!message.empty()) f(next_field(message));
+}
+
+template <class Text, class F>
+void each_field(const std::vector<Text>& parts, F f) {
+  for (Text message : parts) {
     while (!message.empty()) f(next_field(message));
   }
 }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <congru/attr/dense_string.hpp>
+#include <random>
 
 #include "graph/blocks.hpp"
 #include "graph/diff/tally.hpp"
@@ -39,10 +40,11 @@ class Elements {
     return std::visit(widen, read_element(tensor_.type.dtype, tensor_.data.data(), i));
   }
 
-  /// The bytes of the elements from `first`, which is a multiple of eight, up to `last`. Empty for a splat.
-  [[nodiscard]] Bytes::Span block(std::size_t first, std::size_t last) const {
-    return tensor_.splat ? Bytes::Span()
-                         : tensor_.data.span().first((last * width_ + 7) / 8).subspan(first * width_ / 8);
+  /// Of the elements from `first`, which is a multiple of eight, up to `last`.
+  [[nodiscard]] Bytes::Visit visit(std::size_t first, std::size_t last) const {
+    return {tensor_.data, tensor_.splat
+                              ? Bytes::Span()
+                              : tensor_.data.span().first((last * width_ + 7) / 8).subspan(first * width_ / 8)};
   }
 
  private:
@@ -61,24 +63,31 @@ std::optional<DType> cast_between(const DenseAttr& a, const DenseAttr& b) {
   return a.type.dtype == b.type.dtype ? std::nullopt : std::optional(b.type.dtype);
 }
 
-/// It goes by the bits of the floats, where a tolerance does not say otherwise.
-ElementChanges compare_reals(const Reals& a, const Reals& b, Tolerance tolerance, std::optional<DType> cast) {
+std::size_t size_of(const Reals& tensor) { return TensorType{DType::f32, tensor.shape}.element_count(); }
+
+/// Passes on the values of some tensors of one size, a run of each at a time.
+template <std::size_t count, class F>
+void each_run(const std::array<const Reals*, count>& tensors, const F& f) {
   constexpr std::size_t at_once = 4096;
   constexpr std::size_t kept_resident = 1024 * at_once;
-  const std::size_t total = TensorType{DType::f32, a.shape}.element_count();
-  Tally tally(total, tolerance, cast);
-  std::vector<float> x(at_once);
-  std::vector<float> y(at_once);
-  for (std::size_t first = 0; first < total; first += at_once) {
-    const std::size_t count = std::min(at_once, total - first);
-    a.read(first, {x.data(), count});
-    b.read(first, {y.data(), count});
-    tally.add(std::span(x).first(count), std::span(y).first(count));
-    if ((first + at_once) % kept_resident == 0 || first + count == total) {
-      a.source.done_with(a.source.span());
-      b.source.done_with(b.source.span());
+  const std::size_t total = size_of(*tensors[0]);
+  std::vector<float> values(count * at_once);
+  for (std::size_t start = 0; start < total; start += kept_resident) {
+    std::array<std::optional<Bytes::Visit>, count> visits;
+    for (std::size_t i = 0; i < count; ++i) visits[i].emplace(tensors[i]->source);
+    for (std::size_t first = start; first < std::min(total, start + kept_resident); first += at_once) {
+      std::array<std::span<float>, count> runs;
+      for (std::size_t i = 0; i < count; ++i)
+        tensors[i]->read(first, runs[i] = {values.data() + i * at_once, std::min(at_once, total - first)});
+      f(runs);
     }
   }
+}
+
+/// It goes by the bits of the floats, where a tolerance does not say otherwise.
+ElementChanges compare_reals(const Reals& a, const Reals& b, Tolerance tolerance, std::optional<DType> cast) {
+  Tally tally(size_of(a), tolerance, cast);
+  each_run<2>({&a, &b}, [&](const auto& runs) { tally.add(runs[0], runs[1]); });
   return tally.changes();
 }
 
@@ -133,8 +142,10 @@ ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order or
   const std::size_t total = a.size();
   const std::size_t count = a.splat && b.splat ? 1 : total;
   Tally tally(total, tolerance, cast_between(a, b));
+  const Bytes::Visit across(b.data);  // Each row of `a` needs all of a transpose.
   for (std::size_t first = 0; first < count; first += block_elements) {
     const std::size_t last = std::min(count, first + block_elements);
+    const Bytes::Visit visits[] = {left.visit(first, last), right.visit(first, order == Order::same ? last : first)};
     for (std::size_t i = first; i < last; ++i) {
       const std::size_t j = order == Order::same ? i : transposed_index(shape[0], shape[1], i);
       const Number p = left.number(i);
@@ -148,10 +159,7 @@ ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order or
         tally.add(p, right.number(j), !same_type || tolerance.is_set());
       }
     }
-    a.data.done_with(left.block(first, last));
-    if (order == Order::same) b.data.done_with(right.block(first, last));
   }
-  if (order == Order::transposed) b.data.done_with(b.data.span());
   ElementChanges changes = tally.changes();
   if (count != total) changes.differing *= total;
   return changes;
@@ -177,22 +185,43 @@ Array<std::int64_t> squeezed(const Array<std::int64_t>& shape) {
 Samples samples_of(const DenseAttr& tensor, Order order) {
   const auto [start, count] = sampled_range(tensor.size());
   const Array<std::int64_t> shape = squeezed(tensor.type.shape);
+  const Bytes::Visit visit(tensor.data);
   Samples samples;
   for (std::size_t i = start; i < start + count; ++i) {
     const Number number = Elements(tensor).number(order == Order::same ? i : transposed_index(shape[1], shape[0], i));
     samples.push_back(number.real());
     if (kind_of(tensor.type.dtype) == DTypeKind::complex) samples.push_back(number.imag());
   }
-  tensor.data.done_with(tensor.data.span());
   return samples;
 }
 
 Samples samples_of(const Reals& tensor) {
   const auto [start, count] = sampled_range(TensorType{DType::f32, tensor.shape}.element_count());
   std::vector<float> samples(count);
+  const Bytes::Visit visit(tensor.source);
   tensor.read(start, samples);
-  tensor.source.done_with(tensor.source.span());
   return {samples.begin(), samples.end()};
+}
+
+Samples spread_samples_of(const Reals& tensor) {
+  constexpr std::size_t places = 32;
+  const Bytes::Visit visit(tensor.source);
+  std::vector<float> run(std::min<std::size_t>(4, size_of(tensor)));
+  std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): each tensor must give the same places.
+  Samples samples;
+  for (std::size_t i = 0; i < places; ++i) {
+    tensor.read(random() % (size_of(tensor) - run.size() + 1), run);
+    samples.insert(samples.end(), run.begin(), run.end());
+  }
+  return samples;
+}
+
+std::uint64_t value_hash(const Reals& tensor) {
+  std::uint64_t hash = 0;
+  each_run<1>({&tensor}, [&](const auto& runs) {
+    hash = hash_value(std::pair(hash, hash_bytes(runs[0].data(), runs[0].size_bytes())));
+  });
+  return hash;
 }
 
 std::uint64_t unordered_hash(const DenseAttr& tensor) {
@@ -202,8 +231,8 @@ std::uint64_t unordered_hash(const DenseAttr& tensor) {
   std::uint64_t sum = 0;
   for (std::size_t first = 0; first < count; first += block_elements) {
     const std::size_t last = std::min(count, first + block_elements);
+    const Bytes::Visit visit = elements.visit(first, last);
     for (std::size_t i = first; i < last; ++i) sum += hash_value(elements.bits(i));
-    tensor.data.done_with(elements.block(first, last));
   }
   return sum;
 }

@@ -38,6 +38,12 @@ using Samples = std::vector<double>;
 Samples samples_of(const DenseAttr& tensor, Order order);
 Samples samples_of(const Reals& tensor);
 
+/// From all over it, which costs more pages than `samples_of`.
+Samples spread_samples_of(const Reals& tensor);
+
+/// The same for tensors that hold the same values, whatever their element types.
+std::uint64_t value_hash(const Reals& tensor);
+
 /// The same for tensors that hold the same elements in any order.
 std::uint64_t unordered_hash(const DenseAttr& tensor);
 

@@ -126,9 +126,10 @@ class Reporter {
   [[nodiscard]] std::string name(const std::string& text) const { return in_full_ ? text : shortened(text); }
 
   void summarize(std::string_view a, std::string_view b) {
-    const std::string verdict = !diff_.changes.empty() ? "differ: " + counted(diff_.changes.size(), "change")
-                                : diff_.is_by_content  ? "agree: the graph reads every weight"
-                                                       : "are the same";
+    const std::string verdict = !diff_.changes.empty()       ? "differ: " + counted(diff_.changes.size(), "change")
+                                : diff_.is_by_content        ? "agree: the graph reads every weight"
+                                : diff_.renamed_weights != 0 ? "agree: they hold the same weights"
+                                                             : "are the same";
     lines_.push_back(line(Tone::heading, fmt::format("{} and {} {}", a, b, verdict)));
     if (diff_.same_weights != 0 && (diff_.is_by_content || !diff_.changes.empty())) {
       const std::string transposed = fmt::format(", {} of them transposed", with_commas(diff_.transposed_weights));
@@ -139,9 +140,12 @@ class Reporter {
     if (diff_.ignored != 0) say("ignored: " + counted(diff_.ignored, "weight"));
     if (!diff_.uncounted.empty()) say("different, but not counted: " + some_of(diff_.uncounted));
     if (!diff_.is_by_content && diff_.renamed_weights != 0)
-      say(fmt::format("not checked: the names of {}, which were paired by their values",
+      say(fmt::format("not checked: the places of {} that have other names, and were paired by value",
                       counted(diff_.renamed_weights, "tensor")));
+    if (diff_.reordered_weights != 0)
+      say("with each head's rows interleaved in GGUF: " + counted(diff_.reordered_weights, "tensor"));
     if (!diff_.is_by_content) return;
+    if (!diff_.quantised_copies.empty()) say("left out, as quantised copies: " + some_of(diff_.quantised_copies));
     std::vector<std::string> unchecked{"what the graph computes"};
     if (diff_.renamed_weights != 0)
       unchecked.push_back(

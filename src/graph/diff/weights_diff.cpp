@@ -9,6 +9,7 @@
 #include "graph/diff/closeness.hpp"
 #include "graph/diff/namesakes.hpp"
 #include "graph/diff/renaming.hpp"
+#include "graph/diff/rotary.hpp"
 
 namespace congru::graph {
 namespace {
@@ -18,7 +19,7 @@ using Unpaired = Map<std::string_view, const Weight*>;
 class WeightMatcher {
  public:
   WeightMatcher(const Model& a, const Model& b, const Leniency& leniency)
-      : b_(b), leniency_(leniency), do_names_count_(a.settings.has_value() == b.settings.has_value()) {
+      : a_(a), b_(b), leniency_(leniency), do_names_count_(a.settings.has_value() == b.settings.has_value()) {
     if (a.settings && b.settings) compare_settings(*a.settings, *b.settings);
     for (const auto& [model, unpaired] : {std::pair(&a, &old_), {&b, &new_}}) {
       for (const Weight& weight : model->weights) {
@@ -33,6 +34,7 @@ class WeightMatcher {
     }
     pair_by_bits(true);
     pair_by_closeness();
+    if (!do_names_count_) pair_by_spread_samples();
     pair_by_renamings();
     pair_by_bits(false);
   }
@@ -104,9 +106,68 @@ class WeightMatcher {
       }
       return all;
     };
-    const std::vector<Sampled> before = sampled(old_);
-    const std::vector<Sampled> after = sampled(new_);
+    std::vector<Sampled> before = sampled(old_);
+    std::vector<Sampled> after = sampled(new_);
+    pair_by_values(before, after, names);
     for (const auto& [i, j] : closest_pairs(before, after)) pair(names[before[i].id], names[after[j].id]);
+  }
+
+  /// Where the samples cannot tell tensors apart, or say nothing, all their values do. Those it pairs leave the lists.
+  void pair_by_values(std::vector<Sampled>& before, std::vector<Sampled>& after,
+                      const std::vector<std::string_view>& names) {
+    const auto key_of = [](const Sampled& one) { return hash_value(std::tie(one.kind, one.samples)); };
+    std::map<std::uint64_t, std::array<std::size_t, 2>> counts;
+    for (const Sampled& one : before) ++counts[key_of(one)][0];
+    for (const Sampled& one : after) ++counts[key_of(one)][1];
+    const auto value_key = [&](const Sampled& one, const Unpaired& side) -> std::optional<std::uint64_t> {
+      const auto [here, there] = counts.at(key_of(one));
+      const bool is_in_doubt =
+          here * there > 1 || (here * there == 1 && sampled_distance(one.samples, one.samples) != 0);
+      const std::optional<Reals> values = is_in_doubt ? reals_of(side.at(names[one.id])->value) : std::nullopt;
+      return values ? std::optional(one.kind + value_hash(*values)) : std::nullopt;
+    };
+    std::multimap<std::uint64_t, std::string_view> waiting;
+    for (const Sampled& one : before) {
+      if (const auto key = value_key(one, old_)) waiting.emplace(*key, names[one.id]);
+    }
+    for (const Sampled& one : after) {
+      const auto key = value_key(one, new_);
+      if (key && waiting.contains(*key)) pair(waiting.extract(waiting.lower_bound(*key)).mapped(), names[one.id]);
+    }
+    std::erase_if(before, [&](const Sampled& one) { return !old_.contains(names[one.id]); });
+    std::erase_if(after, [&](const Sampled& one) { return !new_.contains(names[one.id]); });
+  }
+
+  /// For what a conversion has reordered, and what is mostly zeros.
+  void pair_by_spread_samples() {
+    std::vector<std::string_view> names;
+    const auto sampled = [&](const Model& model, const Unpaired& weights) {
+      std::vector<Sampled> all;
+      for (const auto& [name, weight] : weights) {
+        for (const std::optional<Reals>& values : {reals_of(weight->value), with_heads_in_halves(model, *weight)}) {
+          if (values) all.push_back({names.size(), hash_value(values->shape), spread_samples_of(*values)});
+        }
+        names.push_back(name);
+      }
+      return all;
+    };
+    const std::vector<Sampled> before = sampled(a_, old_);
+    const std::vector<Sampled> after = sampled(b_, new_);
+    for (const auto& [i, j] : closest_pairs(before, after)) pair(names[before[i].id], names[after[j].id]);
+  }
+
+  /// A weight, with its rows in the order of its partner in a checkpoint.
+  Valued aligned(const Model& model, const Weight& weight, const Weight& partner) {
+    const std::optional<Reals> undone = do_names_count_ ? std::nullopt : with_heads_in_halves(model, weight);
+    const std::optional<Reals> other = undone ? reals_of(partner.value) : std::nullopt;
+    const auto distance = [&](const std::optional<Reals>& own) {
+      return own ? sampled_distance(spread_samples_of(*own), spread_samples_of(*other)) : 1;
+    };
+    if (!other || other->shape != undone->shape ||
+        distance(undone) >= std::min(farthest_version, distance(reals_of(weight.value))))
+      return {weight.value};
+    ++result_.reordered_weights;
+    return {weight.value, undone};
   }
 
   void pair_by_renamings() {
@@ -140,13 +201,20 @@ class WeightMatcher {
                                  .after = weight.name});
     }
     if (old.value == weight.value) return count_same(result_, weight);
-    std::optional<Change> change = weight_change({old.value}, {weight.value}, leniency_.tolerance);
+    const Valued before = aligned(a_, old, weight);
+    const Valued after = aligned(b_, weight, old);
+    std::optional<Change> change = weight_change(before, after, leniency_.tolerance);
+    if (change && (before.dequantised || after.dequantised)) {
+      if (!change->cast && change->elements && change->elements->differing == 0) return count_same(result_, weight);
+      change->is_dequantised = old.value.as<BlockAttr>() || weight.value.as<BlockAttr>();
+    }
     if (!change) return void(++result_.within_tolerance);
     change->name = weight.name;
     if (old.name != weight.name) change->old_name = old.name;
     result_.changes.push_back(*std::move(change));
   }
 
+  const Model& a_;
   const Model& b_;
   const Leniency& leniency_;
   bool do_names_count_;  // A conversion to GGUF renames every tensor.
