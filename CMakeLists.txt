@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(congru VERSION 0.1.0 LANGUAGES CXX
+project(congru VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Values, containers, structural identity and interned constants for tensor compilers")
 
 option(CONGRU_BUILD_LIBRARY "Build congru::congru and congru::loops; without it there is only congru::fixed" ON)

@@ -13,7 +13,7 @@ if(TARGET congru_cli)
 endif()
 
 configure_file(cmake/congru-config.cmake.in congru-config.cmake @ONLY)
-write_basic_package_version_file(congru-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(congru-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/congru-config.cmake ${PROJECT_BINARY_DIR}/congru-config-version.cmake
         DESTINATION ${config_dir})
 

@@ -31,4 +31,4 @@ Ref<Dialect> StringAttr::dialect(const Context& context) const {
 
 }  // namespace congru
 
-CONGRU_ATTR_NODES(CONGRU_COMPILE_NODE)
+CONGRU_DETAIL_ATTR_NODES(CONGRU_COMPILE_NODE)

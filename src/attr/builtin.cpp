@@ -32,4 +32,4 @@ void DictionaryAttr::canonicalize() {
 
 }  // namespace congru
 
-CONGRU_BUILTIN_NODES(CONGRU_COMPILE_NODE)
+CONGRU_DETAIL_BUILTIN_NODES(CONGRU_COMPILE_NODE)

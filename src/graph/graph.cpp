@@ -116,4 +116,4 @@ std::optional<TensorType> tensor_type(const Ref<Attr>& value) {
 
 }  // namespace congru::graph
 
-CONGRU_GRAPH_NODES(CONGRU_COMPILE_NODE)
+CONGRU_DETAIL_GRAPH_NODES(CONGRU_COMPILE_NODE)

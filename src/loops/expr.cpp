@@ -241,4 +241,4 @@ Value Boxing<loops::Expr>::unbox(const loops::Expr& expr) {
 
 }  // namespace congru
 
-CONGRU_LOOPS_EXPR_NODES(CONGRU_COMPILE_NODE)
+CONGRU_DETAIL_LOOPS_EXPR_NODES(CONGRU_COMPILE_NODE)

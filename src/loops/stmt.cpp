@@ -147,4 +147,4 @@ void Kernel::check() const {
 
 }  // namespace congru::loops
 
-CONGRU_LOOPS_STMT_NODES(CONGRU_COMPILE_NODE)
+CONGRU_DETAIL_LOOPS_STMT_NODES(CONGRU_COMPILE_NODE)

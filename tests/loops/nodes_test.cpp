@@ -115,7 +115,7 @@ TEST(LoopNodes, EveryFieldCountsUnlessItIsANameOrATag) {
   });
   std::size_t declared = 0;
 #define COUNT_NODE(T) ++declared;
-  CONGRU_LOOPS_EXPR_NODES(COUNT_NODE) CONGRU_LOOPS_STMT_NODES(COUNT_NODE);
+  CONGRU_DETAIL_LOOPS_EXPR_NODES(COUNT_NODE) CONGRU_DETAIL_LOOPS_STMT_NODES(COUNT_NODE);
   EXPECT_EQ(kinds.size(), declared);
   for (const std::string& field : fields) EXPECT_TRUE(changed_fields.contains(field)) << field << " was never changed";
   EXPECT_EQ(ignored, (Set<std::string>{"tag", "loops.Kernel.name", "loops.Var.name", "loops.LocalBuffer.name",

@@ -81,3 +81,17 @@ def test_every_option_is_in_the_man_page_the_completions_and_the_manual():
         assert set(sh("bash", "-c", script).split()) == options
         for text in (manual, (ROOT / "share/completion/_congru").read_text(), (ROOT / "docs/command.md").read_text()):
             assert all(option in text for option in options)
+
+
+def test_every_public_name_is_in_the_manual():
+    words = set(re.findall(r"\w+", " ".join(page.read_text() for page in ROOT.glob("docs/*.md"))))
+    types = r"^(?:struct|class|enum class|using|concept|#define) (\w+)"
+    functions = r"^(?![ /#}]|template|static_assert|CONGRU)[^(=\n]*?[ &*](\w+)\("
+    missing = set()
+    for header in ROOT.glob("include/congru/**/*.hpp"):
+        if "detail" not in header.parts:
+            text = re.sub(
+                r"(?ms)^namespace (\w+::)*detail\b.*?^\}  // namespace (\w+::)*detail", "", header.read_text()
+            )
+            missing |= {name for form in (types, functions) for name in re.findall(form, text, re.MULTILINE)} - words
+    assert {name for name in missing if not name.startswith("CONGRU_DETAIL_")} == set()

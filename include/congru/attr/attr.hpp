@@ -62,7 +62,7 @@ struct DistinctAttr : Attr {
 }  // namespace congru
 
 // clang-format off
-#define CONGRU_ATTR_NODES(EACH) \
+#define CONGRU_DETAIL_ATTR_NODES(EACH) \
   EACH(Dialect) EACH(TypeAttr) EACH(StringAttr) EACH(DistinctAttr)
 // clang-format on
-CONGRU_ATTR_NODES(CONGRU_EXTERN_NODE)
+CONGRU_DETAIL_ATTR_NODES(CONGRU_EXTERN_NODE)

@@ -64,7 +64,7 @@ struct DictionaryAttr : Attr {
 }  // namespace congru
 
 // clang-format off
-#define CONGRU_BUILTIN_NODES(EACH) \
+#define CONGRU_DETAIL_BUILTIN_NODES(EACH) \
   EACH(BoolAttr) EACH(IntegerAttr) EACH(FloatAttr) EACH(ArrayAttr) EACH(DictionaryAttr)
 // clang-format on
-CONGRU_BUILTIN_NODES(CONGRU_EXTERN_NODE)
+CONGRU_DETAIL_BUILTIN_NODES(CONGRU_EXTERN_NODE)

@@ -5,9 +5,9 @@
 // Only glibc, from 2.32 on, says whether there are threads.
 #if __has_include(<sys/single_threaded.h>)
 #include <sys/single_threaded.h>
-#define CONGRU_HAS_ONE_THREAD (__libc_single_threaded != 0)
+#define CONGRU_DETAIL_HAS_ONE_THREAD (__libc_single_threaded != 0)
 #else
-#define CONGRU_HAS_ONE_THREAD false
+#define CONGRU_DETAIL_HAS_ONE_THREAD false
 #endif
 
 namespace congru::detail {
@@ -17,14 +17,14 @@ namespace congru::detail {
 class Count {
  public:
   void retain() const noexcept {
-    CONGRU_HAS_ONE_THREAD ? void(++value_) : void(__atomic_fetch_add(&value_, 1, __ATOMIC_RELAXED));
+    CONGRU_DETAIL_HAS_ONE_THREAD ? void(++value_) : void(__atomic_fetch_add(&value_, 1, __ATOMIC_RELAXED));
   }
   /// For an object that no other thread can have seen yet.
   void retain_unshared() const noexcept { ++value_; }
 
   /// True for the last holder, who must free the object. A sole holder pays for no atomic write.
   [[nodiscard]] bool release() const noexcept {
-    if (CONGRU_HAS_ONE_THREAD) return --value_ == 0;
+    if (CONGRU_DETAIL_HAS_ONE_THREAD) return --value_ == 0;
     return unique() || __atomic_sub_fetch(&value_, 1, __ATOMIC_ACQ_REL) == 0;
   }
 

@@ -11,7 +11,7 @@
   }                                                \
   static constexpr ::std::string_view congru_line = #__VA_ARGS__
 
-#define CONGRU_DECLARE_NODE(identity, name, ...)                                                              \
+#define CONGRU_DETAIL_DECLARE_NODE(identity, name, ...)                                                       \
   void congru_announce() const { (void)::congru::detail::announced<::std::remove_cvref_t<decltype(*this)>>; } \
   static constexpr ::congru::Identity congru_identity = ::congru::Identity::identity;                         \
   static constexpr ::std::string_view congru_name = name;                                                     \
@@ -22,14 +22,14 @@
 /// one is made, rewritten or loaded. A changed copy first gets `void rebuilt_from(const T& original)`. With
 /// `std::string congru_text() const`, it prints as that. With `bool congru_commutes() const`, its commutative fields
 /// are so only where that holds. Where `bool congru_is_implicit() const` holds, it has its one child's fingerprint.
-#define CONGRU_NODE(name, ...) CONGRU_DECLARE_NODE(structural, name, __VA_ARGS__)
+#define CONGRU_NODE(name, ...) CONGRU_DETAIL_DECLARE_NODE(structural, name, __VA_ARGS__)
 /// Declares a variable: equal to itself, and to one that is bound at the corresponding place.
-#define CONGRU_VARIABLE(name, ...) CONGRU_DECLARE_NODE(variable, name, __VA_ARGS__)
+#define CONGRU_VARIABLE(name, ...) CONGRU_DETAIL_DECLARE_NODE(variable, name, __VA_ARGS__)
 /// Declares a node that is equal only to itself.
-#define CONGRU_DISTINCT(name, ...) CONGRU_DECLARE_NODE(distinct, name, __VA_ARGS__)
+#define CONGRU_DISTINCT(name, ...) CONGRU_DETAIL_DECLARE_NODE(distinct, name, __VA_ARGS__)
 /// Declares a node that matches anything when it stands in a pattern, or only what its
 /// `bool matches(const Ref<>&) const` accepts.
-#define CONGRU_WILDCARD(name, ...) CONGRU_DECLARE_NODE(wildcard, name, __VA_ARGS__)
+#define CONGRU_WILDCARD(name, ...) CONGRU_DETAIL_DECLARE_NODE(wildcard, name, __VA_ARGS__)
 
 /// Optional, to speed up the build of a large IR. Every file that sees a node compiles its description, unless
 /// the header has the first of these for it and one source file has the second. Write them at global scope.

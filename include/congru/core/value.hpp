@@ -17,7 +17,7 @@ struct AnyBox : Node {};
 template <class Container>
 struct Box : AnyBox {
   Container items;
-  CONGRU_DECLARE_NODE(box, "", items);
+  CONGRU_DETAIL_DECLARE_NODE(box, "", items);
 };
 
 /// Copies the items of a box of another C++ type. Returns false if its layout differs, or an element does not fit.

@@ -182,9 +182,9 @@ struct Program : Node {
 }  // namespace congru::graph
 
 // clang-format off
-#define CONGRU_GRAPH_NODES(EACH) \
+#define CONGRU_DETAIL_GRAPH_NODES(EACH) \
   EACH(graph::Input) EACH(graph::Unbound) EACH(graph::Constant) EACH(graph::Operator) EACH(graph::Op) \
   EACH(graph::Result) EACH(graph::Graph) EACH(graph::AttributeRef) EACH(graph::SparseAttr) EACH(graph::OpaqueAttr) \
   EACH(graph::BlockAttr) EACH(graph::ElidedAttr) EACH(graph::Function) EACH(graph::Program)
 // clang-format on
-CONGRU_GRAPH_NODES(CONGRU_EXTERN_NODE)
+CONGRU_DETAIL_GRAPH_NODES(CONGRU_EXTERN_NODE)

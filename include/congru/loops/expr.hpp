@@ -9,7 +9,7 @@ namespace congru::loops {
 struct Expr : Node {};
 
 /// What follows from an expression's fields. A node works it out when it is made, and refuses operands of
-/// the wrong type. Elements are `bool`, `i8` to `i64`, `f16`, `bf16`, `f32` or `f64`.
+/// the wrong type. Elements are `bool`, `i8` to `i64`, `u8` to `u64`, `f16`, `bf16`, `f32` or `f64`.
 struct Facts {
   std::optional<DType> type;  ///< Unknown only where a wildcard hides it.
   std::uint32_t size = 1;     ///< Its nodes, counted as a tree. It saturates.
@@ -280,7 +280,7 @@ struct congru::Boxing<congru::loops::FloatConst> {
 };
 
 // clang-format off
-#define CONGRU_LOOPS_EXPR_NODES(EACH) \
+#define CONGRU_DETAIL_LOOPS_EXPR_NODES(EACH) \
   EACH(loops::LocalBuffer) EACH(loops::BufferParam) EACH(loops::Var) EACH(loops::Param) EACH(loops::IntConst) \
   EACH(loops::FloatConst) EACH(loops::BoolConst) EACH(loops::AnyExpr) EACH(loops::Add) EACH(loops::Mul) \
   EACH(loops::Min) EACH(loops::Max) EACH(loops::EQ) EACH(loops::NE) EACH(loops::LAnd) EACH(loops::LOr) \
@@ -291,4 +291,4 @@ struct congru::Boxing<congru::loops::FloatConst> {
   EACH(loops::Ceil) EACH(loops::Load) EACH(loops::LoadAtVersion) EACH(loops::IfExpr) EACH(loops::Cast) \
   EACH(loops::Intrinsic)
 // clang-format on
-CONGRU_LOOPS_EXPR_NODES(CONGRU_EXTERN_NODE)
+CONGRU_DETAIL_LOOPS_EXPR_NODES(CONGRU_EXTERN_NODE)

@@ -219,9 +219,9 @@ struct Kernel : Node {
 }  // namespace congru::loops
 
 // clang-format off
-#define CONGRU_LOOPS_STMT_NODES(EACH) \
+#define CONGRU_DETAIL_LOOPS_STMT_NODES(EACH) \
   EACH(loops::StmtSeq) EACH(loops::VarDef) EACH(loops::Store) EACH(loops::ReduceTo) EACH(loops::Alloc) \
   EACH(loops::Free) EACH(loops::For) EACH(loops::If) EACH(loops::Assert) EACH(loops::Assume) EACH(loops::Eval) \
   EACH(loops::MatMul) EACH(loops::MarkVersion) EACH(loops::Any) EACH(loops::Kernel)
 // clang-format on
-CONGRU_LOOPS_STMT_NODES(CONGRU_EXTERN_NODE)
+CONGRU_DETAIL_LOOPS_STMT_NODES(CONGRU_EXTERN_NODE)
