@@ -16,12 +16,29 @@ namespace congru {
 namespace detail {
 namespace {
 
-/// A replacement may lead to this many others, one from the next, and ten more for each node that has been seen.
-constexpr std::size_t longest_chain = 100'000;
-/// On the way, a list may outgrow all before it this often, and reach that length. Both also rise with the nodes seen.
-constexpr std::size_t most_growths = 5000;
-constexpr std::size_t longest_list = 1'000'000;
 constexpr std::size_t most_passes = 1000;
+
+/// Tells rules that loop from those that only have much to do. Every limit rises with the nodes seen.
+class LoopWatch {
+ public:
+  void count_node() { ++nodes_; }
+
+  /// A rule has fired on a list of that `width`, after `earlier` replacements that each led to the next.
+  bool is_looping(std::size_t earlier, std::size_t width) {
+    if (earlier == 0) first_width_ = width, widest_ = growths_ = 0;
+    growths_ += width > widest_;
+    widest_ = std::max(widest_, width);
+    return earlier > longest_chain + 10 * nodes_ || growths_ > most_growths + nodes_ ||
+           widest_ > longest_list + 10 * std::max(nodes_, first_width_);
+  }
+
+ private:
+  static constexpr std::size_t longest_chain = 100'000;
+  static constexpr std::size_t most_growths = 5000;  // How often a list may outgrow all before it in the chain.
+  static constexpr std::size_t longest_list = 1'000'000;
+
+  std::size_t nodes_ = 0, first_width_ = 0, widest_ = 0, growths_ = 0;
+};
 
 bool looks_through(const Pattern& pattern) {
   return pattern->is == Pattern::Is::through || std::ranges::any_of(pattern->parts, looks_through);
@@ -124,7 +141,7 @@ class Pass {
 
  private:
   [[gnu::always_inline]] Ref<> visit(const Node& node) {
-    if (mutator_->revisits() == 0) ++nodes_;
+    if (mutator_->revisits() == 0) watch_.count_node();
     RuleIndex::Candidates candidates;
     index_.find(node, candidates);
     return candidates.empty() ? nullptr : try_each(node, candidates.from(0));
@@ -152,7 +169,7 @@ class Pass {
       if (is_checked && guard_.is_ambiguous(match, *built))
         return needs_fresh_variables = renamings < depth_of(rule.pattern);
       if (is_checked && guard_.escapes(node, built)) return false;
-      if (is_checked) settle(match);
+      width_ = is_checked ? settle(match) : 0;
       replacement = std::move(built);
       return true;
     };
@@ -173,7 +190,8 @@ class Pass {
     }
   }
 
-  void settle(const Match& match) {
+  /// Returns the length of its longest list.
+  std::size_t settle(const Match& match) {
     const Node& node = mutator_->keep(ref_to(match.root()));
     const auto settle_child = [&](Child child) { mutator_->settle(*child.node); };
     std::size_t width = 0;
@@ -184,19 +202,14 @@ class Pass {
       for (std::size_t i = 0; capture.type && capture.type->holds_nodes && i < capture.count; ++i)
         each_child(*capture.type, match.captured.element(capture, i).data, settle_child);
     }
-    if (mutator_->revisits() == 0) widest_ = growths_ = 0;
-    growths_ += width > widest_;
-    widest_ = std::max(widest_, width);
+    return width;
   }
 
   Ref<> fire(std::uint32_t rule, const Node& node, Ref<> replacement) {
     constexpr std::size_t remembered = 64;
     if (latest_.size() == 2 * remembered) latest_.erase(latest_.begin(), latest_.begin() + remembered);
     latest_.push_back(rule);
-    if (mutator_->revisits() > longest_chain + 10 * nodes_ || growths_ > most_growths + nodes_ ||
-        (mutator_->revisits() != 0 && widest_ > longest_list + 10 * std::max(nodes_, first_width_)))
-      fail_to_end();
-    if (mutator_->revisits() == 0) first_width_ = widest_;
+    if (watch_.is_looping(mutator_->revisits(), width_)) fail_to_end();
     if (trace_) {
       const String& name = rules_[rule].name;
       trace_->steps.push_back({name, summary_of(node).is_sealed ? ref_to(node) : nullptr, replacement});
@@ -213,8 +226,8 @@ class Pass {
   std::vector<std::uint32_t>& latest_;
   Mutator* mutator_ = nullptr;
   ScopeGuard guard_;
-  std::size_t nodes_ = 0;
-  std::size_t first_width_ = 0, widest_ = 0, growths_ = 0;  // Of lists, in the present chain of replacements.
+  LoopWatch watch_;
+  std::size_t width_ = 0;  // Of the latest match.
   bool has_fired_ = false;
 };
 
