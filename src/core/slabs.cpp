@@ -3,6 +3,7 @@
 // theirs. A slab with no block in use can serve any size, and past a small reserve it goes back to the system.
 #include <sys/mman.h>
 
+#include <cassert>
 #include <congru/core/ref.hpp>
 #include <vector>
 
@@ -54,6 +55,7 @@ class Slabs {
   void give_back(Block* blocks, std::size_t size) noexcept {
     while (Block* block = blocks) {
       Slab& slab = *Slab::of(block);
+      assert(slab.taken != 0 && (std::bit_cast<std::uintptr_t>(block) % slab_size - sizeof(Slab)) % size == 0);
       if (slab.is_full(size)) enlist(slab, size);
       blocks = std::exchange(block->next, std::exchange(slab.free, block));
       if (--slab.taken == 0) retire(slab);

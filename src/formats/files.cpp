@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <congru/formats/files.hpp>
 #include <congru/graph/words.hpp>
 #include <congru/structure/equal.hpp>

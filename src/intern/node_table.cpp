@@ -1,5 +1,10 @@
+// A thread enters its own gate and probes from the key's home. On a miss it makes the node, claims the free slot's word
+// by compare-and-swap, and then publishes the node; a reader that meets the word first waits for that. Room is handed
+// out in batches of tickets, so probing always ends at a free slot. A thread that gets none takes every gate, drops the
+// nodes that only the table holds, and resizes.
 #include "intern/node_table.hpp"
 
+#include <cassert>
 #include <congru/core/fields.hpp>
 
 #include "core/process_lock.hpp"
@@ -197,6 +202,7 @@ Ref<> NodeTable::get(const NodeType& type, const Node& key, KeyDigest digest, Fu
 }
 
 bool NodeTable::publish(Slot& slot, const Node& node, KeyDigest digest, Tally& tally) const {
+  assert(tally.tickets != 0);
   std::uint64_t empty = 0;
   if (!std::atomic_ref(slot.word).compare_exchange_strong(empty, slot_word(node, digest.hash),
                                                           std::memory_order_relaxed))
@@ -264,7 +270,7 @@ void NodeTable::drop(std::vector<Ref<>> orphans) {
 void NodeTable::remove(const Node& node) {
   const KeyDigest digest = finished(KeyDigest(type_of(node), node));
   std::size_t hole = home(digest.hash);
-  while (slots_[hole].node != &node) hole = next(hole);
+  for (; slots_[hole].node != &node; hole = next(hole)) assert(slots_[hole].node);
   // Later entries move back, unless that would put them before their home.
   const std::size_t mask = slots_.size() - 1;
   for (std::size_t i = next(hole); slots_[i].node; i = next(i)) {
@@ -305,6 +311,7 @@ void NodeTable::resize() {
     }
   }
   room_ = static_cast<std::ptrdiff_t>(wanted / 8 * (wanted <= cached_slots ? 2 : 5) - entries);
+  assert(room_ > 0);
   byte_allowance_ = std::max(least_byte_allowance, old_bytes_);
 }
 

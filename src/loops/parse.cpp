@@ -1,3 +1,5 @@
+// Statements nest to any depth, so the blocks that are open lie on a stack. Each has a header, such as a `For` without
+// its body, which becomes a node when the block closes.
 #include <congru/loops/build.hpp>
 #include <congru/loops/text.hpp>
 

@@ -1,3 +1,5 @@
+// A node of a built type is one block of slots: its nearest C++ base, and then each field. A Blueprint has every slot's
+// offset and default, so one set of hooks makes, copies and ends the nodes of all such types.
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -1,3 +1,7 @@
+// A walk over both terms that goes only where they differ. At each place the Comparer is asked first. If it finds the
+// two equal, it also takes in what they define, so that later uses correspond. If not, they are taken apart: a record
+// by its fields, a list by an alignment, a multiset by cancelling equal elements, and a nest of binders level by level.
+// What cannot be taken apart is reported, with its path from the Trail.
 #include <algorithm>
 #include <congru/structure/diff.hpp>
 #include <congru/structure/print.hpp>

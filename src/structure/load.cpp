@@ -1,3 +1,6 @@
+// Each saved type gets a Plan, which says where its saved fields go in today's declaration. Nodes were saved children
+// first, so one loop makes them all. A node that the program cannot have is passed over, and that refusal spreads to
+// the nodes that need it. It is an error only if it reaches the root: a field that is gone may have been its only user.
 #include <fmt/format.h>
 
 #include <congru/containers/map.hpp>

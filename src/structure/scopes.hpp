@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <congru/reflect/detail/stack.hpp>
 
 #include "structure/variable_sets.hpp"
@@ -11,6 +12,7 @@ class Scopes {
  public:
   /// A binding of zero means free.
   void bind(const Node& variable, std::uint64_t binding) {
+    assert(is_variable(variable));
     const std::uint64_t serial = summary_of(variable).newest_variable;
     std::uint64_t& current = bindings_[&variable];
     frames_.push({&variable, binding, current, oldest_});

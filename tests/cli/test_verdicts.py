@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import ROOT, IO, changes, digest, model, noise, refusal, report, run, save
+from harness import IO, ROOT, changes, digest, model, noise, refusal, report, run, save
 from safetensors.numpy import save_file
 
 W, V, B = noise(24, 16), noise(24, 16, seed=1), noise(16)

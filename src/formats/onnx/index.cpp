@@ -1,3 +1,5 @@
+// One pass over a model's protobuf, which decodes no tensor. A subgraph is not entered where it is found, but added to
+// the list of scopes that are still to do. So nothing recurses, and each scope's entries lie together in the tables.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,31 +12,6 @@ namespace {
 template <class Table>
 Index count(const Table& table) {
   return static_cast<Index>(table.size());
-}
-
-std::string_view domain_or_default(std::string_view domain) { return domain.empty() ? default_domain : domain; }
-
-/// The specification gives a domain that is imported twice its highest version, and ONNX Runtime its last.
-Opsets read_opsets(const Parts& imports, Edition edition) {
-  Opsets opsets;
-  Opsets last;
-  for (const std::string_view message : imports) {
-    std::int64_t version = 0;
-    each_field(message, [&](const WireField& field) {
-      if (field.key == opset_field::version) version = field.integer();
-    });
-    const String domain = domain_or_default(last_payload(message, opset_field::domain));
-    const std::int64_t earlier = opsets.get_or_set(domain, version);
-    if (earlier != version) opsets.set(domain, edition == Edition::first ? 0 : std::max(earlier, version));
-    last.set(domain, version);
-  }
-  for (const auto& [domain, version] : last) {
-    if (edition == Edition::first || version == opsets.at(domain)) continue;
-    opsets.set(domain.str() + "#highest", std::int64_t{opsets.at(domain)});
-    opsets.set(domain.str() + "#last", version);
-    opsets.set(domain, 0);
-  }
-  return opsets;
 }
 
 /// Fills a Source's tables, one scope after another, so that each scope's entries are consecutive.

@@ -1,3 +1,5 @@
+// Definitions become terms in the order of their dependencies, so each finds its operands made. A TermNumbering gives
+// equal terms one object, and a definition that must not merge gets an identity of its own.
 #include "formats/onnx/lift.hpp"
 
 #include <fmt/format.h>

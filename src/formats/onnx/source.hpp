@@ -213,6 +213,11 @@ inline std::span<const std::string_view> naming_attributes(std::string_view doma
   return op == "Gradient" && domain.ends_with(".training") ? of_gradient : std::span<const std::string_view>();
 }
 
+inline std::string_view domain_or_default(std::string_view domain) { return domain.empty() ? default_domain : domain; }
+
+/// The specification gives a domain that is imported twice its highest version, and ONNX Runtime its last.
+Opsets read_opsets(const Parts& imports, Edition edition);
+
 /// Runs `work` on a file's protobuf, and turns any failure into an error that names the file.
 void reading_protobuf(const InputFile& file, FunctionRef<void()> work);
 

@@ -1,3 +1,6 @@
+// Two programs are flattened into one numbered Comparison, and an Alignment pairs the vertices that play the same part.
+// Each pair gives its changes of attribute, weight or edge. The vertices without a partner form Regions, and each of
+// those is one change.
 #include "graph/diff/program_diff.hpp"
 
 #include <fmt/ranges.h>

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <congru/reflect/detail/stack.hpp>
 
 namespace congru::detail {
@@ -35,6 +36,7 @@ class Agenda {
 
   /// Puts a task after all that the current one will defer. Call it before any is.
   void defer_to_end(const Task& task) {
+    assert(tasks_.size() == settled_);
     tasks_.push(task);
     settled_ = tasks_.size();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <congru/core/ref.hpp>
 #include <memory>
 #include <span>
@@ -30,6 +31,7 @@ class Memo {
 
   /// The key's value, which starts as `V{}`, and whether the key is new.
   [[gnu::always_inline]] std::pair<V&, bool> enter(const K& key) {
+    assert(key != K{});
     if (size_ == most_) [[unlikely]]
       reserve(std::max(fewest, size_ * (size_ < most_grown_fourfold ? 4 : 2)));
     Slot& slot = place_of(key);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <memory>
 #include <span>
 #include <utility>
@@ -22,11 +23,11 @@ class Stack {
 
   [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(end_ - begin_); }
   [[nodiscard]] bool empty() const noexcept { return end_ == begin_; }
-  T& operator[](std::size_t index) noexcept { return begin_[index]; }
+  T& operator[](std::size_t index) noexcept { return assert(index < size()), begin_[index]; }
   const T& operator[](std::size_t index) const noexcept { return begin_[index]; }
   [[nodiscard]] const T* begin() const noexcept { return begin_; }
   [[nodiscard]] const T* end() const noexcept { return end_; }
-  T& back() noexcept { return end_[-1]; }
+  T& back() noexcept { return (*this)[size() - 1]; }
   [[nodiscard]] std::span<T> from(std::size_t first) noexcept { return {begin_ + first, end_}; }
 
   /// The value must not be an element.
@@ -36,8 +37,12 @@ class Stack {
       grow();
     end_ = ::new (end_) T(std::forward<From>(value)) + 1;
   }
-  void pop() noexcept { (--end_)->~T(); }
+  void pop() noexcept {
+    assert(!empty());
+    (--end_)->~T();
+  }
   [[gnu::always_inline]] void cut_to(std::size_t size) noexcept {
+    assert(begin_ + size <= end_);
     T* const end = std::exchange(end_, begin_ + size);
     for (T* element = end_; element != end; ++element) element->~T();
   }
