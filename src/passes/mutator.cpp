@@ -1,5 +1,6 @@
 #include "passes/mutator.hpp"
 
+#include <cassert>
 #include <congru/structure/walk.hpp>
 
 #include "core/unsealed.hpp"
@@ -43,6 +44,7 @@ namespace congru::detail {
 
 [[gnu::always_inline]] inline void Mutator::visit(const Node& node, bool may_recur) {
   if (is_variable(node)) {
+    if (!targets_.may_reach(node) && is_inert(node)) return push(node, nullptr);
     const Ref<>* known =
         needs_no_frames_ && !callbacks_.use && !targets_.may_reach(node) ? free_.lookup(&node) : nullptr;
     return known ? results_.push(*known) : visit_use(node);
@@ -95,6 +97,9 @@ void Mutator::take_steps(const Node& node) {
 
 void Mutator::define(const Node& variable, const Node* assigned) {
   if (scopes_.empty()) return visit_use(variable);
+  if (is_inert(variable))
+    return callbacks_.take_cursor ? bind(variable, nullptr, assigned)
+                                  : (ever_bound_.push(&variable), results_.push(nullptr));
   if (!needs_no_frames_ || revisits_ != 0 || type_of(variable).fields.holds_nodes)
     return enter(variable, true, Role::definition, assigned);
   const auto [result, is_new] = free_.enter(&variable);
@@ -131,6 +136,7 @@ void Mutator::run(const FieldType& type, void* value) {
   each_step(*root_,
             [&](Step step) { type.kind == Kind::ref ? start({Op::visit, false, step.child.node}) : take(step); });
   for (Task task{}; agenda_.next(task);) perform(task);
+  assert(frames_.empty() && scopes_.empty() && shared_frames_ == 0 && revisits_ == 0);
   if (!has_changed_) return;
   const bool may_unbind = !ever_bound_.empty() && std::ranges::any_of(results_, &Ref<>::operator bool);
   const Array<Ref<>> free_before = may_unbind ? free_variables(*root_) : Array<Ref<>>();
@@ -141,7 +147,7 @@ void Mutator::run(const FieldType& type, void* value) {
 
 void Mutator::visit_use(const Node& variable) {
   if (const Node* term = target(variable)) return finish_use(variable, ref_to(*term));
-  if (definitions_.binding(variable) != 0 || is_muted_) return finish_use(variable, nullptr);
+  if (is_inert(variable) || definitions_.binding(variable) != 0 || is_muted_) return finish_use(variable, nullptr);
   if (const Ref<>* known = free_.lookup(&variable)) return finish_use(variable, *known);
   enter(variable, true, Role::node);
   agenda_.is_behind() ? agenda_.defer({Op::use_free, false, &variable}) : finish_free(variable);

@@ -5,8 +5,8 @@
 // notes how far out its callbacks looked: past a definition outside the node, the result is kept under its view of the
 // second too, and past the node's own place it is not kept.
 //
-// A term that moves, by `definition` or `map`, could be captured where a variable is bound again in its own scope. So
-// from the first assigned variable or `map`, such a binder gets a fresh variable.
+// A term that moves could be captured where a variable is bound again in its own scope. So if callbacks take a Cursor,
+// such a binder gets a fresh variable.
 #pragma once
 
 #include <congru/core/interrupt.hpp>
@@ -102,6 +102,13 @@ class Mutator {
   void take(const Step& step);
   void visit(const Node& node, bool may_recur);
   void take_steps(const Node& node);
+  /// It has no children, and no callback takes it. So it stays, and nothing need be remembered of it.
+  [[nodiscard]] bool is_inert(const Node& node) {
+    const NodeType& type = type_of(node);
+    if (&type == inert_type_) return true;
+    if (type.fields.holds_nodes || !callbacks_.take || callbacks_.take(type)) return false;
+    return inert_type_ = &type, true;
+  }
   void define(const Node& variable, const Node* assigned);
   void take_ignored(Child child);
   // For a node that is not shared. Unless a callback could tell, it gets no frame.
@@ -134,8 +141,8 @@ class Mutator {
   // Variables: variables.cpp.
   void bind(const Node& variable, Ref<> result, const Node* assigned);
   const Node& fresh_variable(const Node& hider);
-  void let_terms_move();
-  void add_definition(const Node& variable, const Node& now, const Node* value, bool is_hider);
+  void note_free_variables();
+  void add_definition(const Node& variable, const Node& now, const Node* value);
   void define_again(const Node& replacement, Index first_definition);
   void set_target(const Node& variable, const Node* term) {
     targets_.bind(variable, std::bit_cast<std::uint64_t>(term));
@@ -154,6 +161,7 @@ class Mutator {
   MutateCallbacks callbacks_;
   bool needs_no_frames_ = !callbacks_.take_cursor && !callbacks_.enter;
   Cursor cursor_{*this};
+  const NodeType* inert_type_ = nullptr;  // The latest that was found to be.
   std::optional<AnyView> root_;
   Agenda<Task> agenda_;
   Stack<Frame> frames_;
@@ -178,7 +186,7 @@ class Mutator {
   std::vector<Target> pending_;    // For variables of a binder that has just been entered. `scopes` is its frame.
   std::vector<Target> renamed_;    // The hiders in scope that were given fresh variables.
   Memo<const Node*, Ref<>> free_;  // What each free variable became. Without a Cursor, some bound ones too.
-  bool terms_can_move_ = false;
+  bool knows_free_variables_ = false;
   Index latest_hider_ = 0;  // No later definition in scope binds its variable again and keeps it.
   Seen<const Node*> free_in_root_;
   Memo<std::pair<const Node*, const Node*>, const Node*>

@@ -1,6 +1,7 @@
 // What a Mutator knows of variables.
 #include <fmt/format.h>
 
+#include <cassert>
 #include <congru/containers/set.hpp>
 #include <congru/structure/print.hpp>
 #include <congru/structure/walk.hpp>
@@ -8,13 +9,31 @@
 #include "passes/mutator.hpp"
 
 namespace congru::detail {
+namespace {
+
+/// Calls `f` with each definition that the node makes for a scope around it, and perhaps for its own scopes.
+void each_definition(const Node& root, bool in_own_scopes, FunctionRef<void(const Step&)> f) {
+  for (std::vector<const Node*> open{&root}; !open.empty();) {
+    const Node& node = *open.back();
+    open.pop_back();
+    int scopes = 0;
+    each_step(node, [&](const Step& step) {
+      scopes += step.is == Step::Is::open_scope ? 1 : step.is == Step::Is::close_scope ? -1 : 0;
+      if (scopes != 0 && !in_own_scopes) return;
+      if (step.is == Step::Is::child && is_open(step.node())) open.push_back(step.child.node);
+      if (step.is == Step::Is::definition) f(step);
+    });
+  }
+}
+
+}  // namespace
 
 void Mutator::bind(const Node& variable, Ref<> result, const Node* assigned) {
   const bool tracks = callbacks_.take_cursor;
-  if (tracks && assigned) let_terms_move();
+  if (tracks) note_free_variables();
   const bool hides =
       tracks && (definitions_.binding(result ? *result : variable) != 0 || free_in_root_.contains(&variable));
-  if (hides && terms_can_move_) {
+  if (hides) {
     result = ref_to(fresh_variable(result ? keep(result) : variable));
     if (revisits_ == 0 && std::ranges::count(renamed_, &variable, &Target::variable) == 0)
       renamed_.push_back({&variable, nullptr, static_cast<Index>(scopes_.size())});
@@ -26,6 +45,7 @@ void Mutator::bind(const Node& variable, Ref<> result, const Node* assigned) {
   const Node* value = nullptr;
   if (tracks && assigned) {
     // It is an earlier child of the same node.
+    assert(originals_.size() == results_.size());
     std::size_t index = results_.size();
     while (originals_[--index] != assigned) continue;
     value = results_[index] ? &keep(results_[index]) : assigned;
@@ -42,7 +62,7 @@ void Mutator::bind(const Node& variable, Ref<> result, const Node* assigned) {
   if (term || target(variable)) set_target(variable, term);
 
   if (tracks) {
-    add_definition(variable, result ? *result : variable, value, hides && !terms_can_move_);
+    add_definition(variable, result ? *result : variable, value);
   } else if (!result) {
     free_.insert(&variable);  // Nothing can tell this from a free one that stays.
   }
@@ -55,8 +75,7 @@ const Node& Mutator::fresh_variable(const Node& hider) {
   return *fresh;
 }
 
-void Mutator::add_definition(const Node& variable, const Node& now, const Node* value, bool is_hider) {
-  if (is_hider) latest_hider_ = static_cast<Index>(defined_.size() + 1);
+void Mutator::add_definition(const Node& variable, const Node& now, const Node* value) {
   defined_.push({&variable, &now, frames_.empty() ? nullptr : frames_.back().node, value,
                  static_cast<Index>(definitions_.binding(variable)), static_cast<Index>(scopes_.size())});
   definitions_.bind(variable, defined_.size());
@@ -68,24 +87,18 @@ void Mutator::define_again(const Node& replacement, Index first_definition) {
   keep(ref_to(replacement));
   for (std::size_t i = first_definition; i <= defined_.size(); ++i) defined_[i - 1].value = nullptr;
   const std::size_t first_new = defined_.size();
-  std::vector<const Node*> open{&replacement};
-  while (!open.empty()) {
-    const Node& node = *open.back();
-    open.pop_back();
-    int scopes = 0;
-    each_step(node, [&](const Step& step) {
-      scopes += step.is == Step::Is::open_scope ? 1 : step.is == Step::Is::close_scope ? -1 : 0;
-      if (scopes == 0 && step.is == Step::Is::child && is_open(step.node())) open.push_back(step.child.node);
-      if (scopes != 0 || step.is != Step::Is::definition) return;
-      // One that is bound twice in here has no one value.
-      const bool is_repeat = definitions_.binding(step.node()) > first_new;
-      if (is_repeat) defined_[definitions_.binding(step.node()) - 1].value = nullptr;
-      const std::uint64_t earlier = definitions_.binding(step.node());
-      add_definition(earlier >= first_definition ? *defined_[earlier - 1].variable : step.node(), step.node(),
-                     is_repeat ? nullptr : step.assigned, is_repeat);
-      ever_bound_.push(step.child.node);
-    });
-  }
+  each_definition(replacement, false, [&](const Step& step) {
+    // One that is bound twice in here has no one value.
+    const bool is_repeat = definitions_.binding(step.node()) > first_new;
+    if (is_repeat) {
+      defined_[definitions_.binding(step.node()) - 1].value = nullptr;
+      latest_hider_ = static_cast<Index>(defined_.size() + 1);
+    }
+    const std::uint64_t earlier = definitions_.binding(step.node());
+    add_definition(earlier >= first_definition ? *defined_[earlier - 1].variable : step.node(), step.node(),
+                   is_repeat ? nullptr : step.assigned);
+    ever_bound_.push(step.child.node);
+  });
 }
 
 void Mutator::close_scope() {
@@ -138,12 +151,9 @@ const Node* Mutator::binder(const Node& variable) {
   return definition ? definition->binder : nullptr;
 }
 
-void Mutator::let_terms_move() {
-  if (std::exchange(terms_can_move_, true) || summarize(*root_->type, root_->data).height == 0) return;
-  for (const Ref<>& variable : free_variables(*root_)) {
-    free_in_root_.insert(variable.get());
-    latest_hider_ = std::max(latest_hider_, static_cast<Index>(definitions_.binding(*variable)));
-  }
+void Mutator::note_free_variables() {
+  if (std::exchange(knows_free_variables_, true)) return;
+  for (const Ref<>& variable : free_variables(*root_)) free_in_root_.insert(variable.get());
 }
 
 const Node* Mutator::assigned(const Node& variable) {
@@ -165,6 +175,7 @@ const Node& Mutator::as_old_term(const Node& term) {
   const Array<Ref<>> used = free_variables(ref_to(term));
   const auto would_change = [&](const Ref<>& variable) {
     if (target(*variable)) return true;
+    if (is_inert(*variable)) return false;
     const Ref<>* known = free_.lookup(variable.get());
     return definitions_.binding(*variable) == 0 && (!known || *known);
   };
@@ -182,18 +193,14 @@ const Node& Mutator::as_old_term(const Node& term) {
 
 void Mutator::map(const Ref<>& variable, const Ref<>& term) {
   if (!variable || !is_variable(*variable) || !term) fail("map takes a variable and a term");
-  let_terms_move();
   keep(variable);
   has_changed_ = true;
   const auto frame = static_cast<Index>(frames_.size());
   bool is_bound_next = false;
   bool is_its_value = false;
-  for (std::vector<const Node*> open(is_entering_, frames_.back().node); !open.empty();) {
-    const Node& node = *open.back();
-    open.pop_back();
-    each_step(node, [&](const Step& step) {
-      if (step.is == Step::Is::child && is_open(step.node())) open.push_back(step.child.node);
-      if (step.is != Step::Is::definition || step.child.node != variable.get()) return;
+  if (is_entering_) {
+    each_definition(*frames_.back().node, true, [&](const Step& step) {
+      if (step.child.node != variable.get()) return;
       is_bound_next = true;
       is_its_value |= step.assigned == term.get();
     });

@@ -21,6 +21,15 @@ E let(const Ref<Var>& x, const E& value, const E& body) { return make<Def1>(x, v
 
 const auto inline_uses = on_use([](const Var& use, Cursor& cursor) { return cursor.definition<Expr>(use); });
 
+TEST(Mutate, ATermThatACallbackMovesUnderAHidingBinderIsNotCaptured) {
+  const auto i = var("i"), j = var("j");
+  const auto sink = [](const Sub& outer, Cursor& /*cursor*/) -> E {
+    const auto* inner = outer.lhs.as<Block>();
+    return inner ? block(inner->bindings, sub(inner->result, outer.rhs)) : nullptr;
+  };
+  EXPECT_TRUE(structural_equal(mutate(sub(block({{{i}, num(1)}}, i), i), sink), block({{{j}, num(1)}}, sub(j, i))));
+}
+
 TEST(Property, MutateIsRewriteWhereNothingAsksForItsPlace) {
   const auto bump = [](const Num& n) { return n.value == 0 ? num(5) : nullptr; };
   const auto rename = [](const Var& v) { return make<Var>(v.name.str() + "'", v.type); };
@@ -174,9 +183,10 @@ TEST(Mutate, ReplacesOrSkipsOnEnteringAndMapsToTheEndOfAScope) {
   const E shifted =
       mutate(seq({fn({x}, x), x}), on_enter([&](const Fn&, Cursor& cursor) { cursor.map(x, add(x, num(1))); }), bump);
   EXPECT_TRUE(structural_equal(shifted, seq({fn({x}, add(x, num(1))), x})));
-  const E late = mutate(seq({fn({x}, seq({x, fn({var("y")}, seq({num(0), x})), x})), x}),
+  const E late = mutate(seq({fn({x}, seq({x, fn({var("y")}, seq({num(0), x})), x})), fn({x}, x)}),
                         [&](const Num&, Cursor& cursor) { cursor.map(x, num(7)); });
-  EXPECT_TRUE(structural_equal(late, seq({fn({x}, seq({x, fn({var("y")}, seq({num(0), num(7)})), num(7)})), x})));
+  EXPECT_TRUE(
+      structural_equal(late, seq({fn({x}, seq({x, fn({var("y")}, seq({num(0), num(7)})), num(7)})), fn({x}, x)})));
   EXPECT_ERROR(mutate(num(1), [](const Num&, Cursor& cursor) { cursor.skip(); }), "on_enter");
 }
 

@@ -78,6 +78,8 @@ MISUSE = {
     "a callback takes a node by": "bool b = walk(Ref<>(), [](const Ref<>&) {});",
     "a callback takes a node by const": "bool b = walk(Ref<>(), [](Node&) {});",
     "a callback of mutate takes": "auto r = mutate(Ref<>(), [](const Node&, int) {});",
+    "a callback returns one Ref": "auto r = mutate(Ref<>(), [](const Node&) { return Array<Ref<>>(); });",
+    "a callback of walk returns": "auto r = rewrite(Ref<>(), [](const Node&) { return Array<Ref<>>(); });",
     "a hole for a node is Hole<T>": "Hole<Ref<>> x;",
     "pattern<T> is for a node": "auto p = pattern<int>(1);",
     "a replacement is a pattern": 'auto r = Rules().add("r", anything, [](const Match&) { return 1; });',

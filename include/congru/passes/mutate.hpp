@@ -118,6 +118,10 @@ Ref<> dispatch_at(const Node& node, Cursor& cursor, Callbacks&... callbacks) {
         return;  // `MutateSignature` has said what is wrong.
       } else if constexpr (std::is_void_v<typename Traits::Result>) {
         callback(static_cast<const T&>(node), more...);
+      } else if constexpr (!std::is_convertible_v<typename Traits::Result, Ref<>>) {
+        static_assert(never<F>,
+                      "congru: a callback returns one Ref, null or nothing; to put several nodes in a list, replace "
+                      "the node that holds it");
       } else {
         result = callback(static_cast<const T&>(node), more...);
       }
@@ -141,6 +145,7 @@ struct MutateCallbacks {
   const MutateCallback* leave;
   const MutateCallback* use;
   bool take_cursor;
+  bool (*take)(const NodeType&) = nullptr;  ///< Whether any takes a node of that type. Null if all may be taken.
 };
 
 void mutate(const FieldType& type, void* value, const MutateCallbacks& callbacks);
@@ -181,8 +186,11 @@ template <class T, class... Callbacks>
     return ((Mutation<std::decay_t<Callbacks>>::moment == moment) || ...) ? &all[static_cast<int>(moment)] : nullptr;
   };
   const bool take_cursor = (Mutation<std::decay_t<Callbacks>>::takes_cursor || ...);
+  const auto take = []([[maybe_unused]] const NodeType& type) {
+    return (is_a<typename Mutation<std::decay_t<Callbacks>>::Parameter>(type) || ...);
+  };
   return edited<Result>(root, [&](const FieldType& type, void* value) {
-    detail::mutate(type, value, {at(Moment::enter), at(Moment::leave), at(Moment::use), take_cursor});
+    detail::mutate(type, value, {at(Moment::enter), at(Moment::leave), at(Moment::use), take_cursor, take});
   });
 }
 

@@ -38,6 +38,8 @@ Result dispatch(const Node& node, Callbacks&... callbacks) {
       return false;  // `Callback` has said what is wrong, and a call would only bury that.
     } else if constexpr (std::is_void_v<typename Traits::Result>) {
       callback(static_cast<const T&>(node));
+    } else if constexpr (!std::is_convertible_v<typename Traits::Result, Result>) {
+      static_assert(never<F>, "congru: a callback of walk returns a Walk or nothing, and one of rewrite a Ref or null");
     } else {
       result = callback(static_cast<const T&>(node));
     }
