@@ -27,6 +27,12 @@ def test_own_lists(form):
         assert len([name for name in found if name.startswith("odd/")]) == len(old) + 1
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_the_latest_lists_have_the_digests_of_today(form):
+    folder = ROOT / "tests/released/0.2"
+    assert set(verdicts(folder / f"{form}.txt", folder).values()) == {"OK"}
+
+
 def test_an_old_digest_of_another_model_fails():
     folder = ROOT / "tests/released/0.1"
     lines = (folder / "full.txt").read_text().replace("odd/omitted", "odd/outside").replace("odd/type", "odd/imports")

@@ -24,7 +24,7 @@ TEST_P(Released, SavedIrLoadsWithItsFingerprintAndIgnoredFields) {
     EXPECT_EQ(fingerprint(loaded).hex(), digest) << name;
     EXPECT_EQ(fingerprint(unchecked.at(name)).hex(), digest) << name;
     // A graph has origins only since 0.2.
-    if (name == "graph.ir") {
+    if (name == "graph.ir" && folder.filename() == "0.1") {
       EXPECT_TRUE(structural_equal(rewrite(loaded, no_identity), rewrite(unchecked.at(name), no_identity)));
     } else {
       EXPECT_EQ(to_string(loaded), to_string(unchecked.at(name)));
@@ -39,7 +39,7 @@ TEST_P(Released, KernelTextReadsAsTheKernelThatWasSaved) {
   EXPECT_EQ(to_string(loops::parse(text.str())), to_string(load(Bytes::map_file(folder / "kernel.ir"))));
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Released, testing::Values("0.1"));
+INSTANTIATE_TEST_SUITE_P(Each, Released, testing::Values("0.1", "0.2"));
 
 }  // namespace
 }  // namespace test

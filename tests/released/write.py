@@ -10,6 +10,8 @@ import numpy as np
 import onnx
 from harness import BUILD, IO, function, model, run, save
 from safetensors.numpy import save_file
+from test_gguf import Type, random_blocks
+from test_gguf import write as write_gguf
 
 FORMS = {"full": [], "structure": ["--structure"], "weights": ["--weights"]}
 WEIGHTS = {"w": np.float32([[1, 2], [3, 4]]), "v": np.float32([[5, 6], [7, 8]]), "shape": np.int64([2, 2])}
@@ -23,6 +25,8 @@ def ordinary_models():
     save(model(graph + function("F<p>(x)=>(y){y=Elu<alpha:float=@p>(x)}"), **WEIGHTS), "graph.onnx")
     save(model(IO + "{a=Reshape(x,shape) b=MatMul(a,w) y=Sub(b,v)}", **WEIGHTS), "external.onnx", data="external.data")
     save_file(WEIGHTS, "weights.safetensors", {"format": "np"})
+    blocks = {"w": WEIGHTS["w"], "q": (random_blocks(Type.Q4_0, rows=1), Type.Q4_0)}
+    write_gguf("weights.gguf", blocks, lambda writer: writer.add_block_count(1))
 
 
 def odd_models():
@@ -49,15 +53,14 @@ def odd_models():
     training = proto.training_info.add(algorithm=onnx.parser.parse_graph("step () => (float next) {next=Neg(p)}"))
     training.update_binding.add(key="p", value="next")
     save(proto, "odd/training.onnx")
-    save(model(IO + '{y=com.microsoft.EPContext<embed_mode=0,ep_cache_context="gone.bin">(x)}'), "odd/context.onnx")
+    save(model(IO + '{y=com.microsoft.EPContext<embed_mode=0,ep_cache_context="context.bin">(x)}'), "odd/context.onnx")
+    Path("odd/context.bin").write_bytes(b"compiled")
 
     # An attribute whose tensor comes in two parts.
     attribute = b"\x0a\x05value\xa0\x01\x04\x2a\x02\x10\x01\x2a\x06\x4a\x04" + struct.pack("<f", 2)
     node = b"\x12\x01k\x22\x08Constant\x2a" + bytes([len(attribute)]) + attribute
     parts = b"\x3a" + bytes([len(node) + 2, 0x0A, len(node)]) + node
     Path("odd/parts.onnx").write_bytes(parts + model(IO + "{y=Mul(x,k)}").SerializeToString())
-    header = b'{"__metadata__":{"step":1},"w":{"dtype":"F4","shape":[1],"data_offsets":[0,1]}}\0junk'
-    Path("odd/header.safetensors").write_bytes(struct.pack("<Q", len(header)) + header + b"\x01")
 
 
 def main(folder):
@@ -65,7 +68,7 @@ def main(folder):
     ordinary_models()
     odd_models()
     subprocess.run([BUILD / "bin/write_samples", "."], check=True)
-    models = sorted(path for suffix in ("onnx", "safetensors") for path in Path().rglob(f"*.{suffix}"))
+    models = sorted(path for suffix in ("onnx", "safetensors", "gguf") for path in Path().rglob(f"*.{suffix}"))
     for name, form in FORMS.items():
         kernels = [] if name == "weights" else ["kernel.loops"]
         Path(f"{name}.txt").write_text(run("hash", *form, *models, *kernels).stdout)
