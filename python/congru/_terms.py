@@ -15,7 +15,11 @@ Pairs = Mapping[Any, Any] | Iterable[tuple[Node, Node]]
 
 
 def listed(pairs: Pairs) -> list[tuple[Node, Node]]:
-    return list(pairs.items() if isinstance(pairs, Mapping) else pairs)
+    found = list(pairs.items() if isinstance(pairs, Mapping) else pairs)
+    for variable, term in found:
+        if not isinstance(variable, Node) or not isinstance(term, Node):
+            raise TypeError(f"a pair is a variable and a node, not {type(variable).__name__} and {type(term).__name__}")
+    return found
 
 
 class Difference(NamedTuple):

@@ -10,7 +10,12 @@
 namespace congru::python {
 namespace {
 
-constexpr std::size_t longest_repr = 4000;
+/// Only a whole text marks what is shared, and so which variable is which.
+std::string short_text(const Ref<>& term) {
+  constexpr std::size_t longest = 4000;
+  const std::string cut = to_string(term, longest);
+  return cut.size() < longest && !cut.ends_with("...") ? to_string(term) : cut;
+}
 
 ObjectTable& objects() {
   static ObjectTable& table = *new ObjectTable;
@@ -70,8 +75,7 @@ PyTypeObject handle_type = {
     .ob_base = {PyObject_HEAD_INIT(nullptr) 0},
     .tp_name = "congru._native.Handle",
     .tp_basicsize = sizeof(NodeObject),
-    .tp_repr =
-        [](PyObject* self) { return guarded([&] { return to_text(to_string(Ref<>(node_in(self)), longest_repr)); }); },
+    .tp_repr = [](PyObject* self) { return guarded([&] { return to_text(short_text(Ref<>(node_in(self)))); }); },
     .tp_hash = hash,
     .tp_setattro = refuse_change,
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,

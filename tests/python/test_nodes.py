@@ -392,3 +392,8 @@ def test_a_struct_that_contains_itself_harms_nothing_else():
     with pytest.raises(TypeError, match="contains itself"):
         declared("tree", "@congru.struct()\nclass Tree:\n    kids: list['Tree']\ntree: Tree")
     assert congru.load(congru.save(Num(1))) == Num(1)
+
+
+def test_repr_shows_which_variable_is_which():
+    x = Var("x")
+    assert repr(Add(x, x)) != repr(Add(x, Var("x")))
