@@ -4,7 +4,6 @@
 #include <congru/containers/set.hpp>
 #include <congru/core/text.hpp>
 #include <congru/graph/builder.hpp>
-#include <congru/structure/print.hpp>
 #include <congru/structure/walk.hpp>
 
 #include "graph/operation.hpp"
@@ -14,43 +13,6 @@ namespace {
 
 bool is_distinct(const Ref<Term>& term) {
   return term.as<Op>() ? term.as<Op>()->identity != nullptr : term.as<Constant>() && term.as<Constant>()->identity;
-}
-
-std::string count_text(std::size_t least, std::size_t most) {
-  if (most == Schema::many) return fmt::format("at least {}", least);
-  return least == most ? std::to_string(least) : fmt::format("{} to {}", least, most);
-}
-
-void require_ports(const Operation& operation) {
-  const Schema& schema = *operation.schema;
-  const std::size_t inputs = operation.inputs.size();
-  const std::size_t outputs = operation.outputs.size();
-  if (inputs < schema.min_inputs || inputs > schema.max_inputs)
-    throw Error(
-        fmt::format("it has {} inputs, and takes {}", inputs, count_text(schema.min_inputs, schema.max_inputs)));
-  if (outputs < schema.min_outputs || outputs > schema.max_outputs)
-    throw Error(
-        fmt::format("it has {} outputs, and gives {}", outputs, count_text(schema.min_outputs, schema.max_outputs)));
-  for (std::size_t i = 0; i < inputs; ++i) {
-    if (!operation.inputs[i] && !schema.may_omit_input(i)) throw Error(fmt::format("input {} cannot be omitted", i));
-  }
-}
-
-Map<String, Value> checked_attributes(const Schema* schema, const Map<String, Value>& given) {
-  Map<String, Value> attributes;
-  for (const auto& [name, value] : given) {
-    const Schema::Attribute* expected = schema ? schema->attributes.lookup(name) : nullptr;
-    if (schema && !expected) throw Error(fmt::format("this opset gives it no attribute {}", quote(name)));
-    auto [canonical, type] = canonical_attribute(value, expected ? expected->type : AttributeType::undefined);
-    if (type == AttributeType::undefined || (expected && type != expected->type))
-      throw Error(fmt::format("its attribute {} cannot be {}", quote(name), congru::to_string(value, 60)));
-    attributes.set(name, std::move(canonical));
-  }
-  if (!schema) return attributes;
-  for (const auto& [name, expected] : schema->attributes) {
-    if (expected.required && !given.contains(name)) throw Error(fmt::format("it needs the attribute {}", quote(name)));
-  }
-  return attributes;
 }
 
 bool trains(const Operation& operation) {
@@ -93,8 +55,12 @@ Ref<Operator> Builder::operator_named(std::string_view name) const {
 
 Ref<Op> Builder::op(std::string_view name, Array<Ref<Term>> inputs, const Map<String, Value>& attributes,
                     std::size_t outputs) const {
+  return operation(operator_named(name), std::move(inputs), attributes, outputs);
+}
+
+Ref<Op> Builder::operation(const Ref<Operator>& op, Array<Ref<Term>> inputs, const Map<String, Value>& attributes,
+                           std::size_t outputs) const {
   try {
-    const Ref<Operator> op = operator_named(name);
     const String& domain = op->dialect->name;
     const std::optional<std::int64_t> opset = opsets_.get(domain);
     if (!opset) throw Error(fmt::format("add its domain, {}, to the program's opsets first", quote(domain)));
@@ -108,13 +74,13 @@ Ref<Op> Builder::op(std::string_view name, Array<Ref<Term>> inputs, const Map<St
     Operation operation{schema, op, checked_attributes(schema, attributes), std::move(inputs),
                         Array<bool>(outputs, true)};
     operation.complete(!schema && !is_pure_call);
-    if (schema) require_ports(operation);
+    if (schema) operation.require_ports();
     const bool is_pure = is_pure_call.value_or(schema != nullptr) && !operation.may_be_random() && !trains(operation) &&
                          !has_distinct_body(operation);
     // With an origin, a distinct operation stands where it is read, and not in the outermost graph.
     return is_pure ? std::move(operation).make() : std::move(operation).make(DistinctAttr::create(), make<Origin>());
   } catch (const Error& error) {
-    throw Error(fmt::format("cannot build {}: {}", quote(name), error.what()));
+    throw Error(fmt::format("cannot build {}: {}", quote(to_string(*op)), error.what()));
   }
 }
 
@@ -122,15 +88,25 @@ Pattern Builder::pattern(std::string_view name, const std::vector<Pattern>& inpu
   const Ref<Operator> op = operator_named(name);
   const std::int64_t opset = opsets_.get(op->dialect->name).value_or(0);
   const Schema* schema = find_schema(op->dialect->name, op->name, opset);
+  if (is_known_opset(op->dialect->name, opset) && !is_ever_defined(op->dialect->name, op->name) &&
+      !function_is_pure_.contains(to_string(*op)))
+    throw Error(fmt::format("no opset has the operator {}", quote(name)));
+  const auto replacing_by_op = [&](const Pattern& shape) {
+    Pattern::Data data = *shape.get();
+    data.finish = [*this, op, outputs](const Node& filled) {
+      return operation(op, as<Op>(filled)->operands(), {}, outputs);
+    };
+    return Pattern(std::move(data));
+  };
   const Pattern present = Array<bool>(outputs, true);
   const Pattern named = congru::pattern<Operator>(op->dialect, op->name, op->overload);
   if (!schema || schema->trait != Trait::commutative) {
     const Pattern operands(Pattern::Data{.is = Pattern::Is::parts, .parts = inputs});
-    return congru::pattern<Op>(named, anything, operands, anything, anything, present);
+    return replacing_by_op(congru::pattern<Op>(named, anything, operands, anything, anything, present));
   }
   if (inputs.size() != 2 || std::ranges::count(inputs, Pattern::Is::rest, [](const Pattern& p) { return p->is; }) != 0)
     throw Error(fmt::format("a pattern for {} needs two inputs, and no Rest", quote(name)));
-  return congru::pattern<Op>(named, anything, anything, inputs[0], inputs[1], present);
+  return replacing_by_op(congru::pattern<Op>(named, anything, anything, inputs[0], inputs[1], present));
 }
 
 Ref<Input> Builder::input(String name, std::string_view type) {

@@ -1,7 +1,11 @@
 #include "graph/operation.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <congru/attr/dense.hpp>
+#include <congru/core/text.hpp>
+#include <congru/structure/print.hpp>
 
 namespace congru::graph {
 namespace {
@@ -54,7 +58,41 @@ std::pair<Value, AttributeType> canonical_list(const Array<Value>& list, Attribu
   return {list, found->second};
 }
 
+std::string count_text(std::size_t least, std::size_t most) {
+  if (most == Schema::many) return fmt::format("at least {}", least);
+  return least == most ? std::to_string(least) : fmt::format("{} to {}", least, most);
+}
+
 }  // namespace
+
+void Operation::require_ports() const {
+  if (inputs.size() < schema->min_inputs || inputs.size() > schema->max_inputs)
+    throw Error(fmt::format("it has {} inputs, and takes {}", inputs.size(),
+                            count_text(schema->min_inputs, schema->max_inputs)));
+  if (outputs.size() < schema->min_outputs || outputs.size() > schema->max_outputs)
+    throw Error(fmt::format("it has {} outputs, and gives {}", outputs.size(),
+                            count_text(schema->min_outputs, schema->max_outputs)));
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i] && !schema->may_omit_input(i)) throw Error(fmt::format("input {} cannot be omitted", i));
+  }
+}
+
+Map<String, Value> checked_attributes(const Schema* schema, const Map<String, Value>& given) {
+  Map<String, Value> attributes;
+  for (const auto& [name, value] : given) {
+    const Schema::Attribute* expected = schema ? schema->attributes.lookup(name) : nullptr;
+    if (schema && !expected) throw Error(fmt::format("this opset gives it no attribute {}", quote(name)));
+    auto [canonical, type] = canonical_attribute(value, expected ? expected->type : AttributeType::undefined);
+    if (type == AttributeType::undefined || (expected && type != expected->type))
+      throw Error(fmt::format("its attribute {} cannot be {}", quote(name), congru::to_string(value, 60)));
+    attributes.set(name, std::move(canonical));
+  }
+  if (!schema) return attributes;
+  for (const auto& [name, expected] : schema->attributes) {
+    if (expected.required && !given.contains(name)) throw Error(fmt::format("it needs the attribute {}", quote(name)));
+  }
+  return attributes;
+}
 
 void Operation::complete(bool keeps_omitted) {
   if (schema) attributes = merge(schema->defaults, attributes);

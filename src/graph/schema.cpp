@@ -93,6 +93,20 @@ bool is_known_opset(std::string_view domain, std::int64_t opset) {
   return newest != std::end(newest_opsets) && opset >= 1 && opset <= newest->second;
 }
 
+bool is_ever_defined(std::string_view domain, std::string_view name) {
+  return std::ranges::binary_search(rows, std::pair(domain, name), {},
+                                    [](const Row& r) { return std::pair(r.domain, r.name); });
+}
+
+bool is_redefined(std::string_view name, std::int64_t opset, std::int64_t other) {
+  // The steps at which ONNX's version converter rewrites a node that would fit both schemas.
+  static constexpr std::pair<std::string_view, std::int64_t> steps[] = {
+      {"Scan", 9},      {"Resize", 11}, {"Resize", 13}, {"Softmax", 13},    {"LogSoftmax", 13},        {"Hardmax", 13},
+      {"RoiAlign", 16}, {"Split", 18},  {"DFT", 20},    {"GridSample", 20}, {"GroupNormalization", 21}};
+  return std::ranges::any_of(
+      steps, [&](const auto& step) { return step.first == name && (opset < step.second) != (other < step.second); });
+}
+
 const Schema* find_schema(std::string_view domain, std::string_view name, std::int64_t opset) {
   const Row* row = std::ranges::upper_bound(rows, std::tuple(domain, name, opset), {},
                                             [](const Row& r) { return std::tuple(r.domain, r.name, r.since); });

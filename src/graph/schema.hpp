@@ -74,6 +74,11 @@ inline bool reads_only_shapes(std::string_view op) {
 /// Whether the table has that opset. A newer one may have changed any operator.
 bool is_known_opset(std::string_view domain, std::int64_t opset);
 
+bool is_ever_defined(std::string_view domain, std::string_view name);
+
+/// Whether the same attributes and inputs of a standard operator may mean something else in the other opset.
+bool is_redefined(std::string_view name, std::int64_t opset, std::int64_t other);
+
 /// Null for an unknown opset or operator. It lasts as long as the process.
 const Schema* find_schema(std::string_view domain, std::string_view name, std::int64_t opset);
 

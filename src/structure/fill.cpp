@@ -69,9 +69,11 @@ std::vector<AnyView> Match::values(const Pattern& hole_or_rest) const {
 
 Ref<> Match::fill(const Pattern& shape) const {
   using Is = Pattern::Is;
-  if (shape->is == Is::node)
-    return make_node(*shape->node_type, nullptr,
-                     [&](Node& node) { detail::fill_record(*this, shape, shape->node_type->fields, &node); });
+  if (shape->is == Is::node) {
+    Ref<> filled = make_node(*shape->node_type, nullptr,
+                             [&](Node& node) { detail::fill_record(*this, shape, shape->node_type->fields, &node); });
+    return shape->finish ? shape->finish(*filled) : std::move(filled);
+  }
   if (shape->is == Is::both) return fill(shape->parts[0]);
   if (shape->is == Is::hole && !shape->type) return ref_to(detail::view_as<Node>(captured.of(shape).data));
   if (shape->is != Is::literal || shape->type->kind != Kind::ref)

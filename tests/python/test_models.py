@@ -111,3 +111,44 @@ def test_a_model_outlives_its_file():
     held, before = models.read("w.safetensors"), models.hash("w.safetensors")
     Path("w.safetensors").write_bytes(b"")
     assert models.hash(held) == before and np.array_equal(held.weights["w"], noise(600, 600))
+
+
+def test_a_builders_pattern_as_a_replacement_makes_what_op_does():
+    build = models.Builder({"ai.onnx": 21})
+    x, hole = build.input("x", "f32[2]"), congru.Hole(models.Term)
+
+    def replaced(name):
+        return (
+            congru.Rules()
+            .add("r", build.pattern("Relu", [hole]), build.pattern(name, [hole]))
+            .apply(build.op("Relu", [x]))
+        )
+
+    assert replaced("Softmax") == build.op("Softmax", [x])
+    assert replaced("RandomUniformLike") != replaced("RandomUniformLike")
+    with pytest.raises(congru.Error, match='needs the attribute "to"'):
+        replaced("Cast")
+    with pytest.raises(congru.Error, match="no opset has"):
+        build.pattern("Sofmax", [hole])
+
+
+def at_opset(opset, name, **attributes):
+    build = models.Builder({"ai.onnx": opset})
+    x = build.input("x", "f32[2,3,4]")
+    return build.program([x], [("y", "", build.op(name, [x], **attributes))])
+
+
+@pytest.mark.parametrize(("name", "attributes"), [("Shape", {}), ("Softmax", {"axis": 2}), ("Softmax", {"axis": -1})])
+def test_a_raised_opset_gives_its_defaults_and_is_the_only_change(name, attributes):
+    old = at_opset(11, name, **attributes)
+    raised = congru.replace(old, opsets={"ai.onnx": 17})
+    assert raised == at_opset(17, name, **attributes)
+    assert len(models.diff(models.Model(old), models.Model(raised)).changes) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "attributes"), [("Softmax", {}), ("Hardmax", {"axis": 0}), ("Unsqueeze", {"axes": [0]})]
+)
+def test_a_raised_opset_cannot_change_what_an_operation_means(name, attributes):
+    with pytest.raises(congru.Error, match=f"cannot move {name} .* from opset 11 to 17"):
+        congru.replace(at_opset(11, name, **attributes), opsets={"ai.onnx": 17})

@@ -21,7 +21,8 @@ class Builder {
   [[nodiscard]] Ref<Op> op(std::string_view name, Array<Ref<Term>> inputs, const Map<String, Value>& attributes = {},
                            std::size_t outputs = 1) const;
 
-  /// Matches such an operation, with any attributes. Among the inputs may be a `Rest`.
+  /// Matches such an operation, with any attributes. Among the inputs may be a `Rest`. As a replacement, it makes what
+  /// `op` does.
   [[nodiscard]] Pattern pattern(std::string_view name, const std::vector<Pattern>& inputs,
                                 std::size_t outputs = 1) const;
 
@@ -40,6 +41,9 @@ class Builder {
 
  private:
   [[nodiscard]] Ref<Operator> operator_named(std::string_view name) const;
+  /// It does not use the Context.
+  [[nodiscard]] Ref<Op> operation(const Ref<Operator>& op, Array<Ref<Term>> inputs,
+                                  const Map<String, Value>& attributes, std::size_t outputs) const;
 
   Context* context_;
   Map<String, std::int64_t> opsets_;

@@ -155,6 +155,8 @@ struct Program : Node {
   CONGRU_NODE("graph.Program", input_names, outputs, opsets, graph, functions, ignored(origin));
 
   void check() const;
+  /// Under another opset, operations get its defaults. One that it refuses or reads differently is an error.
+  void rebuilt_from(const Program& old);
 };
 
 /// Such as `Relu` or `com.microsoft.Gelu`.

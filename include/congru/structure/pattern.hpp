@@ -4,6 +4,7 @@
 #include <congru/containers/array.hpp>
 #include <congru/reflect/detail/stack.hpp>
 #include <congru/reflect/view.hpp>
+#include <functional>
 #include <optional>
 
 namespace congru {
@@ -30,6 +31,8 @@ class Pattern {
     std::size_t index = 0;
     std::vector<Pattern> parts = {};
     std::size_t size = 1;  ///< Counted as a tree.
+    /// For a `node` in a replacement: makes the term from what filling it gives. May be empty.
+    std::function<Ref<>(const Node&)> finish = {};
   };
   static constexpr std::size_t largest = 500;
 

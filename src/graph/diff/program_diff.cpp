@@ -72,7 +72,9 @@ class ChangeLister {
         regions_(both, alignment_),
         changed_(changed) {}
 
-  Overlooked list(const Program& second) && {
+  Overlooked list(const Program& first, const Program& second) && {
+    opsets_ =
+        std::minmax({first.opsets.get(default_domain).value_or(0), second.opsets.get(default_domain).value_or(0)});
     for (std::size_t i = 0; i < ports_.size(); ++i) {
       const bool is_output = i < interface_.outputs.size();
       const std::size_t position = ports_[i].position;
@@ -215,6 +217,15 @@ class ChangeLister {
     change ? void(add(*std::move(change), second, first)) : overlook_within_tolerance(before.tensor, after.tensor);
   }
 
+  /// Whether the later opset added that attribute, and that value keeps what the operator did.
+  [[nodiscard]] bool is_new_default(const Operator& op, const String& name, const Value& value) const {
+    const auto [early, late] = opsets_;
+    const Schema* before = find_schema(op.dialect->name, op.name, early);
+    const Schema* after = find_schema(op.dialect->name, op.name, late);
+    return op.dialect->name == default_domain && before && after && !before->attributes.contains(name) &&
+           after->defaults.get(name) == value && !is_redefined(op.name, early, late);
+  }
+
   void compare_attributes(Index first, Index second) {
     const Map<String, Value> a = plain_attributes(flow_[first].op());
     const Map<String, Value> b = plain_attributes(flow_[second].op());
@@ -222,6 +233,7 @@ class ChangeLister {
       Value before = a.get(name).value_or(Value());
       Value after = b.get(name).value_or(Value());
       if (structural_equal(before, after)) continue;
+      if ((before.is_none() || after.is_none()) && is_new_default(*flow_[second].op().op, name, latest)) continue;
       std::optional<Change> change = Change{.before = attribute_text(before), .after = attribute_text(after)};
       if (hides_floats(leniency_.tolerance, before, after)) change.reset();
       if (!before.is_none() && !after.is_none() && before.is<Ref<DenseAttr>>() && after.is<Ref<DenseAttr>>())
@@ -299,6 +311,7 @@ class ChangeLister {
   const Dataflow& flow_;
   const InterfaceDiff& interface_;
   const Leniency& leniency_;
+  std::pair<std::int64_t, std::int64_t> opsets_;  // Of the standard domain, the earlier first.
   ModelDiff& result_;
   std::vector<Alignment::Place> ports_;
   Alignment alignment_;
@@ -347,7 +360,7 @@ ModelDiff diff_programs(const Ref<Program>& a, const Ref<Program>& b, SharedTens
   if (both.is_conclusive ? looks_same : same_hash(a, b, shared, {})) {
     result.changes.clear();
   } else {
-    const Overlooked overlooked = ChangeLister(both, interface, leniency, result, changed).list(*b);
+    const Overlooked overlooked = ChangeLister(both, interface, leniency, result, changed).list(*a, *b);
     if (result.changes.empty() && (overlooked.empty() || !same_hash(a, b, shared, overlooked)))
       result.changes.push_back(change_as_a_whole(*a, *b));
   }
