@@ -169,6 +169,7 @@ void Mutator::finish_use(const Node& variable, Ref<> result) {
 }
 
 bool Mutator::recall(const Node& node, std::uint64_t view, Ref<>& result) {
+  if (view == 0 && unchanged_[is_muted_].contains(node)) return true;
   const Known* known = known_[is_muted_].lookup({&node, view});
   if (known && known->definition != nowhere)
     known = known_under_definitions_.lookup({{&node, view}, definitions_.view(node)});
@@ -292,6 +293,7 @@ void Mutator::remember(const Frame& frame, const Ref<>& result) {
   if (reach_.frame < frames_.size()) return;
   const Key key(frame.original, frame.view);
   const Index definition = reach_.definition < frame.first_definition ? reach_.definition : nowhere;
+  if (!result && frame.view == 0 && definition == nowhere) return void(unchanged_[is_muted_].insert(*frame.original));
   known_[is_muted_][key] = {definition == nowhere ? result : nullptr, definition};
   if (definition != nowhere) known_under_definitions_[{key, definitions_.view(*frame.original)}] = {result, definition};
 }

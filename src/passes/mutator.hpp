@@ -174,6 +174,7 @@ class Mutator {
   bool has_changed_ = false;       // By a callback. Fresh variables alone are no change.
   std::size_t shared_frames_ = 0;  // Those whose results will be remembered.
   Memo<Key, Known> known_[2];      // By `is_muted_`.
+  SeenNodes unchanged_[2];         // In place of those, for the commonest case: it stays, and has no view.
   Memo<std::pair<Key, std::uint64_t>, Known> known_under_definitions_;
   std::vector<Ref<>> kept_;  // What is known of a node is kept by its address.
 

@@ -32,7 +32,7 @@ class Walker {
   }
 
   void visit(const Node& node, bool may_recur) {
-    if (is_stopped_ || (may_recur && !seen_.insert(&node)) || (!after_children && !call_back(node))) return;
+    if (is_stopped_ || (may_recur && !seen_.insert(node)) || (!after_children && !call_back(node))) return;
     if (type_of(node).fields.holds_nodes) {
       const typename Agenda<Task>::Call call(agenda_);
       each_child(node, [&](Child child) __attribute__((always_inline)) { start(*child.node, child.may_recur()); });
@@ -51,7 +51,7 @@ class Walker {
   FunctionRef<Walk(const Node&)> callback_;
   bool is_stopped_ = false;
   Agenda<Task> agenda_;
-  Seen<const Node*> seen_;
+  SeenNodes seen_;
 };
 
 struct FreeVariableFinder {

@@ -105,4 +105,30 @@ struct Nothing {};
 template <class K>
 using Seen = Memo<K, Nothing>;
 
+/// A set of nodes, as a bit for each address. Nodes that were made together lie together, and then share an entry. So
+/// the set of a large term stays in the cache.
+class SeenNodes {
+ public:
+  /// Returns whether it is new.
+  [[gnu::always_inline]] bool insert(const Node& node) {
+    std::uint64_t& bits = blocks_[block_of(node)];
+    return (std::exchange(bits, bits | bit_of(node)) & bit_of(node)) == 0;
+  }
+  [[nodiscard, gnu::always_inline]] bool contains(const Node& node) const noexcept {
+    const std::uint64_t* bits = blocks_.lookup(block_of(node));
+    return bits && (*bits & bit_of(node)) != 0;
+  }
+
+ private:
+  static constexpr std::size_t grain = 32;
+  static_assert(sizeof(Node) >= grain);
+
+  static std::uintptr_t block_of(const Node& node) { return reinterpret_cast<std::uintptr_t>(&node) / grain / 64; }
+  static std::uint64_t bit_of(const Node& node) {
+    return std::uint64_t{1} << (reinterpret_cast<std::uintptr_t>(&node) / grain % 64);
+  }
+
+  Memo<std::uintptr_t, std::uint64_t> blocks_;
+};
+
 }  // namespace congru::detail
