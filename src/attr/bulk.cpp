@@ -1,6 +1,7 @@
 #include <congru/attr/bulk.hpp>
 
 #include "attr/float_codes.hpp"
+#include "core/parallel.hpp"
 
 namespace congru::detail {
 namespace {
@@ -31,14 +32,24 @@ template <class From, class To, class Misfit, class... Args>
 #endif
 
 /// With the widest vectors that the processor has. `target_clones` would choose before a sanitizer has started.
-template <class From, class To, class Misfit = std::uint64_t, class Convert>
-bool convert_all(const void* from, void* to, std::size_t count, const Convert& convert) {
+template <class From, class To, class Misfit, class Convert>
+bool convert_run(const void* from, void* to, std::size_t count, const Convert& convert) {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
     return convert_by_avx512<From, To, Misfit>(from, to, count, convert);
   if (__builtin_cpu_supports("avx2")) return convert_by_avx2<From, To, Misfit>(from, to, count, convert);
 #endif
   return convert_each<From, To, Misfit>(from, to, count, convert);
+}
+
+/// A large tensor waits for memory, and for the kernel to clear new pages, so all cores share it.
+template <class From, class To, class Misfit = std::uint64_t, class Convert>
+bool convert_all(const void* from, void* to, std::size_t count, const Convert& convert) {
+  if (count * sizeof(To) <= chunk_size) return convert_run<From, To, Misfit>(from, to, count, convert);
+  return all_chunks(count * sizeof(To), [&](std::size_t offset, std::size_t length) {
+    return convert_run<From, To, Misfit>(static_cast<const std::byte*>(from) + offset / sizeof(To) * sizeof(From),
+                                         static_cast<std::byte*>(to) + offset, length / sizeof(To), convert);
+  });
 }
 
 /// Null unless it has a sign, and 8 or 16 bits.

@@ -104,6 +104,17 @@ TEST_F(Dense, RefusesDataThatDoesNotFit) {
   EXPECT_ERROR(raw({DType::string, {0}}, {}), "DenseStringAttr");
 }
 
+TEST_F(Dense, ConvertsALargeTensorInParts) {
+  std::vector<double> values(1'100'001);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<double>(i);
+  const TensorType type{DType::f32, {std::ssize(values)}};
+  std::vector<double> back(values.size());
+  DenseAttr::get(context, type, values)->read(std::span(back));
+  EXPECT_TRUE(back == values);
+  values.back() = 1e300;
+  EXPECT_ERROR(DenseAttr::get(context, type, values), "1100000");
+}
+
 TEST_F(Dense, HoldsComplexAndIndexElements) {
   const auto tensor =
       DenseAttr::get(context, {DType::complex64, {2}}, {std::complex(1.0, 2.0), std::complex(1.0, -2.0)});
