@@ -5,6 +5,7 @@ find_package(nanobind 3.1 CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(congru_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # It is not ours to lint.
 target_compile_definitions(congru_python PRIVATE CONGRU_VERSION="${PROJECT_VERSION}")
 # It holds the whole library, and other modules link to it, so that a process has one registry of types.
 target_link_libraries(congru_python PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,congru_models,congru_loops,congru_congru>)

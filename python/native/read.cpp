@@ -63,7 +63,8 @@ nb::object read_elements(const FieldType& type, const Notes& notes, const void* 
     type.each(value, add);
     return notes.is_map ? new_map(items) : new_set(items);
   }
-  for (const auto* one = static_cast<const std::byte*>(type.data(value)); next < count; one += element.size) add(one);
+  const auto* first = static_cast<const std::byte*>(type.data(value));
+  for (Py_ssize_t i = 0; i < count; ++i) add(first + static_cast<std::size_t>(i) * element.size);
   return items;
 }
 
