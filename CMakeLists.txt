@@ -2,6 +2,10 @@ cmake_minimum_required(VERSION 3.25)
 project(congru VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Values, containers, structural identity and interned constants for tensor compilers")
 
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+
 option(CONGRU_BUILD_LIBRARY "Build congru::congru and congru::loops; without it there is only congru::fixed" ON)
 option(CONGRU_BUILD_MODELS "Build congru::models and the congru command" ${PROJECT_IS_TOP_LEVEL})
 option(CONGRU_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})

@@ -5,7 +5,7 @@ function(congru_publish name)
   set_property(GLOBAL APPEND PROPERTY congru_libraries congru_${name})
 endfunction()
 
-# Under CMAKE_UNITY_BUILD, which the presets set, each folder compiles as one file. That halves a full build.
+# Each folder compiles as one file, unless CMAKE_UNITY_BUILD is off. That halves a full build.
 function(congru_unity_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)

@@ -39,6 +39,12 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   return()
 endif()
 
+# Under a sanitizer, optimising these takes far longer than their tests run.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize" AND NOT CMAKE_CXX_FLAGS MATCHES "fuzzer")
+  target_compile_options(congru_models PRIVATE -O0)
+  target_compile_options(congru_cli PRIVATE -O0)
+endif()
+
 file(GLOB loops_files CONFIGURE_DEPENDS loops/*.cpp)
 congru_test(loops_tests FILES ${loops_files} LIBRARIES test_faults congru::loops)
 target_compile_definitions(loops_tests PRIVATE CONGRU_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")

@@ -91,7 +91,7 @@ def test_fetching_the_fixed_map_needs_no_dependency():
 def test_every_route(compiler, shared):
     options = [f"-DCMAKE_CXX_COMPILER={compiler}", f"-DBUILD_SHARED_LIBS={shared}"]
     # One build of the four compiles each file alone, to find a missing include.
-    options += [] if (compiler, shared) == ("g++", "OFF") else ["-DCMAKE_UNITY_BUILD=ON"]
+    options += ["-DCMAKE_UNITY_BUILD=OFF"] if (compiler, shared) == ("g++", "OFF") else []
     consume("congru", f"-DFETCH={repository()}", *options, *without("CLI11", "nlohmann_json"))
     sh("cmake", "-GNinja", "-S", ROOT, "-B", "build", "-DCMAKE_BUILD_TYPE=None", *options, *without())
     sh("cmake", "--build", "build")
