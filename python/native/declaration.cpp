@@ -59,6 +59,7 @@ void declare(nb::handle cls, const std::string& name, const std::string& identit
                                                               : Identity::structural);
   builder.base(*native.family);
   Map<String, Member> members;
+  const std::string default_of = "the default of " + name + '.';
   for (const nb::handle field : fields) {
     Layout layout = parse_layout(field[1]);
     const std::string own = from_text(field[0]);
@@ -69,7 +70,7 @@ void declare(nb::handle cls, const std::string& name, const std::string& identit
                         .is_required = nb::len(nb::object(field[3])) == 0};
     builder.field(own, std::move(layout.type), [&](const FieldType& type, void* value) {
       if (const auto wrong = member.is_required ? std::nullopt : write(type, member.notes, value, field[3][0]))
-        fail_type("the default of " + name + '.' + own + " must be " + member.annotation + ", but " + *wrong);
+        fail_type(default_of + own + " must be " + member.annotation + ", but " + *wrong);
     });
     if (member.is_required) builder.required();
     members.set(own, member);

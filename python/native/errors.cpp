@@ -39,7 +39,7 @@ void raise_in_python() noexcept {
 }
 
 nb::object to_text(std::string_view text) {
-  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+  return checked(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "surrogateescape"));
 }
 
 std::string from_text(nb::handle text) {

@@ -81,6 +81,7 @@ Pattern class_pattern(nb::handle cls, const nb::args& positional, const nb::kwar
     fail_type(std::string(native.cls->tp_name) + " has fewer fields than its pattern");
   // The library takes them in the order of the struct, derived ones included.
   std::vector<const Member*> members;
+  members.reserve(native.members.size());
   for (const Member& member : native.members) members.push_back(&member);
   std::ranges::sort(members, {}, [](const Member* member) { return member->field->offset; });
   std::vector<Pattern> parts(members.size());
