@@ -137,13 +137,13 @@ class Differ {
     const bool is_aligned =
         nests[0].levels.empty() ? wraps(nests[1], a) : !nests[1].levels.empty() || wraps(nests[0], b);
     for (const std::size_t side : {0U, 1U}) {
-      for (const Node* level : nests[side].levels) is_alone_[side].set(level, is_aligned);
+      for (const Node* level : nests[side].levels) is_alone_[side][level] = is_aligned;
     }
     const bool is_plain = nests[0].levels.size() == 1 && nests[1].levels.size() == 1;
     for (const auto& [i, j] :
          is_plain ? std::vector{Anchor()} : align_links(nests[0].links, nests[1].links, comparer_)) {
-      is_alone_[0].set(nests[0].levels[i], false);
-      is_alone_[1].set(nests[1].levels[j], false);
+      is_alone_[0][nests[0].levels[i]] = false;
+      is_alone_[1][nests[1].levels[j]] = false;
     }
   }
 
@@ -154,8 +154,12 @@ class Differ {
       return !is_alone_[side].contains(nodes[side]) && is_level(*nodes[side]);
     };
     if (is_new(0) || is_new(1)) align_nests(*nodes[0], *nodes[1]);
-    const bool is_removed = is_alone_[0].get(nodes[0]).value_or(false);
-    if (!is_removed && !is_alone_[1].get(nodes[1]).value_or(false)) return false;
+    const auto is_alone = [&](std::size_t side) {
+      const bool* known = is_alone_[side].lookup(nodes[side]);
+      return known && *known;
+    };
+    const bool is_removed = is_alone(0);
+    if (!is_removed && !is_alone(1)) return false;
     const Node& level = *nodes[is_removed ? 0 : 1];
     pass_over(a, b, is_removed, tails_of(level, &type_of(*nodes[is_removed ? 1 : 0])));
     return true;
@@ -362,7 +366,7 @@ class Differ {
   Agenda<Task> agenda_;
   Seen<Comparer::Key> visited_;
   Seen<Comparer::Key> passed_over_;
-  Map<const Node*, bool> is_alone_[2];  // For the levels of the nests that have been aligned, on each side.
+  Memo<const Node*, bool> is_alone_[2];  // For the levels of the nests that have been aligned, on each side.
   std::vector<Difference> differences_;
 };
 

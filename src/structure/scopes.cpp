@@ -21,14 +21,22 @@ void Scopes::note_change(const Node& variable) {
   }
 }
 
+std::uint32_t Scopes::id_above(std::uint32_t below, const Frame& frame) {
+  if (first_above_.empty()) first_above_.push({});
+  const auto fresh = static_cast<std::uint32_t>(first_above_.size());
+  FrameAbove& first = first_above_[below];
+  if (first.id == 0) first = {frame.variable, frame.binding, fresh};
+  const bool is_first = first.variable == frame.variable && first.binding == frame.binding;
+  const std::uint32_t id = is_first ? first.id : later_above_.get_or_set({below, frame.variable, frame.binding}, fresh);
+  if (id == fresh) first_above_.push({});
+  return id;
+}
+
 std::uint32_t Scopes::frame_id() {
   std::size_t next = frames_.size();
   while (next != 0 && frames_[next - 1].id == 0) --next;
-  for (; next < frames_.size(); ++next) {
-    Frame& frame = frames_[next];
-    frame.id = frame_ids_.get_or_set({next == 0 ? 0 : frames_[next - 1].id, frame.variable, frame.binding},
-                                     static_cast<std::uint32_t>(frame_ids_.size() + 1));
-  }
+  for (; next < frames_.size(); ++next)
+    frames_[next].id = id_above(next == 0 ? 0 : frames_[next - 1].id, frames_[next]);
   return frames_.back().id;
 }
 

@@ -54,6 +54,11 @@ class Scopes {
     std::uint64_t oldest;    // What `oldest_` was before.
     std::uint32_t id = 0;    // The same for the same bindings, made in the same order. Zero until it is needed.
   };
+  struct FrameAbove {
+    const Node* variable = nullptr;
+    std::uint64_t binding = 0;
+    std::uint32_t id = 0;
+  };
   /// Only made when a node is met in a second place.
   struct Views {
     struct Known {
@@ -69,6 +74,7 @@ class Scopes {
   };
 
   void note_change(const Node& variable);
+  std::uint32_t id_above(std::uint32_t below, const Frame& frame);
   std::uint32_t frame_id();
   std::uint64_t view_in_scope(const Node& node);
   std::uint64_t exact_view(const Node& node);
@@ -77,7 +83,8 @@ class Scopes {
   Memo<const Node*, std::uint64_t> bindings_;
   Stack<Frame, 16> frames_;
   std::uint64_t oldest_ = ~std::uint64_t{0};  // The least serial number among the bound variables.
-  Memo<std::tuple<std::uint32_t, const Node*, std::uint64_t>, std::uint32_t> frame_ids_;
+  Stack<FrameAbove, 16> first_above_;  // For each id. Most frames never have another above them, and need no table.
+  Memo<std::tuple<std::uint32_t, const Node*, std::uint64_t>, std::uint32_t> later_above_;
   Memo<const Node*, std::uint32_t> first_frames_;  // Where each node was first met.
   std::unique_ptr<Views> views_;
 };
