@@ -92,7 +92,8 @@ template <class T>
     std::uint64_t count = 0;
     for (const auto& element : value) {
       // libc++ gives the elements of a `std::vector<bool>` as proxies.
-      using Element = std::conditional_t<requires { value.flip(); }, bool, decltype(element)>;
+      constexpr bool is_bit = requires { requires std::is_same_v<typename T::value_type, bool>; };
+      using Element = std::conditional_t<is_bit, bool, decltype(element)>;
       const std::uint64_t hash = hash_value(static_cast<Element>(element));
       state = HashedRange<T> ? state + hash_combine(hash_start, hash) : hash_combine(state, hash);
       ++count;
