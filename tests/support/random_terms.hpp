@@ -112,7 +112,11 @@ class Terms {
     for (int level = 14 + random.below(12); level > 0; --level) {
       const E side = closed(random.below(2));
       const E next = random.one_in(4) ? add(shut(term), side) : term;
-      term = random.one_in(2) ? make<Let>(any_variable(), side, next) : block({{some_variables(), side}}, next);
+      if (random.one_in(2)) {
+        term = make<Let>(any_variable(), side, next);
+      } else {
+        term = block({{some_variables(), side}}, next);
+      }
     }
     return term;
   }

@@ -40,8 +40,8 @@ struct StringAttr : Attr {
   [[nodiscard]] static Ref<StringAttr> get(Context& context, std::string_view value, const Ref<TypeAttr>& type = {}) {
     return context.make<StringAttr>(BorrowedString(value), type);
   }
-  [[nodiscard]] static const StringAttr& get(Context::Scope& scope, std::string_view value,
-                                             const Ref<TypeAttr>& type = {}) {
+  [[nodiscard]] CONGRU_DETAIL_LASTING static const StringAttr& get(Context::Scope& scope, std::string_view value,
+                                                                   const Ref<TypeAttr>& type = {}) {
     return scope.make<StringAttr>(BorrowedString(value), type);
   }
   /// The longest registered dialect that the text names before a dot, or null. It may have been

@@ -21,7 +21,8 @@ struct DenseAttr : Attr {
   }
   template <std::ranges::sized_range Values>
     requires detail::Number<std::ranges::range_value_t<Values>>
-  [[nodiscard]] static const DenseAttr& get(Context::Scope& scope, const TensorType& type, const Values& values) {
+  [[nodiscard]] CONGRU_DETAIL_LASTING static const DenseAttr& get(Context::Scope& scope, const TensorType& type,
+                                                                  const Values& values) {
     return scope.make<DenseAttr>(type, pack_each(type, values));
   }
   template <detail::Number T>

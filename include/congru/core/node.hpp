@@ -42,6 +42,13 @@
   template const NodeType& node_type<T>(); \
   }
 
+// For a function whose result outlives its temporary arguments. GCC would warn a caller who keeps the reference.
+#if __has_cpp_attribute(gnu::no_dangling)
+#define CONGRU_DETAIL_LASTING [[gnu::no_dangling]]
+#else
+#define CONGRU_DETAIL_LASTING
+#endif
+
 namespace congru {
 namespace detail {
 

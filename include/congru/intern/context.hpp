@@ -134,7 +134,7 @@ class Context::Scope {
 
   /// As `Context::make`.
   template <class T, class... Args>
-  [[nodiscard]] const T& make(Args&&... fields) {
+  [[nodiscard]] CONGRU_DETAIL_LASTING const T& make(Args&&... fields) {
     std::uint64_t hash = 0;
     if constexpr (detail::Keyable<T, Args...>) {
       if (const T* lent = find_lent<T>(hash, fields...)) [[likely]]

@@ -80,9 +80,9 @@ class TypeBuilder {
   TypeBuilder& prepare(std::function<void(Node&)> hook);
 
   /// Registers it. Throws if the line does not fit the fields, or the name stands for a different declaration.
-  const NodeType& declare() const { return register_type(finished()); }
+  CONGRU_DETAIL_LASTING const NodeType& declare() const { return register_type(finished()); }
   /// As `register_again`.
-  const NodeType& declare_again() const { return register_again(finished()); }
+  CONGRU_DETAIL_LASTING const NodeType& declare_again() const { return register_again(finished()); }
 
  private:
   TypeBuilder& base(const NodeType& type, detail::Slot slot);
