@@ -40,12 +40,13 @@ struct Holder {
       return;
     }
     std::vector<Items> own;
-    if (depth++ == 0) waiting = &own;
+    std::vector<Items>* const outer = std::exchange(waiting, depth++ == 0 ? &own : waiting);
     items = {};
     while (!own.empty()) {
       const Items last = std::move(own.back());
       own.pop_back();
     }
+    waiting = outer;
     --depth;
   }
 
