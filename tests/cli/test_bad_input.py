@@ -248,7 +248,7 @@ def test_colour_and_progress_are_for_terminals():
 def test_usage():
     assert re.fullmatch(r"congru \d+\.\d+\.\d+\n", run("--version").stdout)
     for command in ([], ["dedup"], ["stats"], ["hash"], ["diff"]):
-        assert "Examples:\n  congru " in run(*command, "--help").stdout
+        assert re.search(r"Examples:\n *congru ", run(*command, "--help").stdout)  # Newer CLI11 drops the indent.
         refusal(*command)
     assert "-o OUT" in refusal("dedup", save(tied()))
     refusal("diff", "in.onnx", "in.onnx", "--atol", "-1")
