@@ -58,7 +58,7 @@ def check_installed(build, compiler="c++"):
 def check_packages(build):
     sh("cpack", "--config", f"{build}/CPackConfig.cmake", "-B", "packages")
     sh("dpkg-deb", "--extract", *Path("packages").glob("*.deb"), "deb")
-    assert "libxxhash0" in sh("dpkg-deb", "--field", *Path("packages").glob("*.deb"), "Depends")
+    assert "libfmt" in sh("dpkg-deb", "--field", *Path("packages").glob("*.deb"), "Depends")
     assert Path("deb/usr/share/man/man1/congru.1").exists()
     sh("tar", "xf", *Path("packages").glob("*.tar.gz"))
     for command in ("deb/usr/bin/congru", *Path().glob("congru-*/bin/congru")):
