@@ -52,6 +52,17 @@ def is_node_class(annotation: object) -> bool:
     return isinstance(annotation, _native.NodeClass)
 
 
+def evaluated(annotation: Any, names: dict[str, Any]) -> Any:
+    """With a type in place of each name in quotes. Python 3.10 by itself leaves the one in `list["Tree"]`."""
+    holder = type("Holder", (), {"__annotations__": {"it": annotation}})
+    hint = typing.get_type_hints(holder, names, names, include_extras=True)["it"]
+    origin: Any = typing.get_origin(hint)
+    arguments = typing.get_args(hint)
+    count = {Annotated: 1, typing.Literal: 0, typing.ClassVar: 0}.get(origin, len(arguments))
+    inner = (*(evaluated(argument, names) for argument in arguments[:count]), *arguments[count:])
+    return hint if inner == arguments else (Union if origin is types.UnionType else origin)[inner]
+
+
 def enum_layout(cls: type[enum.Enum], width: str) -> Layout:
     """Members go by their values if those are integers, and else by their names, so that a new one moves no other."""
     if issubclass(cls, enum.Flag):

@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from . import _native
-from ._annotations import Layout, comparable, is_node_class, layout_of, text_of
+from ._annotations import Layout, comparable, evaluated, is_node_class, layout_of, text_of
 from ._node import Node, dataclass_transform  # type: ignore[attr-defined]
 from ._roles import Roles, line_of
 
@@ -37,9 +37,8 @@ lock = threading.RLock()
 
 
 def own_annotations(cls: type, local_names: Mapping[str, Any]) -> dict[str, Any]:
-    holder = type("Holder", (), {"__annotations__": inspect.get_annotations(cls)})
     names = {**getattr(sys.modules.get(cls.__module__), "__dict__", {}), **local_names, cls.__name__: cls}
-    hints = typing.get_type_hints(holder, names, names, include_extras=True)
+    hints = {name: evaluated(hint, names) for name, hint in inspect.get_annotations(cls).items()}
     return {name: hint for name, hint in hints.items() if (typing.get_origin(hint) or hint) is not typing.ClassVar}
 
 

@@ -388,6 +388,13 @@ def test_a_cell_with_an_enum_may_run_again_and_gain_a_member():
     )
 
 
+def test_a_name_in_quotes_is_found_at_any_depth():
+    node, _ = declared("quoted", "parts: dict[str, tuple['N', ...]] | None")
+    assert node({"a": [node(None)]}).parts["a"] == (node(None),)
+    with pytest.raises(TypeError, match="parts"):
+        node({"a": [Num(1)]})
+
+
 def test_a_struct_that_contains_itself_harms_nothing_else():
     with pytest.raises(TypeError, match="contains itself"):
         declared("tree", "@congru.struct()\nclass Tree:\n    kids: list['Tree']\ntree: Tree")
