@@ -54,7 +54,7 @@ class Resolver {
   }
 
   void declare(Index scope, Index value) {
-    const std::string_view name = declaration(value).name;
+    const FileText name = declaration(value).name;
     if (name.empty()) return;
     if (const Index first = names_[scope].get_or_set(name, value); first != value) {
       const std::size_t group = groups_.get_or_set(first, redeclared_.size());
@@ -80,7 +80,7 @@ class Resolver {
   }
 
   /// `reader` is the definition that names the value, or none at the end of the scope.
-  Meaning find(std::string_view name, Index scope, Index reader) {
+  Meaning find(FileText name, Index scope, Index reader) {
     Meaning later;
     for (; scope != none && !name.empty(); reader = source_.scopes[scope].owner, scope = source_.parent(scope)) {
       const Index* first = names_[scope].lookup(name);
@@ -132,8 +132,8 @@ class Resolver {
   }
 
   Source& source_;
-  std::vector<Map<std::string_view, Index>> names_;  // Each scope's first declaration of a name.
-  Map<Index, std::size_t> groups_;                   // From such a first to its place in `redeclared_`.
+  std::vector<Map<FileText, Index>> names_;  // Each scope's first declaration of a name.
+  Map<Index, std::size_t> groups_;           // From such a first to its place in `redeclared_`.
   std::vector<std::vector<Index>> redeclared_;
 };
 
