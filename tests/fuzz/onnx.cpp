@@ -19,7 +19,13 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   }
   (void)graph::stats(model);
   std::filesystem::remove_all(scratch.path("out"));
-  formats::dedup_onnx(input, scratch.path("out/"));
+  try {
+    formats::dedup_onnx(input, scratch.path("out/"));
+  } catch (const Error& error) {
+    // Data is not moved from under a key that might name other bytes.
+    fuzz::require(std::string_view(error.what()).find("external_data has the unknown key") != std::string_view::npos);
+    return 0;
+  }
   const graph::Model result = formats::read_onnx(context, scratch.path("out/in.onnx"));
   fuzz::require(graph::hash(result) == graph::hash(model) && graph::diff(model, result).changes.empty());
 
