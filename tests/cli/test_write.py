@@ -155,6 +155,13 @@ def test_descriptions_and_unknown_fields_come_back():
         assert tidied(onnx.load(rewritten(save(proto), *way))) == tidied(proto)
 
 
+def test_an_annotation_of_nothing_does_not_count():
+    proto = model(IO + "<float s={1}, float t={1}> {y=Relu(x)}")
+    plain = digest(save(proto))
+    proto.graph.quantization_annotation.add(tensor_name="gone").quant_parameter_tensor_names.add(key="S", value="t")
+    assert digest(rewritten(save(proto))) == digest("in.onnx") == plain
+
+
 def tidied(proto):
     """Without the fields that are present and empty."""
     for node in nodes(proto):

@@ -113,7 +113,8 @@ struct Port {
 
 /// A name that is not an operand: in a `value_info`, a quantisation annotation or a sharding spec.
 struct Mention {
-  enum class Kind : std::uint8_t { value_info, annotated, parameter, sharding };
+  /// A parameter is stale if the value that it annotates does not exist. It is then no read, and the writer drops it.
+  enum class Kind : std::uint8_t { value_info, annotated, parameter, stale_parameter, sharding };
 
   Kind kind;
   Use use;
