@@ -35,7 +35,7 @@ Wording wording(Reason reason) {
     case Reason::fusion:
       return {"fusion", "merging could change what a runtime fuses"};
     case Reason::ambiguous:
-      return {"ambiguous", "involves a name that is declared twice"};
+      return {"ambiguous", "involves a name that is empty or declared twice"};
     case Reason::kept:
       return {"kept", "protected by --keep"};
     case Reason::trained:

@@ -294,3 +294,15 @@ def test_a_long_name_never_grows_the_file():
 @pytest.mark.parametrize("path", corpus(".onnx"))
 def test_outside_model(path):
     dedup(path, runs=False)
+
+
+@pytest.mark.parametrize("is_node", [False, True])
+def test_a_constant_without_a_name_stands_in_for_nothing(is_node):
+    proto = model(IO + "{c=Constant<value=float[1]{2}>() y=Add(x,c)}")
+    twin = numpy_helper.from_array(np.array([2], "float32"))
+    if is_node:
+        proto.graph.node.insert(0, helper.make_node("Constant", [], [""], value=twin))
+    else:
+        proto.graph.initializer.append(twin)
+    run("dedup", save(proto), "-o", "out.onnx")
+    assert onnx.load("out.onnx").graph.node[-1].input == ["x", "c"]

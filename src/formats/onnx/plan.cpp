@@ -53,6 +53,7 @@ class Planner {
     Reason reason = entry.reason;
     if (sharded_apart_.contains(index)) hold(reason, Reason::annotated);
     if (is_frozen_[scope]) hold(reason, Reason::trained);
+    if (is_nameless(index)) hold(reason, Reason::ambiguous);
     const bool may_stand_in = reason <= Reason::output && !is_shadowed(index);
 
     const Index first = looks_.get_or_set({entry.likeness.get(), source_.scopes[scope].function}, index);
@@ -70,6 +71,12 @@ class Planner {
     }
     fate.reason = reason != Reason::none ? reason : first_reasons_.get(first).value_or(Reason::other_scope);
     if (may_stand_in) later_twins_.set({entry.term.get(), scope}, index);
+  }
+
+  /// A reader that was given its name would have an omitted input.
+  [[nodiscard]] bool is_nameless(Index index) const {
+    return std::ranges::all_of(source_.definitions[index].outputs.of(source_.declarations),
+                               [](const Declaration& output) { return output.name.empty(); });
   }
 
   [[nodiscard]] bool is_shadowed(Index index) const {
