@@ -21,6 +21,12 @@ Contents patch(const InputFile& file, std::vector<Edit> edits) {
   const auto has_edit_in = [&](std::string_view bytes) {
     return edit != edits.end() && edit->payload.data() <= bytes.data() + bytes.size();
   };
+  // A new name lies anywhere in the file, so it is read now, while that is counted.
+  const auto add_replacement = [&](std::string_view text) {
+    const bool is_in_file =
+        std::less_equal{}(file.text().begin(), text.begin()) && std::less{}(text.begin(), file.text().end());
+    is_in_file ? contents.add_copy(file.keep(text)) : contents.add(text);
+  };
   while (true) {
     Message& message = open.back();
     if (message.rest.empty() || !has_edit_in(message.rest)) {
@@ -48,7 +54,7 @@ Contents patch(const InputFile& file, std::vector<Edit> edits) {
     const std::size_t gap = contents.reserve_varint();
     if (is_target) {
       contents.fill_varint(gap, first.replacement->size());
-      contents.add(*first.replacement);
+      add_replacement(*first.replacement);
     } else {
       open.push_back({file.keep(field.payload), gap, contents.size()});
     }
