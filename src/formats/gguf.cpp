@@ -1,9 +1,11 @@
 #include <fmt/ranges.h>
 
 #include <congru/containers/set.hpp>
+#include <ranges>
 
 #include "formats/format_table.hpp"
 #include "formats/gguf_header.hpp"
+#include "formats/gguf_keys.hpp"
 #include "formats/meter.hpp"
 #include "formats/weights.hpp"
 #include "graph/blocks.hpp"
@@ -13,20 +15,17 @@ namespace {
 
 std::optional<DType> plain_type(std::uint32_t id) {
   using enum DType;
-  static constexpr std::pair<std::uint32_t, DType> types[] = {{0, f32},  {1, f16},  {24, i8},  {25, i16},
-                                                              {26, i32}, {27, i64}, {28, f64}, {30, bf16}};
+  static constexpr std::pair<std::uint32_t, DType> types[] = {
+      {0, f32}, {1, f16}, {24, i8}, {25, i16}, {26, i32}, {27, i64}, {28, f64}, {30, bf16}, {43, f8e4m3fn}};
   const auto* found = std::ranges::find(types, id, [](const auto& entry) { return entry.first; });
   return found == std::end(types) ? std::nullopt : std::optional(found->second);
 }
 
-bool is_storage(std::string_view key) { return key.starts_with("split.") || key == "general.alignment"; }
-
-/// Any key that congru does not know counts, unless it is under `general`.
-bool is_descriptive(std::string_view key) {
-  if (key == "general.architecture" || key == "general.type" || key == "general.quantization_version" ||
-      key.starts_with("general.sampling."))
-    return false;
-  return key.starts_with("general.") || key.starts_with("quantize.");
+/// ggml gives every tensor four axes, and writes it without the outer ones of length one. So its tools, such as the
+/// splitter, turn `[1, 32]` into `[32]`, and a scalar into `[1]`.
+Array<std::int64_t> shape_in_ggml(const Array<std::int64_t>& shape) {
+  Array<std::int64_t> kept(shape | std::views::drop_while([](std::int64_t length) { return length == 1; }));
+  return kept.empty() ? Array<std::int64_t>{1} : kept;
 }
 
 class GgufReader {
@@ -34,8 +33,10 @@ class GgufReader {
   explicit GgufReader(const Reading& reading) : reading_(reading), dense_(context_, reading.options) {}
 
   graph::Model read() && {
-    model_.settings.emplace();
     const gguf::Header first = add_file(reading_.file);
+    // A runtime takes its settings from the first part alone.
+    model_.settings = gguf::settings_of(first);
+    model_.metadata = gguf::metadata_of(first);
     explaining_errors(reading_.file, [&] { add_other_parts(first); });
     Meter meter(reading_.options.progress, "reading", total_);
     for (const Found& found : found_) {
@@ -67,11 +68,6 @@ class GgufReader {
         }
       }
     });
-    // A runtime takes its settings from the first part alone.
-    for (const auto& [key, entry] : files_.size() == 1 ? header->entries : decltype(header->entries)()) {
-      if (is_storage(key)) continue;
-      is_descriptive(key) ? model_.metadata.set(key, entry.text) : model_.settings->set(key, entry);
-    }
     return *std::move(header);
   }
 
@@ -84,7 +80,7 @@ class GgufReader {
     if (size > tensor.room.size())
       throw Error("it runs into the next one or past the end, so the file is cut off or damaged");
     // Writers disagree on the size of some rare types. What follows may then be more of the tensor, and must count.
-    if (blocks && !blocks->decode && tensor.room.find_first_not_of('\0', size) != std::string_view::npos)
+    if (blocks && blocks->is_rare && tensor.room.find_first_not_of('\0', size) != std::string_view::npos)
       return {tensor, file.slice(tensor.room)};
     return {tensor, file.slice(tensor.room.substr(0, size)), blocks};
   }
@@ -112,16 +108,15 @@ class GgufReader {
   Ref<Attr> value_of(const Found& found) {
     const auto& [tensor, payload, blocks] = found;
     const bool is_elided = reading_.options.structure_only;
+    const Array<std::int64_t> shape = shape_in_ggml(tensor.shape);
     if (const std::optional<DType> plain = plain_type(tensor.type)) {
-      const TensorType type{*plain, tensor.shape};
+      const TensorType type{*plain, shape};
       return is_elided && !is_structural(type) ? context_.make<graph::ElidedAttr>(type)
                                                : dense_.read(tensor.name, type, payload);
     }
-    if (blocks)
-      return context_.make<graph::BlockAttr>(String(blocks->name), tensor.shape, is_elided ? Bytes() : payload);
+    if (blocks) return context_.make<graph::BlockAttr>(String(blocks->name), shape, is_elided ? Bytes() : payload);
     return context_.make<graph::OpaqueAttr>(
-        fmt::format("tensor of GGUF type {} [{}]", tensor.type, fmt::join(tensor.shape, ",")),
-        is_elided ? Bytes() : payload);
+        fmt::format("tensor of GGUF type {} [{}]", tensor.type, fmt::join(shape, ",")), is_elided ? Bytes() : payload);
   }
 
   const Reading& reading_;

@@ -15,7 +15,7 @@ constexpr std::size_t depth_limit = 16;
 constexpr std::size_t rank_limit = 16;
 constexpr std::size_t default_alignment = 32;
 
-constexpr std::uint32_t string_type = 8, array_type = 9;
+constexpr std::uint32_t boolean_type = 7, string_type = 8, array_type = 9;
 /// By their numbers in a file. A boolean takes a byte.
 constexpr DType value_types[] = {DType::u8,  DType::i8,  DType::u16,     DType::i16,    DType::u32,
                                  DType::i32, DType::f32, DType::boolean, DType::string, DType::string,
@@ -125,7 +125,37 @@ void find_room(std::vector<Tensor>& tensors, std::string_view data) {
   }
 }
 
+/// What follows those types in a key's entry, whose sizes the Cursor has checked.
+std::optional<std::string_view> value_after(const Header& header, std::string_view key,
+                                            std::initializer_list<std::uint32_t> types) {
+  const graph::Setting* entry = header.entries.lookup(key);
+  const std::string_view prefix = as_text(std::as_bytes(std::span(types)));
+  if (!entry || !as_text(entry->encoded.span()).starts_with(prefix)) return std::nullopt;
+  return as_text(entry->encoded.span()).substr(prefix.size() + sizeof(std::uint64_t));  // A length comes first.
+}
+
 }  // namespace
+
+std::optional<std::string_view> Header::text(std::string_view key) const {
+  return value_after(*this, key, {string_type});
+}
+
+std::optional<std::string_view> Header::booleans(std::string_view key) const {
+  return value_after(*this, key, {array_type, boolean_type});
+}
+
+std::optional<std::vector<std::string_view>> Header::texts(std::string_view key) const {
+  std::optional<std::string_view> rest = value_after(*this, key, {array_type, string_type});
+  if (!rest) return std::nullopt;
+  std::vector<std::string_view> all;
+  while (!rest->empty()) {
+    std::uint64_t length = 0;
+    rest->copy(reinterpret_cast<char*>(&length), sizeof length);
+    all.push_back(rest->substr(sizeof length, length));
+    rest->remove_prefix(sizeof length + all.back().size());
+  }
+  return all;
+}
 
 Header::Header(const InputFile& file) {
   if (!file.text().starts_with("GGUF")) throw Error("not a GGUF file");

@@ -22,6 +22,12 @@ struct Header {
     return entries.contains(key) ? entries.at(key).number : std::nullopt;
   }
 
+  /// These three give nothing for a key that is absent, or has another type.
+  [[nodiscard]] std::optional<std::string_view> text(std::string_view key) const;
+  [[nodiscard]] std::optional<std::vector<std::string_view>> texts(std::string_view key) const;
+  /// A byte for each.
+  [[nodiscard]] std::optional<std::string_view> booleans(std::string_view key) const;
+
   Map<std::string_view, graph::Setting> entries;
   std::vector<Tensor> tensors;
 };

@@ -12,6 +12,8 @@ struct BlockType {
   std::string_view name;
   std::size_t elements;
   std::size_t bytes;
+  /// Some writers give its number to blocks of another size.
+  bool is_rare;
   /// Where its scales of 16-bit floats lie, side by side, and how many there are.
   std::size_t first_half = 0, halves = 0;
   /// Writes the values of one block. Null if congru cannot.

@@ -4,6 +4,7 @@ import struct
 from pathlib import Path
 
 import gguf
+import ml_dtypes
 import numpy as np
 import pytest
 from gguf import GGML_QUANT_SIZES
@@ -87,6 +88,75 @@ def test_what_changes_behaviour_counts(edit, counts):
     a, b = write("a.gguf", {"w": noise(4)}), write("b.gguf", {"w": noise(4)}, edit)
     assert (digest(a) != digest(b)) == counts == bool(changes(a, b))
     assert digest(a, "--weights") == digest(b, "--weights")
+
+
+def named(name, kind="model", vocabulary="llama"):
+    return lambda writer: (writer.add_name(name), writer.add_type(kind), writer.add_tokenizer_model(vocabulary))
+
+
+def precisions(**allowed):
+    """Which tensors may meet activations of 4 bits."""
+    return lambda writer: (
+        writer.add_array("general.tensor_extra.name", list(allowed)),
+        writer.add_array("general.tensor_extra.prec_a4", list(allowed.values())),
+    )
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "changed"),
+    [
+        (named("Phi 3 Mini"), named("Phi-3 Mini"), "general.name"),
+        (named("x" * 80), named("x" * 80 + "PHI3"), "general.name"),
+        (named("ModernBERT"), named("Modern-BERT"), "general.name"),
+        (named("phi3"), named("modern-bert"), "general.name"),
+        (named("Phi3"), named("my phi-3.5"), None),
+        (named("Phi3"), named("modern-bert of phi3"), None),
+        (named("Phi3", "adapter"), named("other", "adapter"), None),
+        (named("Phi3", vocabulary="none"), named("other", vocabulary="none"), None),
+        (precisions(w=True), precisions(w=False), "general.tensor_extra"),
+        (precisions(w=False, v=True), precisions(v=False, w=True), "general.tensor_extra"),
+        (precisions(w=False, v=False), precisions(v=False, w=False), None),
+        (precisions(w=False, v=True), precisions(w=False), None),
+        (precisions(w=True), precisions(), None),
+        (precisions(), lambda writer: writer.add_array("general.tensor_extra.new", [1]), "general.tensor_extra.new"),
+    ],
+)
+def test_general_keys_count_where_llama_cpp_acts_on_them(first, second, changed):
+    tensors = {"w": noise(4), "v": noise(4)}
+    a, b = write("a.gguf", tensors, first), write("b.gguf", tensors, second)
+    assert [change["name"] for change in changes(a, b)] == ([changed] if changed else [])
+    assert changed not in report("diff", a, b, expect=None)["uncounted"]
+    for form in ([], ["--structure"]):
+        assert (digest(a, *form) == digest(b, *form)) == (changed is None)
+
+
+@pytest.mark.parametrize("kind", [Type.F32, Type.Q8_0])
+def test_outer_axes_of_one_are_storage(kind):
+    def digests(*shape):
+        path = write("a.gguf", {"w": (gguf.quantize(noise(64).reshape(shape), kind), kind)})
+        return {digest(path, *form) for form in ([], ["--structure"], ["--weights"])}
+
+    assert digests(64) == digests(1, 64) == digests(1, 1, 64)
+    assert digests(2, 32) == digests(1, 2, 32) and digests(2, 32).isdisjoint(digests(2, 1, 32))
+
+
+def test_a_scalar_is_a_list_of_one():
+    a, b = write("a.gguf", {"w": np.array(2, "f")}), write("b.gguf", {"w": np.float32([[2]])})
+    assert digest(a) == digest(b) and report("stats", a)[0]["largest"][0]["type"] == "f32[1]"
+
+
+def retyped(path, tensor, number, shape):
+    """A file with one tensor of a type that is newer than the gguf package."""
+    info = KEY + struct.pack(f"<I{len(shape)}qIQ", len(shape), *shape[::-1], number, 0)
+    start = header(1, 0, info)
+    Path(path).write_bytes(start + bytes(-len(start) % 32) + tensor.tobytes())
+    return path
+
+
+def test_fp8_is_a_plain_type():
+    w = noise(3, 5).astype(ml_dtypes.float8_e4m3fn)
+    save_file({"k": w}, "a.safetensors")
+    assert digest(retyped("a.gguf", w, 43, w.shape), "--weights") == digest("a.safetensors", "--weights")
 
 
 def test_a_changed_setting_is_shown():

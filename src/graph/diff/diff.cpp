@@ -20,7 +20,12 @@ double rank_of(const Change& change) {
 void note_uncounted(ModelDiff& result, const Model& a, const Model& b) {
   if (a.value_info_hash != b.value_info_hash) result.uncounted.emplace_back("value_info");
   for (const auto& [key, value] : merge(a.metadata, b.metadata)) {
-    if (a.metadata.get(key) != b.metadata.get(key)) result.uncounted.push_back(key.str());
+    // The name of a GGUF model may be a setting too.
+    const auto is_its_change = [&name = key](const Change& change) {
+      return change.what == "setting" && change.name == name.view();
+    };
+    if (a.metadata.get(key) != b.metadata.get(key) && std::ranges::none_of(result.changes, is_its_change))
+      result.uncounted.push_back(key.str());
   }
 }
 
