@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
 #include <congru/attr/element.hpp>
 
 namespace congru::graph {
@@ -13,7 +15,9 @@ namespace {
 using Block = const std::uint8_t*;
 constexpr std::size_t most_elements = 256;
 
-float half_at(Block at) { return static_cast<float>(decode_float(DType::f16, at[0] | unsigned{at[1]} << 8U)); }
+unsigned word_at(Block at) { return at[0] | unsigned{at[1]} << 8U; }
+unsigned long_word_at(Block at) { return word_at(at) | word_at(at + 2) << 16U; }
+float half_at(Block at) { return static_cast<float>(decode_float(DType::f16, word_at(at))); }
 
 /// Code `i`, of `width` bits. A run of `run` bytes holds that many codes in its lowest bits, the next so many in the
 /// bits above, and so on.
@@ -121,34 +125,163 @@ void iq4_xs(Block b, float* values) {
   fill<256, 32>(values, factors, [&](unsigned i) { return uneven_level(b + 8, i); });
 }
 
+void q1_0(Block b, float* values) {
+  fill<128, 128>(
+      values, [&](unsigned) { return times(half_at(b), 1); }, [&](unsigned i) { return 2 * code<1, 1>(b + 2, i) - 1; });
+}
+void q2_0(Block b, float* values) {
+  fill<64, 64>(
+      values, [&](unsigned) { return times(half_at(b), 1); }, [&](unsigned i) { return code<2, 1>(b + 2, i) - 1; });
+}
+
+/// A byte holds up to five digits of base three, as a fraction of 256. They run through its bytes as in `code`.
+int ternary_digit(Block bytes, unsigned run, unsigned i) {
+  static constexpr unsigned powers[] = {1, 3, 9, 27, 81};
+  return static_cast<int>(bytes[i % run] * powers[i / run] % 256 * 3 / 256);
+}
+
+void tq1_0(Block b, float* values) {
+  const auto digit = [&](unsigned i) {
+    if (i < 160) return ternary_digit(b, 32, i);
+    return i < 240 ? ternary_digit(b + 32, 16, i - 160) : ternary_digit(b + 48, 4, i - 240);
+  };
+  fill<256, 256>(values, [&](unsigned) { return times(half_at(b + 52), 1); }, [&](unsigned i) { return digit(i) - 1; });
+}
+void tq2_0(Block b, float* values) {
+  fill<256, 256>(
+      values, [&](unsigned) { return times(half_at(b + 64), 1); }, [&](unsigned i) { return code<2, 32>(b, i) - 1; });
+}
+
+/// Twice the value of a float with two bits of exponent and one of mantissa.
+int doubled_fp4(int bits) {
+  static constexpr int levels[] = {0, 1, 2, 3, 4, 6, 8, 12};
+  return bits < 8 ? levels[bits] : -levels[bits - 8];
+}
+
+void mxfp4(Block b, float* values) {
+  fill<32, 32>(
+      values, [&](unsigned) { return times(std::ldexp(0.5F, b[0] - 127), 1); },
+      [&](unsigned i) { return doubled_fp4(code<4, 16>(b + 1, i)); });
+}
+
+void nvfp4(Block b, float* values) {
+  // ggml reads no sign from a scale. It takes 0x7F for zero, and 0xFF for the step after the largest finite value.
+  const auto factors = [&](unsigned g) {
+    const double scale = b[g] == 0x7F ? 0 : b[g] == 0xFF ? 480 : decode_float(DType::f8e4m3fn, b[g] % 128U);
+    return times(static_cast<float>(scale / 2), 1);
+  };
+  fill<64, 16>(values, factors, [&](unsigned i) { return doubled_fp4(code<4, 8>(b + 4, i)); });
+}
+
+/// In the IQ1, IQ2 and IQ3 types, `size` codes in a row are one point of a grid.
+template <std::size_t count, unsigned size>
+struct Grid {
+  /// The code that element `i` of a block takes from that point.
+  [[nodiscard]] int at(int point, unsigned i) const {
+    constexpr unsigned width = 16 / size;
+    return levels[unsigned{points[point]} >> (i % size * width) & ((1U << width) - 1)];
+  }
+
+  int levels[8];
+  std::uint16_t points[count];  // Each has the numbers of its levels, with the first in the lowest bits.
+};
+
+#include "graph/grid_table.inc"
+
+/// Seven bits give the signs of eight elements, of which an even number are negative.
+int even_sign(unsigned bits, unsigned i) {
+  bits %= 128;
+  const unsigned is_negative = i % 8 == 7 ? static_cast<unsigned>(std::popcount(bits)) : bits >> i % 8;
+  return 1 - 2 * static_cast<int>(is_negative % 2);
+}
+
+/// The same, where a word of 32 bits has the signs of 32 elements, below the four bits of their scale.
+int packed_sign(Block word, unsigned i) { return even_sign(long_word_at(word) >> (i / 8 % 4 * 7), i); }
+
+int plain_sign(Block bytes, unsigned i) { return 1 - 2 * code<1, 1>(bytes, i); }
+
+std::pair<float, float> times_odd(float scale, int small_scale) { return times(scale, 2 * small_scale + 1); }
+
+void iq2_xxs(Block b, float* values) {
+  const auto factors = [b, scale = half_at(b) / 8](unsigned g) { return times_odd(scale, b[9 + 8 * g] / 16); };
+  fill<256, 32>(values, factors, [&](unsigned i) {
+    const Block group = b + 2 + std::size_t{8} * (i / 32);
+    return iq2_xxs_grid.at(group[i / 8 % 4], i) * packed_sign(group + 4, i);
+  });
+}
+
+void iq2_xs(Block b, float* values) {
+  const auto factors = [b, scale = half_at(b) / 8](unsigned g) { return times_odd(scale, code<4, 1>(b + 66, g)); };
+  fill<256, 16>(values, factors, [&](unsigned i) {
+    const unsigned word = word_at(b + 2 + std::size_t{2} * (i / 8));
+    return iq2_xs_grid.at(static_cast<int>(word % 512), i) * even_sign(word / 512, i);
+  });
+}
+
+void iq2_s(Block b, float* values) {
+  const auto factors = [b, scale = half_at(b) / 8](unsigned g) { return times_odd(scale, code<4, 1>(b + 74, g)); };
+  fill<256, 16>(values, factors, [&](unsigned i) {
+    return iq2_s_grid.at(b[2 + i / 8] + 256 * code<2, 1>(b + 66, i / 8), i) * plain_sign(b + 34, i);
+  });
+}
+
+void iq3_xxs(Block b, float* values) {
+  const auto factors = [b, scale = half_at(b) / 4](unsigned g) { return times_odd(scale, b[69 + 4 * g] / 16); };
+  fill<256, 32>(values, factors, [&](unsigned i) {
+    return iq3_xxs_grid.at(b[2 + i / 4], i) * packed_sign(b + 66 + std::size_t{4} * (i / 32), i);
+  });
+}
+
+void iq3_s(Block b, float* values) {
+  const auto factors = [b, scale = half_at(b)](unsigned g) { return times_odd(scale, code<4, 1>(b + 106, g)); };
+  fill<256, 32>(values, factors, [&](unsigned i) {
+    return iq3_s_grid.at(b[2 + i / 4] + 256 * code<1, 1>(b + 66, i / 4), i) * plain_sign(b + 74, i);
+  });
+}
+
+/// In eighths: an IQ1 code is -1, 0 or 1, moved up or down by one eighth.
+int moved_level(int point, bool is_moved_down, unsigned i) {
+  return 8 * iq1_s_grid.at(point, i) + (is_moved_down ? -1 : 1);
+}
+
+/// Field `i` of three bits, where each word of 16 has four.
+int three_bits(Block words, unsigned i) {
+  return static_cast<int>(word_at(words + std::size_t{2} * (i / 4)) >> (i % 4 * 3) & 7U);
+}
+
+void iq1_s(Block b, float* values) {
+  const auto factors = [b, scale = half_at(b) / 8](unsigned g) { return times_odd(scale, b[35 + 2 * g] / 16 % 8); };
+  fill<256, 32>(values, factors, [&](unsigned i) {
+    return moved_level(b[2 + i / 8] + 256 * three_bits(b + 34, i / 8), b[35 + i / 32 * 2] >= 128, i);
+  });
+}
+
+void iq1_m(Block b, float* values) {
+  // The block's scale is spread over the top four bits of four words.
+  const std::uint8_t half[] = {static_cast<std::uint8_t>(b[49] / 16 + b[51] / 16 * 16),
+                               static_cast<std::uint8_t>(b[53] / 16 + b[55] / 16 * 16)};
+  const auto factors = [b, scale = half_at(half) / 8](unsigned g) { return times_odd(scale, three_bits(b + 48, g)); };
+  fill<256, 16>(values, factors, [&](unsigned i) {
+    const int high = code<4, 1>(b + 32, i / 8);
+    return moved_level(b[i / 8] + 256 * (high % 8), high >= 8, i);
+  });
+}
+
 constexpr BlockType block_types[] = {
-    {2, "q4_0", 32, 18, false, 0, 1, q4_0},
-    {3, "q4_1", 32, 20, false, 0, 2, q4_1},
-    {6, "q5_0", 32, 22, false, 0, 1, q5_0},
-    {7, "q5_1", 32, 24, false, 0, 2, q5_1},
-    {8, "q8_0", 32, 34, false, 0, 1, q8_0},
-    {9, "q8_1", 32, 36, true, 0, 1},
-    {10, "q2_k", 256, 84, false, 80, 2, q2_k},
-    {11, "q3_k", 256, 110, false, 108, 1, q3_k},
-    {12, "q4_k", 256, 144, false, 0, 2, q4_k},
-    {13, "q5_k", 256, 176, false, 0, 2, q5_k},
-    {14, "q6_k", 256, 210, false, 208, 1, q6_k},
-    {15, "q8_k", 256, 292, false, 0, 0, q8_k},
-    {16, "iq2_xxs", 256, 66, true, 0, 1},
-    {17, "iq2_xs", 256, 74, true, 0, 1},
-    {18, "iq3_xxs", 256, 98, true, 0, 1},
-    {19, "iq1_s", 256, 50, true, 0, 1},
-    {20, "iq4_nl", 32, 18, false, 0, 1, iq4_nl},
-    {21, "iq3_s", 256, 110, true, 0, 1},
-    {22, "iq2_s", 256, 82, true, 0, 1},
-    {23, "iq4_xs", 256, 136, false, 0, 1, iq4_xs},
-    {29, "iq1_m", 256, 56, true},
-    {34, "tq1_0", 256, 54, true, 52, 1},
-    {35, "tq2_0", 256, 66, true, 64, 1},
-    {39, "mxfp4", 32, 17, true},
-    {40, "nvfp4", 64, 36, true},
-    {41, "q1_0", 128, 18, true, 0, 1},
-    {42, "q2_0", 64, 18, true, 0, 1},
+    {2, "q4_0", 32, 18, false, 0, 1, q4_0},        {3, "q4_1", 32, 20, false, 0, 2, q4_1},
+    {6, "q5_0", 32, 22, false, 0, 1, q5_0},        {7, "q5_1", 32, 24, false, 0, 2, q5_1},
+    {8, "q8_0", 32, 34, false, 0, 1, q8_0},        {9, "q8_1", 32, 36, true, 0, 1},
+    {10, "q2_k", 256, 84, false, 80, 2, q2_k},     {11, "q3_k", 256, 110, false, 108, 1, q3_k},
+    {12, "q4_k", 256, 144, false, 0, 2, q4_k},     {13, "q5_k", 256, 176, false, 0, 2, q5_k},
+    {14, "q6_k", 256, 210, false, 208, 1, q6_k},   {15, "q8_k", 256, 292, false, 0, 0, q8_k},
+    {16, "iq2_xxs", 256, 66, true, 0, 1, iq2_xxs}, {17, "iq2_xs", 256, 74, true, 0, 1, iq2_xs},
+    {18, "iq3_xxs", 256, 98, true, 0, 1, iq3_xxs}, {19, "iq1_s", 256, 50, true, 0, 1, iq1_s},
+    {20, "iq4_nl", 32, 18, false, 0, 1, iq4_nl},   {21, "iq3_s", 256, 110, true, 0, 1, iq3_s},
+    {22, "iq2_s", 256, 82, true, 0, 1, iq2_s},     {23, "iq4_xs", 256, 136, false, 0, 1, iq4_xs},
+    {29, "iq1_m", 256, 56, true, 0, 0, iq1_m},     {34, "tq1_0", 256, 54, true, 52, 1, tq1_0},
+    {35, "tq2_0", 256, 66, true, 64, 1, tq2_0},    {39, "mxfp4", 32, 17, true, 0, 0, mxfp4},
+    {40, "nvfp4", 64, 36, true, 0, 0, nvfp4},      {41, "q1_0", 128, 18, true, 0, 1, q1_0},
+    {42, "q2_0", 64, 18, true, 0, 1, q2_0},
 };
 
 const BlockType* find_block_type_by(const auto& key, auto member) {

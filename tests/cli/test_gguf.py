@@ -1,6 +1,8 @@
 """GGUF, against the gguf package."""
 
 import struct
+import subprocess
+import sys
 from pathlib import Path
 
 import gguf
@@ -9,11 +11,11 @@ import numpy as np
 import pytest
 from gguf import GGML_QUANT_SIZES
 from gguf import GGMLQuantizationType as Type
-from harness import changes, digest, noise, refusal, report, run
+from harness import ROOT, changes, digest, noise, refusal, report, run
 from safetensors.numpy import save_file
 
 BLOCKS = [kind for kind, (elements, _) in GGML_QUANT_SIZES.items() if elements > 1]
-DECODED = [Type[name] for name in "Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS".split()]  # noqa: SIM905
+DECODED = [kind for kind in BLOCKS if kind not in (Type.Q8_1, Type.Q8_K, Type.Q1_0)]  # Those that the package decodes.
 
 
 def write(path, tensors, edit=lambda _: None, **options):
@@ -52,9 +54,9 @@ def test_every_byte_of_a_block_counts(kind):
 
 
 @pytest.mark.parametrize("kind", DECODED, ids=lambda kind: kind.name)
-@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.filterwarnings("ignore:invalid value", "ignore:overflow")
 def test_values_are_those_of_the_gguf_package(kind):
-    blocks = random_blocks(kind, 200)
+    blocks = random_blocks(kind, 300)
     blocks = blocks[np.isfinite(gguf.dequantize(blocks, kind)).all(axis=1)]
     values = gguf.dequantize(blocks, kind)
     save_file({"w": values}, "exact.safetensors")
@@ -151,6 +153,21 @@ def retyped(path, tensor, number, shape):
     start = header(1, 0, info)
     Path(path).write_bytes(start + bytes(-len(start) % 32) + tensor.tobytes())
     return path
+
+
+@pytest.mark.parametrize(("number", "bits", "size", "levels"), [(41, 1, 128, [-1, 1]), (42, 2, 64, [-1, 0, 1, 2])])
+def test_the_newest_block_types(number, bits, size, levels):
+    codes = np.random.default_rng(0).integers(len(levels), size=(3, size))
+    scales = np.float16([[0.5], [3], [-2]])
+    packed = (codes.reshape(3, -1, 8 // bits) << np.arange(0, 8, bits)).sum(axis=2).astype("u1")
+    save_file({"k": np.float32(levels)[codes] * scales}, "a.safetensors")
+    (found,) = changes("a.safetensors", retyped("a.gguf", np.hstack([scales.view("u1"), packed]), number, codes.shape))
+    assert found["elements"]["largest"] == 0 and found["elements"]["total"] == codes.size
+
+
+def test_the_grids_are_what_their_script_writes():
+    written = subprocess.check_output([sys.executable, ROOT / "tools/generate_grids.py"], text=True)
+    assert written == (ROOT / "src/graph/grid_table.inc").read_text()
 
 
 def test_fp8_is_a_plain_type():
