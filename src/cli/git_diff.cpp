@@ -46,15 +46,15 @@ Exit run_git_diff(const Arguments& arguments) {
   if (constexpr std::string_view link = "120000"; given[3] == link || given[6] == link)
     return say("{}: {} -> {}", given[0], link_text(given.subspan(1)), link_text(given.subspan(4))), Exit::success;
   // Any other exit would make git give up on the remaining files. Its copies lack their external data, so a model
-  // that cannot be read whole gets a second try without its weights.
-  for (const bool structure_only : {false, true}) {
+  // that cannot be read whole gets a second try with what is inline.
+  for (const bool without_external_data : {false, true}) {
     try {
-      const graph::ModelDiff diff = formats::diff_files(pair, {.structure_only = structure_only});
-      if (structure_only) say("without the weights:{}", diff.changes.empty() ? " no change" : "");
-      if (!structure_only || !diff.changes.empty()) show_diff(pair, diff, false);
+      const graph::ModelDiff diff = formats::diff_files(pair, {.without_external_data = without_external_data});
+      if (without_external_data) say("without the external data:{}", diff.changes.empty() ? " no change" : "");
+      if (!without_external_data || !diff.changes.empty()) show_diff(pair, diff, false);
       break;
     } catch (const Error& error) {
-      if (!structure_only) say("cannot compare {}", in_gits_words(error.what(), pair));
+      if (!without_external_data) say("cannot compare {}", in_gits_words(error.what(), pair));
     }
   }
   return Exit::success;

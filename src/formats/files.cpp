@@ -135,7 +135,10 @@ graph::ModelDiff diff_files(const ModelPair& pair, const DiffOptions& options) {
   Context context;
   std::vector<std::string> left_out;
   const auto read = [&](const std::vector<fs::path>& paths, const InputFile& file, const Model* similar) {
-    const ReadOptions how{options.structure_only, options.progress, similar};
+    const ReadOptions how{.structure_only = options.structure_only,
+                          .progress = options.progress,
+                          .similar = similar,
+                          .without_external_data = options.without_external_data};
     return paths.size() == 1 ? read_model({context, file, how}) : joined(context, paths, how, left_out);
   };
   const Model first = read(a, first_file, nullptr);

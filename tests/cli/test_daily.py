@@ -121,9 +121,27 @@ def test_git():
         "cannot compare b/broken.safetensors: this is a Git LFS pointer",
         "tuned: [1.0] -> [2.0]",
         "a/old name.safetensors and b/new name.safetensors are the same",
-        "without the weights:\na/outside.onnx and b/outside.onnx differ",
+        "without the external data:\na/outside.onnx and b/outside.onnx differ",
     ):
         assert part in said, said
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "shown"),
+    [
+        ("scale={1}", "scale={2}", "scale: 1.0 -> 2.0"),
+        ("value_floats=[1.0]", "value_floats=[3.0]", "[1.0] -> [3.0]"),
+        ("Sub(a,p) c=Div(b,q)", "Sub(a,p) c=Div(b,p)", "a/m.onnx and b/m.onnx differ"),
+        ("", "", "without the external data: no change"),
+    ],
+)
+def test_git_sees_all_that_is_inline_beside_external_data(old, new, shown):
+    text = """g (float[4] x) => (float[4] y) <float scale={1}> {
+        k=Constant<value_floats=[1.0]>() a=Mul(x,scale) b=Sub(a,p) c=Div(b,q) d=Reshape(c,shape) y=Add(d,k)}"""
+    for name, version in (("1.onnx", text), ("2.onnx", text.replace(old, new))):
+        save(model(version, p=noise(4), q=noise(4, seed=1), shape=np.int64([4])), name, data="m.data")
+    Path("m.data").unlink()
+    assert shown in run("git-diff", "m.onnx", "1.onnx", "1" * 40, "100644", "2.onnx", "2" * 40, "100644").stdout
 
 
 def test_a_list_says_or_is_told_its_form():

@@ -26,7 +26,8 @@ struct DiffOptions {
   graph::Tolerance tolerance = {};
   std::vector<std::string> ignore = {};
   Progress progress = {};
-  bool structure_only = false;  ///< As in `ReadOptions`.
+  /// As in `ReadOptions`.
+  bool structure_only = false, without_external_data = false;
 };
 
 /// Compares two models, or two kernels.

@@ -19,6 +19,8 @@ struct ReadOptions {
   const graph::Model* similar = nullptr;
   /// Copies the files into memory, so that the model is safe from whatever happens to them.
   bool in_memory = false;
+  /// Leaves out the contents of an ONNX model's external tensors, whose files then need not be there.
+  bool without_external_data = false;
 };
 
 /// Reads an ONNX model, with one object for each node and initializer. Tensors stay in the mapped files, which must

@@ -129,7 +129,8 @@ class Lifter {
     } else if (entry.reason >= options_.distinct_from) {
       hold(contained_[definition.scope], entry.reason);
       entry.term = with_identity(entry.term);
-    } else if (options_.structure_only && is_current() && has_placeholder(*entry.term)) {
+    } else if ((options_.structure_only || options_.without_external_data) && is_current() &&
+               has_placeholder(*entry.term)) {
       entry.likeness = entry.term = with_identity(entry.term);
     }
     const bool has_several_outputs = entry.term.as<Op>() && entry.term.as<Op>()->outputs.size() > 1;

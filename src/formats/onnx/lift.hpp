@@ -27,6 +27,7 @@ struct LiftOptions {
   /// Reasons from this one up make a term distinct.
   Reason distinct_from = Reason::trained;
   bool structure_only = false;
+  bool without_external_data = false;
 };
 
 /// Structurally equal terms are one object. Operators are interned in `context`, and attributes in `own`, which holds

@@ -89,8 +89,9 @@ graph::Model read_onnx(const Reading& reading) {
   Lifted lifted;
   reading_protobuf(source.file, [&] {
     tensors = read_tensors(own, source, options);
-    lifted = (origins == Origins::kept ? lift_with_origins : lift)(reading.context, own, source, tensors,
-                                                                   {.structure_only = options.structure_only});
+    lifted = (origins == Origins::kept ? lift_with_origins : lift)(
+        reading.context, own, source, tensors,
+        {.structure_only = options.structure_only, .without_external_data = options.without_external_data});
     add_metadata(model, source);
   });
 

@@ -82,14 +82,19 @@ class TensorReader {
     return source_.name_of(source_.definitions[site.definition]);
   }
 
+  [[nodiscard]] bool is_left_out(const TensorSite& site, const TensorType& type, bool is_external) const {
+    if (is_external && options_.without_external_data) return true;
+    return options_.structure_only && !result_.decides_shape[site.definition] &&
+           (!is_structural(type) || (type.dtype == DType::i32 && quantized_.contains(site.definition)));
+  }
+
   /// Finds the payload, and leaves the value null if the payload is all that it still needs.
   Tensor locate(const TensorSite& site) {
     const TensorProto proto(site.message);
     const std::optional<TensorType> type = proto.type();
     Tensor tensor;
     tensor.is_external = proto.is_external;
-    if (type && options_.structure_only && !result_.decides_shape[site.definition] &&
-        (!is_structural(*type) || (type->dtype == DType::i32 && quantized_.contains(site.definition)))) {
+    if (type && is_left_out(site, *type, proto.is_external)) {
       tensor.value = context_.make<graph::ElidedAttr>(*type);
       return tensor;
     }
