@@ -59,6 +59,13 @@ class Model:
         """Its tensors, by name. To change one, rewrite its `Constant`."""
         return _native.Map(self._native().weights)
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Model):
+            return NotImplemented
+        if (self.program, self.metadata) != (other.program, other.metadata):
+            return False
+        return self.program is not None or hash(self) == hash(other)  # A checkpoint's weights are in neither.
+
     def _native(self) -> _native.Model:
         return self._as_read.edited(self.program, self.metadata)
 
@@ -77,15 +84,15 @@ def named_elements(name: str, values: Any) -> tuple[str, Any, str]:
 
 
 class Opened:
-    """A source as the native module takes it. It keeps a checkpoint's arrays alive, since they are not copied."""
+    """A source as the native module takes it."""
 
     def __init__(self, source: Source, needs_model: bool = False) -> None:
         self.native: Any
         if isinstance(source, Model):
             self.name, self.native = "the model", source._native()
         elif isinstance(source, Mapping):
-            self.arrays = [named_elements(name, values) for name, values in source.items()]
-            self.name, self.native = "the checkpoint", _native.checkpoint(self.arrays)
+            arrays = [named_elements(name, values) for name, values in source.items()]
+            self.name, self.native = "the checkpoint", _native.checkpoint(arrays)
         else:
             self.name = os.fsdecode(source)
             self.native = _native.read(Context(), source, False) if needs_model else source

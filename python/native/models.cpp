@@ -39,15 +39,14 @@ nb::tuple each(const List& list, const F& f) {
 
 nb::tuple texts(const Names& names) { return each(names, to_text); }
 
-/// It does not copy the arrays, so it must not outlast them.
+/// Its tensors hold the arrays, which are not copied.
 Model checkpoint(const std::vector<std::tuple<std::string, Elements, std::string>>& arrays) {
   Context context;
   Model model;
-  const auto kept_elsewhere = std::make_shared<bool>();
   for (const auto& [name, array, dtype] : arrays) {
     const auto [type, bytes] = elements_of(array, dtype);
-    const Ref<DenseAttr> tensor =
-        DenseAttr::get(context, type, bytes.is_borrowed() ? Bytes::wrap(bytes.span(), kept_elsewhere) : bytes);
+    const Bytes held = bytes.is_borrowed() ? Bytes::wrap(bytes.span(), std::make_shared<Elements>(array)) : bytes;
+    const Ref<DenseAttr> tensor = DenseAttr::get(context, type, held);
     model.weights.push_back({name, tensor, type.dtype == DType::boolean ? type.element_count() : type.byte_size()});
     model.file_bytes += model.weights.back().bytes;
   }
@@ -112,6 +111,7 @@ nb::tuple to_tuple(const formats::DedupReport& report) {
 void bind_model(nb::module_& module) {
   nb::class_<Model>(module, "Model")
       .def(nb::init<>())
+      .def("__deepcopy__", [](nb::object self, nb::handle /*memo*/) { return self; })
       .def(
           "edited",
           [](Model model, const Ref<graph::Program>& program, nb::handle metadata) {

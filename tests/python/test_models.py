@@ -1,5 +1,6 @@
 """congru.loops and congru.models, against the command, NumPy and ONNX Runtime."""
 
+import copy
 from pathlib import Path
 
 import congru
@@ -72,6 +73,21 @@ def test_a_mapping_is_a_checkpoint(file):
     assert models.diff(arrays, "w.safetensors").same and models.diff({"w": W}, file).same
     assert [change.name for change in models.diff(arrays, arrays | {"q": W}).changes] == ["q"]
     assert models.stats(arrays).weights == models.stats("w.safetensors").weights == {"f32": (2, 512), "bool": (1, 3)}
+
+
+def test_a_deep_copy_of_a_model_is_edited_alone(file):
+    first = models.read(file)
+    second = copy.deepcopy(first)
+    assert second == first and second.weights == first.weights
+    second.metadata["producer_name"] = "second"
+    assert second != first and "producer_name" not in first.metadata and models.diff(first, second).same
+
+
+def test_checkpoints_are_equal_only_if_their_weights_are():
+    for name, weight in {"a": W, "b": W, "c": W + 1}.items():
+        save_file({"w": weight}, f"{name}.safetensors")
+    a, b, c = (models.read(f"{name}.safetensors") for name in "abc")
+    assert a == b == copy.deepcopy(a) != c and models.Model() == models.Model() != a
 
 
 def test_a_bad_file_is_named():
