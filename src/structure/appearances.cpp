@@ -7,6 +7,7 @@
 #include "structure/appearances.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <congru/containers/groups.hpp>
 #include <tuple>
 
@@ -17,6 +18,18 @@ using Index = std::uint32_t;
 
 /// Keeps the time linear. Ties that need more keep their order, which can give equal terms two fingerprints.
 constexpr std::size_t most_passes = 64;
+
+/// Colours decide the order of ties, so stored fingerprints depend on every bit of this. It must never change, and so
+/// shares no code with the in-memory hashes, which may.
+constexpr std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
+  constexpr std::uint64_t start = 0x243F6A8885A308D3U;
+  const auto absorb = [](std::uint64_t state, std::uint64_t word) {
+    const __uint128_t product = static_cast<__uint128_t>(std::rotl(state, 23) ^ word) * 0x9E3779B97F4A7C15U;
+    return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
+  };
+  const auto spread = [&](std::uint64_t word) { return absorb(0, absorb(start, word)); };
+  return absorb(absorb(absorb(start, spread(a)), spread(b)), 2);
+}
 
 class TieBreaker {
  public:
@@ -64,8 +77,6 @@ class TieBreaker {
     std::uint64_t place = 0;
     for (const Index child : all_[parent].children) f(child, all_[parent].is_tie ? 0 : ++place);
   }
-
-  static std::uint64_t mix(std::uint64_t a, std::uint64_t b) { return hash_value(std::pair(a, b)); }
 
   void refine() {
     for (const Index i : live_) {

@@ -47,6 +47,13 @@ def test_one_file_knows_linux():
     assert [path.name for path in ROOT.glob("src/**/*.[ch]pp") if words.search(path.read_text())] == ["system.cpp"]
 
 
+@pytest.mark.parametrize("name", ["appearances.cpp", "fingerprint.cpp", "sha256.cpp", "save.cpp", "saved_format.hpp"])
+def test_what_is_stored_rests_on_no_in_memory_hash(name):
+    words = r"\b(\w*hash_(?:value|combine|bytes|start)|\w+_hash|Hash|hash)\b"
+    code = re.sub(r"//.*", "", (ROOT / "src/structure" / name).read_text())
+    assert re.findall(words, code) == []
+
+
 @pytest.mark.parametrize("header", [path for path in HEADERS if path.name != "python.hpp"], ids=lambda path: path.name)
 def test_a_header_compiles_alone(header):
     sh(*COMPILE, "-Wconversion", "-fsyntax-only", "-xc++", "-", input=f'#include "{header}"')
