@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <congru/formats/write.hpp>
@@ -41,11 +42,28 @@ bool can_stay_unnamed(const File& file) {
          access(os::path_of(file.descriptor).c_str(), F_OK) == 0;
 }
 
-/// Returns false if the name is taken.
-bool link_to(const std::string& existing, const fs::path& path, const fs::path& named_in_errors) {
-  if (linkat(AT_FDCWD, existing.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
-  if (errno != EEXIST) fail_system(named_in_errors);
-  return false;
+enum class Linked : std::uint8_t { yes, name_is_taken, not_possible };
+
+Linked link_to(const std::string& existing, const fs::path& path, const fs::path& named_in_errors) {
+  if (linkat(AT_FDCWD, existing.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return Linked::yes;
+  if (errno == EEXIST) return Linked::name_is_taken;
+  // File systems and sandboxes have many ways to say that they allow no links.
+  constexpr std::array refusals = {EPERM, EACCES, EOPNOTSUPP, ENOSYS, EINVAL, EXDEV, EMLINK};
+  if (std::ranges::count(refusals, errno) == 0) fail_system(named_in_errors);
+  return Linked::not_possible;
+}
+
+/// Takes the name with an empty file, as only one run can, and renames over that. Returns false if the name is taken.
+bool claim_and_rename(const std::string& existing, const fs::path& path) {
+  if (File(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)).descriptor < 0) {
+    if (errno != EEXIST) fail_system(path);
+    return false;
+  }
+  if (rename(existing.c_str(), path.c_str()) == 0) return true;
+  const int cause = errno;
+  unlink(path.c_str());
+  errno = cause;
+  fail_system(path);
 }
 
 }  // namespace
@@ -65,18 +83,33 @@ OutputFile::Temporary::~Temporary() {
   replace_unfinished(name.c_str(), nullptr);
 }
 
-void OutputFile::create(const fs::path& path, mode_t mode) {
-  if (can_stay_unnamed(file_.emplace(os::open_unnamed(folder_of(path).c_str(), mode)))) return;
-  // NFS and FAT have no unnamed files.
-  file_.reset();
-  file_.emplace(open(temporary_.emplace(folder_of(path)).name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-  if (file_->descriptor < 0) fail_system(path);
+OutputFile::OutputFile(const fs::path& path, const Contents& contents, Permissions permissions, Meter& meter)
+    : permissions_(std::move(permissions)) {
+  if (can_stay_unnamed(file_.emplace(os::open_unnamed(folder_of(path).c_str(), permissions_.mode)))) {
+    fill(*file_, path, contents, meter);
+  } else {
+    write_temporary(path, contents, meter);  // NFS and FAT have no unnamed files.
+  }
 }
 
-OutputFile::OutputFile(const fs::path& path, const Contents& contents, const Permissions& permissions, Meter& meter) {
-  create(path, permissions.mode);
-  const File& file = *file_;
-  permissions.apply(file.descriptor, path);
+void OutputFile::write_temporary(const fs::path& path, const Contents& contents, Meter& meter) {
+  file_.reset();
+  const std::string& name = temporary_.emplace(folder_of(path)).name;
+  const File file(open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions_.mode));
+  if (file.descriptor < 0) fail_system(path);
+  fill(file, path, contents, meter);
+}
+
+void OutputFile::copy_to_temporary(const fs::path& path) {
+  Contents contents;
+  contents.add(Bytes::map_file(os::path_of(file_->descriptor)));
+  const Progress silent;
+  Meter meter(silent, "writing", contents.size());
+  write_temporary(path, contents, meter);
+}
+
+void OutputFile::fill(const File& file, const fs::path& path, const Contents& contents, Meter& meter) const {
+  permissions_.apply(file.descriptor, path);
 
   // Only a hint: it speeds the writes up, and they report a full disk themselves.
   os::reserve_space(file.descriptor, static_cast<off_t>(contents.size()));
@@ -94,21 +127,25 @@ OutputFile::OutputFile(const fs::path& path, const Contents& contents, const Per
     meter.advance(block.size());
   });
   if (fsync(file.descriptor) != 0) fail_system(path);
-  if (temporary_) file_.reset();
 }
 
 bool OutputFile::publish(const fs::path& path) {
-  if (!temporary_) return link_to(os::path_of(file_->descriptor), path, path);
+  if (file_) {
+    const Linked linked = link_to(os::path_of(file_->descriptor), path, path);
+    if (linked != Linked::not_possible) return linked == Linked::yes;
+    copy_to_temporary(path);
+  }
   if (os::rename_unless_taken(temporary_->name.c_str(), path.c_str())) return true;
   if (errno == EEXIST) return false;
-  return link_to(temporary_->name, path, path);  // NFS has links, but not that kind of rename.
+  // NFS has links, but not that kind of rename. Many FUSE file systems have neither.
+  const Linked linked = link_to(temporary_->name, path, path);
+  return linked == Linked::not_possible ? claim_and_rename(temporary_->name, path) : linked == Linked::yes;
 }
 
 void OutputFile::replace(const fs::path& path) {
-  if (!temporary_) {
-    if (publish(path)) return;
-    link_to(os::path_of(file_->descriptor), temporary_.emplace(folder_of(path)).name, path);
-  }
+  if (file_ && publish(path)) return;
+  if (file_ && link_to(os::path_of(file_->descriptor), temporary_.emplace(folder_of(path)).name, path) != Linked::yes)
+    copy_to_temporary(path);
   if (rename(temporary_->name.c_str(), path.c_str()) != 0) fail_system(path);
 }
 
@@ -130,8 +167,7 @@ void require_replaceable(const fs::path& output, std::string_view extension, Fun
   try {
     read();
   } catch (const Error&) {
-    if (has_extension(output, extension)) return;
-    throw Error(fmt::format("{}: it is not a {} file, and may be a model's data; remove it to write there",
+    throw Error(fmt::format("{}: it does not read as a {} file, and may be a model's data; remove it to write there",
                             output.string(), extension));
   }
 }

@@ -13,7 +13,7 @@ namespace congru::formats {
 class OutputFile {
  public:
   /// `path` is where it is meant to go, which says which file system to use and what to call it in an error.
-  OutputFile(const fs::path& path, const Contents& contents, const Permissions& permissions, Meter& meter);
+  OutputFile(const fs::path& path, const Contents& contents, Permissions permissions, Meter& meter);
 
   /// Gives it that name, unless a file has it already.
   [[nodiscard]] bool publish(const fs::path& path);
@@ -32,8 +32,12 @@ class OutputFile {
     const std::string name;
   };
 
-  void create(const fs::path& path, mode_t mode);
+  void write_temporary(const fs::path& path, const Contents& contents, Meter& meter);
+  /// For an unnamed file that turns out to be on a file system without links.
+  void copy_to_temporary(const fs::path& path);
+  void fill(const detail::File& file, const fs::path& path, const Contents& contents, Meter& meter) const;
 
+  Permissions permissions_;
   // It is known by one of the two.
   std::optional<detail::File> file_;
   std::optional<Temporary> temporary_;
@@ -54,8 +58,8 @@ class SignalsHeld {
   sigset_t before_{};
 };
 
-/// Refuses to replace a file that may be some model's data: one that is not named as an output of this kind is, and
-/// that `read` throws on.
+/// Refuses to replace a file that may be some model's data, whatever its name: one that is not empty, and that `read`
+/// throws on. `extension` names the kind of output in the error.
 void require_replaceable(const fs::path& output, std::string_view extension, FunctionRef<void()> read);
 
 /// Whether an output is a folder, which may not exist yet, for the input's file name to go into.

@@ -1,16 +1,19 @@
 """External data, several models at once, and what a failure leaves behind."""
 
 import os
+import re
 import resource
 import shutil
 import signal
 import subprocess
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from harness import CONGRU, IO, ROOT, digest, model, noise, refusal, report, run, save, snapshot, tied
+from harness import BUILD, CONGRU, IO, ROOT, digest, model, noise, refusal, report, run, save, snapshot, tied
 from judge import dedup, outputs, passes_checker
 
 WITHOUT_LEAK_CHECK = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}  # It cannot run under strace.
@@ -72,6 +75,38 @@ def test_no_file_is_removed_and_no_data_is_replaced():
         assert "may be a model's data" in refusal("dedup", other, "-o", "w.bin")
 
 
+LOOKALIKES = {
+    "noise": noise(64).tobytes(),
+    "protobuf": b"\x08" * 64,
+    "an empty graph": b"\x08\x01\x3a\x00",
+    "one byte repeated": b"\x3a" * 60,
+    "a graph and an opset": b"\x08\x08\x3a\x02\x62\x00\x42\x02\x10\x11",
+    "the start of a model": tied().SerializeToString()[:200],
+    "the start of a kernel": b"kernel k(",
+}
+
+
+@pytest.mark.parametrize("name", ["data.onnx", "data.ONNX", "data.loops", "data"])
+@pytest.mark.parametrize("content", LOOKALIKES)
+def test_a_data_file_is_not_replaced_whatever_it_looks_like(name, content):
+    save(model(IO + "{y=Relu(x)}", w=np.frombuffer(LOOKALIKES[content], "uint8")), "owner.onnx", data=name)
+    source = save(tied(), data="w.bin")
+    before = snapshot()
+    for other in (source, ROOT / "examples/kernels/matmul.loops"):
+        assert f"{name}: it does not read as a" in refusal("dedup", other, "-o", name)
+    done = subprocess.run([BUILD / "bin/onnx_optimiser", source, name], capture_output=True, text=True, check=False)
+    assert done.returncode != 0 and "may be a model's data" in done.stderr
+    assert snapshot() == before
+
+
+def test_a_model_of_any_name_and_an_empty_file_are_replaced():
+    source = save(tied())
+    Path("empty").touch()
+    for target in ("empty", save(tied(1), "model.bin")):
+        run("dedup", source, "-o", target)
+        assert digest(target) == digest(source)
+
+
 def test_the_saving_in_place_is_true_of_the_folder():
     source = save(tied(), data="w.bin")
     before = sum(map(len, snapshot().values()))
@@ -81,18 +116,78 @@ def test_the_saving_in_place_is_true_of_the_folder():
     assert (found["bytes_before"], found["bytes_after"]) == (before, sum(map(len, snapshot().values())))
 
 
-def test_a_name_that_another_run_takes_meanwhile():
-    """strace holds the first run up when it has written everything, and is about to give its data a name."""
+# What each kind of file system answers. Without /proc, the command does without unnamed files.
+NO_UNNAMED_FILES, NO_LINKS, NO_SAFE_RENAME = "/access:error=ENOENT", "linkat:error=EPERM", "renameat2:error=EINVAL"
+MOUNTS = {
+    "ext4": [],
+    "NFS": [NO_UNNAMED_FILES, NO_SAFE_RENAME],
+    "FAT": [NO_UNNAMED_FILES, NO_LINKS],
+    "FUSE": [NO_UNNAMED_FILES, NO_LINKS, NO_SAFE_RENAME],
+    "FUSE with unnamed files": [NO_LINKS, NO_SAFE_RENAME],
+}
+
+
+def under_strace(faults, *arguments, log=os.devnull):
+    calls = ",".join(fault.partition(":")[0] for fault in faults) or "none"
+    return ["strace", "-f", "-o", log, "-e", f"trace={calls}", *(f"--inject={f}" for f in faults), CONGRU, *arguments]
+
+
+def with_faults(faults, *arguments):
+    command = under_strace(faults, *arguments)
+    return subprocess.run(command, capture_output=True, text=True, check=False, env=WITHOUT_LEAK_CHECK)
+
+
+@contextmanager
+def stopped_after(call, nth, faults, *arguments):
+    """Keeps the command stopped after its nth such call for as long as the block lasts, and then lets it end."""
+    log = Path("trace")
+    log.touch()
+    command = under_strace([f"{call}:signal=STOP:when={nth}", *faults], *arguments, log=log)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=WITHOUT_LEAK_CHECK) as process:
+        while not (stop := re.search(r"(\d+) +--- stopped by SIGSTOP", log.read_text())):
+            assert process.poll() is None
+            time.sleep(0.01)
+        try:
+            yield process
+        finally:
+            os.kill(int(stop[1]), signal.SIGCONT)
+            process.complaint = process.communicate()[1]
+
+
+@pytest.mark.parametrize("mount", MOUNTS)
+def test_a_name_that_another_run_takes_meanwhile(mount):
     first, second = (save(tied(seed), f"{seed}/m.onnx", data="w.bin") for seed in (1, 2))
-    Path("out").mkdir()
-    held = ["strace", "-o", "trace", "-e", "trace=linkat", "-e", "inject=linkat:delay_enter=1s:when=1"]
-    process = subprocess.Popen([*held, CONGRU, "dedup", first, "-o", "out/m.onnx"], env=WITHOUT_LEAK_CHECK)
-    while process.poll() is None and not (Path("trace").exists() and "linkat" in Path("trace").read_text()):
-        pass
-    run("dedup", second, "-o", "out/m.onnx")
-    os.rename("out/m.onnx", "out/second.onnx")
-    assert process.wait() == 0 and "EEXIST" in Path("trace").read_text()
+    os.chmod(first, 0o600)
+    with stopped_after("fsync", 2, MOUNTS[mount], "dedup", first, "-o", "out/") as process:  # All is written.
+        assert with_faults(MOUNTS[mount], "dedup", second, "-o", "out/").returncode == 0
+        shutil.copy("out/m.onnx", "out/second.onnx")
+    assert process.returncode == 0, process.complaint
     assert (outputs("out/m.onnx"), outputs("out/second.onnx")) == (outputs(first), outputs(second))
+    assert sorted(os.listdir("out")) == ["m.onnx", "m.onnx.1.data", "m.onnx.data", "second.onnx"]
+    assert modes()["out/m.onnx"] == modes()["out/m.onnx.1.data"] == 0o600
+
+
+@pytest.mark.parametrize("mount", MOUNTS)
+def test_an_output_whose_name_another_run_gives_to_data_meanwhile(mount):
+    first, second = save(tied(1), "first.onnx"), save(tied(2), "second.onnx", data="w.bin")
+    with stopped_after("fsync", 1, MOUNTS[mount], "dedup", first, "-o", "m.onnx.data") as process:
+        assert with_faults(MOUNTS[mount], "dedup", second, "-o", "m.onnx").returncode == 0
+    assert process.returncode == 2 and "may be a model's data" in process.complaint
+    assert outputs("m.onnx") == outputs(second)
+
+
+def test_a_name_that_another_run_has_claimed_is_left_to_it():
+    source = save(tied(), data="w.bin")
+    with stopped_after("fsync", 2, MOUNTS["FUSE"], "dedup", source, "-o", "out/") as process:
+        Path("out/in.onnx.data").touch()
+        Path("out/in.onnx").touch()
+    assert process.returncode == 2 and "another run has just taken" in process.complaint
+    assert snapshot("out")["out/in.onnx.data"] == snapshot("out")["out/in.onnx"] == b""
+
+
+def test_a_claim_is_withdrawn_if_the_rename_fails():
+    done = with_faults([*MOUNTS["FUSE"][:2], "/^rename:error=EIO"], "dedup", save(tied(), data="w.bin"), "-o", "out/")
+    assert done.returncode == 2 and "in.onnx.data: Input/output error" in done.stderr and not os.listdir("out")
 
 
 def modes(folder="."):
@@ -146,9 +241,9 @@ def test_root_leaves_a_model_with_its_owner_and_its_group():
     }
     assert set(modes().values()) == {0o640}
     before = snapshot()
-    done = with_fault("fchown:error=EPERM", "dedup", source, "-o", source)
+    done = with_faults(["fchown:error=EPERM"], "dedup", source, "-o", source)
     assert "take it from its owner" in done.stderr and snapshot() == before
-    assert with_fault("fchown:error=EPERM", "dedup", source, "-o", "other/").returncode == 0
+    assert with_faults(["fchown:error=EPERM"], "dedup", source, "-o", "other/").returncode == 0
     assert set(modes("other").values()) == {0o600}
 
 
@@ -301,24 +396,7 @@ def test_a_write_that_fails_changes_nothing(data):
     assert "not a regular file" in refusal("dedup", source, "-o", "pipe")
 
 
-def with_fault(fault, *arguments, unnamed_files=True):
-    """Without /proc, the command must give its temporary files names, as on a file system that has no others."""
-    faults = [fault] if unnamed_files else [fault, "/access:error=ENOENT"]
-    calls = ",".join(fault.partition(":")[0] for fault in faults)
-    command = [
-        "strace",
-        "-f",
-        "-o",
-        os.devnull,
-        "-e",
-        f"trace={calls}",
-        *(f"--inject={f}" for f in faults),
-        CONGRU,
-        *arguments,
-    ]
-    return subprocess.run(command, capture_output=True, text=True, check=False, env=WITHOUT_LEAK_CHECK)
-
-
+@pytest.mark.skipif(BUILD.name == "asan", reason="the sanitizer probes memory with write calls of its own")
 @pytest.mark.parametrize("in_place", [False, True])
 @pytest.mark.parametrize("unnamed_files", [True, False])
 @pytest.mark.parametrize("effect", ["signal=KILL", "signal=TERM", "signal=USR1", "error=ENOSPC"])
@@ -331,7 +409,8 @@ def test_every_step_of_writing_can_be_the_last(effect, unnamed_files, in_place):
             source = save(tied(1), "d/in.onnx", data="in.onnx.data")
             target = source if in_place else save(tied(2), "d/out.onnx", data="out.onnx.data")
             old, new = digest(target), digest(source)
-            done = with_fault(f"{call}:{effect}:when={nth}", "dedup", source, "-o", target, unnamed_files=unnamed_files)
+            mount = [] if unnamed_files else [NO_UNNAMED_FILES]
+            done = with_faults([f"{call}:{effect}:when={nth}", *mount], "dedup", source, "-o", target)
             assert digest(source) == new and digest(target) in (old, new)
             has_a_name = call == "/^rename" or not unnamed_files
             assert (effect == "signal=KILL" and has_a_name) or not list(Path("d").glob(".*"))

@@ -2,11 +2,24 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <list>
 
 #include "formats/onnx/tensors.hpp"
 
 namespace congru::formats::onnx {
+namespace {
+
+/// A few bytes of a tensor can parse as a model by chance, but not as one that gives an output the name of a value.
+void require_defined_output(const Source& source) {
+  const auto is_defined = [&](const Port& output) { return source.uses[output.index].value != none; };
+  if (std::ranges::none_of(source.scopes[Source::main_scope].outputs, is_defined)) throw Error("it computes nothing");
+}
+
+/// Tells a file from any that a run could have put in its place.
+auto version_of(const struct stat& status) { return std::pair(id_of(status), status.st_size); }
+
+}  // namespace
 
 void Destination::add_input(const InputFile& file) {
   const Input known = inputs_.get(id_of(file.status())).value_or(Input{&file, 0});
@@ -16,7 +29,8 @@ void Destination::add_input(const InputFile& file) {
 }
 
 void Destination::add_model(fs::path output, const InputFile* input, std::span<const InputFile> others) {
-  models_.push_back({std::move(output), input, {}});
+  const std::optional<struct stat> replaced = status_of(output);
+  models_.push_back({std::move(output), input, replaced, {}});
   if (input) add_input(*input);
   for (const InputFile& file : others) add_input(file);
 }
@@ -26,25 +40,22 @@ std::size_t Destination::add_data(Data data) {
   return data_.size() - 1;
 }
 
-bool Destination::is_in_place(const Model& model) const {
-  const std::optional<struct stat> status = status_of(model.output);
-  return status && model.input && id_of(*status) == id_of(model.input->status());
-}
+bool Destination::Model::is_in_place() const { return replaced && input && id_of(*replaced) == id_of(input->status()); }
 
 /// Refuses an output that must not be replaced, and returns the files that the others name.
 Map<FileId, UnusedFile> Destination::inspect_replaced_models() const {
   Map<FileId, UnusedFile> named;
   if (folder_.empty()) return named;
   for (const Model& model : models_) {
-    const std::optional<struct stat> replaced = status_of(model.output);
-    const Input* input = replaced ? inputs_.lookup(id_of(*replaced)) : nullptr;
-    if (input && (input->uses > 1 || !is_in_place(model)))
+    const Input* input = model.replaced ? inputs_.lookup(id_of(*model.replaced)) : nullptr;
+    if (input && (input->uses > 1 || !model.is_in_place()))
       throw Error(model.output.string() + ": the output would overwrite a file that an input needs");
     if (input && !data_.empty() && !audience_.is_as_wide_as(model.audience))
       throw Error(model.output.string() + ": sharing data with a more private model would shut out its readers");
     if (input && inputs_.size() == models_.size()) continue;  // It names no other file.
     require_replaceable(model.output, ".onnx", [&] {
       const Source source{InputFile(model.output)};
+      if (!input) require_defined_output(source);
       for (const std::string_view location : external_locations(source)) {
         const fs::path path = (folder_ / location).lexically_normal();
         if (const auto status = status_of(path); status && S_ISREG(status->st_mode))
@@ -96,6 +107,17 @@ Permissions Destination::data_permissions() const {
   return replaced ? audience_.like(*replaced) : audience_.of_new_file();
 }
 
+/// Another run may have given the name to its data since it was inspected. A name that holds a model keeps holding one.
+void Destination::Model::put_in_place(OutputFile& file) const {
+  if (file.publish(output)) return;
+  const std::optional<struct stat> now = status_of(output);
+  if (now && (!replaced || version_of(*now) != version_of(*replaced))) {
+    if (now->st_size == 0) throw Error(output.string() + ": another run has just taken this name");
+    require_replaceable(output, ".onnx", [&] { require_defined_output(Source(InputFile(output))); });
+  }
+  file.replace(output);
+}
+
 bool Destination::try_to_write(std::span<const Contents> models, const Options& options) {
   const auto is_due = [](const PendingData& data) { return !data.is_there && !data.file; };
   std::size_t total = 0;
@@ -127,7 +149,7 @@ bool Destination::try_to_write(std::span<const Contents> models, const Options& 
     sync_folder(folder_of(path));  // It must reach the disk before a model that names it.
   }
   auto model = models_.begin();
-  for (OutputFile& file : files) file.replace((model++)->output);
+  for (OutputFile& file : files) (model++)->put_in_place(file);
   sync_folder(folder_);
   return true;
 }

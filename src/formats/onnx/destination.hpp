@@ -45,9 +45,13 @@ class Destination {
 
  private:
   struct Model {
+    [[nodiscard]] bool is_in_place() const;
+    void put_in_place(OutputFile& file) const;
+
     fs::path output;
     const InputFile* input;
-    Audience audience;  // Of the input and its own files.
+    std::optional<struct stat> replaced;  // What had the output's name at the start.
+    Audience audience;                    // Of the input and its own files.
   };
   struct Input {
     const InputFile* file;
@@ -61,7 +65,6 @@ class Destination {
   enum class Place : std::uint8_t { free, holds_it, taken };
 
   void add_input(const InputFile& file);
-  [[nodiscard]] bool is_in_place(const Model& model) const;
   Map<FileId, UnusedFile> inspect_replaced_models() const;
   [[nodiscard]] Place place_for(const std::string& name, const Contents& contents) const;
   std::vector<std::string> choose_names();
