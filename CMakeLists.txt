@@ -14,6 +14,7 @@ option(CONGRU_BUILD_TESTS "Build the tests and examples" OFF)
 option(CONGRU_BUILD_BENCHMARKS "Build the benchmarks, which need their peers" OFF)
 
 include(GNUInstallDirs)
+include(cmake/Licences.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)

@@ -35,10 +35,24 @@ def runs_the_main_job(command):
     assert "saved 8.2 kB" in sh(command, "dedup", save(tied()), "-o", "out.onnx")
 
 
+def check_licences(folder, **others):
+    holders = {
+        "libfmt-dev": "Victor Zverovich",
+        "libxxhash-dev": "Yann Collet",
+        "libssl-dev": "The OpenSSL Project",
+        "libprotozero-dev": "Mapbox",
+        "nlohmann-json3-dev": "Niels Lohmann",
+        "libcli11-dev": "University of Cincinnati",
+    }
+    for name, holder in (holders | others).items():
+        assert holder in (folder / f"third-party/{name}.txt").read_text()
+
+
 def check_installed(build, compiler="c++"):
     sh("cmake", "--install", build, "--prefix", "first")
     prefix = Path("first").rename("moved").resolve()
     runs_the_main_job(prefix / "bin/congru")
+    check_licences(prefix / "share/doc/congru")
     options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_COMPILER={compiler}"]
     consume("fixed", *options, *without("fmt", "OpenSSL", "PkgConfig"))
     for use in ("congru", "models"):
@@ -110,4 +124,6 @@ def test_pip(route, monkeypatch):
     sh(sys.executable, "-m", "venv", "venv")
     sh("venv/bin/pip", "install", source)
     runs_the_main_job("venv/bin/congru")
+    (licences,) = Path("venv").glob("lib/*/site-packages/congru-*.dist-info/licenses")
+    check_licences(licences, nanobind="Wenzel Jakob", robin_map="Thibaut Goetghebuer-Planchon")
     assert sh("venv/bin/python", "-c", "import congru; print(congru.models.stats('out.onnx').duplicates)") == "()\n"
