@@ -8,10 +8,11 @@
 #include <vector>
 
 #include "core/process_lock.hpp"
+#include "core/system.hpp"
+#include "core/thread_end.hpp"
 
 // Only a program that runs with a sanitizer has this. Its nodes go to the sanitizer's allocator, to be watched.
 extern "C" [[gnu::weak]] std::size_t __sanitizer_get_allocated_size(const volatile void*);
-#include "core/system.hpp"
 
 namespace congru::detail {
 namespace {
@@ -123,42 +124,42 @@ struct FreeList {
   std::size_t room;  // For how many more.
 };
 constinit thread_local FreeList free_lists[size_count] = {};
-constinit thread_local bool has_thread_ended = false;
 
-/// The thread's list, emptied. It has no room once nothing would be left to empty it again.
+void empty_all_lists() noexcept;
+constinit thread_local ThreadEndTask emptying_lists(empty_all_lists);
+
+/// The thread's list, emptied. It has no room if nothing would empty it again.
 FreeList& emptied_list(std::size_t size, const InnerLock& lock) noexcept {
   FreeList& list = free_lists[size / 8];
   slabs(lock).give_back(list.first, size);
-  return list = {nullptr, has_thread_ended ? 0 : slab_size / size};
+  return list = {nullptr, emptying_lists.schedule() ? slab_size / size : 0};
 }
 
-void empty_lists_when_thread_ends() noexcept {
-  if (has_thread_ended) return;
-  static thread_local struct Janitor {
-    ~Janitor() {
-      has_thread_ended = true;
-      const InnerLock lock;
-      for (std::size_t size = 8; size <= largest_block; size += 8) emptied_list(size, lock);
-    }
-  } janitor;
+void empty_all_lists() noexcept {
+  const InnerLock lock;
+  for (std::size_t size = 8; size <= largest_block; size += 8) emptied_list(size, lock);
 }
 
-bool is_for_slabs(std::size_t size) { return size <= largest_block && !__sanitizer_get_allocated_size; }
+bool is_for_slabs(std::size_t size) {
+#ifdef CONGRU_KEEP_SLABS  // So that ThreadSanitizer watches the slabs themselves.
+  return size <= largest_block;
+#else
+  return size <= largest_block && !__sanitizer_get_allocated_size;
+#endif
+}
 
 [[gnu::noinline]] void* allocate_slowly(std::size_t size) {
   if (!is_for_slabs(size)) return ::operator new(size);
-  empty_lists_when_thread_ends();
   const InnerLock lock;
   FreeList& list = emptied_list(size, lock);
   Block* block = slabs(lock).take(size);
   list.first = block->next;
-  if (has_thread_ended) emptied_list(size, lock);
+  if (list.room == 0) emptied_list(size, lock);
   return block;
 }
 
 [[gnu::noinline]] void free_slowly(void* memory, std::size_t size) noexcept {
   if (!is_for_slabs(size)) return ::operator delete(memory);
-  empty_lists_when_thread_ends();
   FreeList& list = free_lists[size / 8];
   list.first = new (memory) Block{list.first};
   emptied_list(size, InnerLock());

@@ -1,7 +1,10 @@
 #include <fstream>
+#include <set>
 
 #include "support/checks.hpp"
+#include "support/faults.hpp"
 #include "support/language.hpp"
+#include "support/thread_end.hpp"
 
 namespace test {
 namespace {
@@ -48,6 +51,19 @@ TEST(Threads, FreeEachOthersNodesAndSomeAsTheyEnd) {
     });
   }
 }
+
+#ifndef CONGRU_ADDRESS_SANITIZED
+TEST(Slabs, HoldTheNodes) {
+  const E first = num(1);
+  EXPECT_EQ(allocations_in([] { num(2); }), 0U);
+}
+
+TEST(Slabs, AreGivenBackByAThreadThatStartsOnNodesInAKeysDestructor) {
+  std::set<const Node*> places;
+  for (int i = 0; i < 200; ++i) in_a_keys_destructor([&] { places.insert(num(1).get()); });
+  EXPECT_LT(places.size(), 200U);
+}
+#endif
 
 #ifndef CONGRU_SANITIZED
 TEST(Slabs, GoBackToTheSystem) {

@@ -1,10 +1,13 @@
 #include <sys/wait.h>
 
 #include <latch>
+#include <set>
 
+#include "intern/gates.hpp"
 #include "support/checks.hpp"
 #include "support/faults.hpp"
 #include "support/language.hpp"
+#include "support/thread_end.hpp"
 
 namespace test {
 namespace {
@@ -153,6 +156,18 @@ TEST(Context, KeepsAPatternsWildcardsApartAsMergeEqualDoes) {
     EXPECT_FALSE(match(merged, seq({sub(num(2), num(1)), sub(num(3), num(1)), num(3)})));
   }
   EXPECT_NE(context.make<Hole>(), context.make<Hole>());
+}
+
+TEST(Threads, GiveUpAGateThatTheyClaimInAKeysDestructor) {
+  Context context;
+  std::set<std::size_t> gates;
+  for (std::size_t i = 0; i < 2 * detail::gate_count; ++i) {
+    in_a_keys_destructor([&] {
+      (void)context.make<Num>(1.0);
+      if (detail::gate_of_thread < detail::own_gates) gates.insert(detail::gate_of_thread);
+    });
+  }
+  EXPECT_LE(gates.size(), 1U);
 }
 
 TEST(Fork, LeavesTheChildAContextThatOtherThreadsWereUsing) {
