@@ -18,9 +18,9 @@ BLOCKS = [kind for kind, (elements, _) in GGML_QUANT_SIZES.items() if elements >
 DECODED = [kind for kind in BLOCKS if kind not in (Type.Q8_1, Type.Q8_K, Type.Q1_0)]  # Those that the package decodes.
 
 
-def write(path, tensors, edit=lambda _: None, **options):
+def write(path, tensors, edit=lambda _: None, architecture="llama", **options):
     """A tensor is an array, or blocks and their type."""
-    writer = gguf.GGUFWriter(path, "llama", **options)
+    writer = gguf.GGUFWriter(path, architecture, **options)
     edit(writer)
     for name, tensor in tensors.items():
         values, kind = tensor if isinstance(tensor, tuple) else (tensor, None)
@@ -198,18 +198,6 @@ def test_versions_and_splits_are_storage():
     assert '"m-00003-of-00003.gguf" is missing' in refusal("hash", "parts")
 
 
-def test_a_conversion_is_paired_with_its_checkpoint_by_value():
-    weights = [noise(16, 64, seed=i) for i in range(4)]
-    save_file({f"model.layers.{i}.weight": w for i, w in enumerate(weights)}, "m.safetensors")
-    assert changes("m.safetensors", write("f32.gguf", {f"blk.{i}": w for i, w in enumerate(weights)})) == []
-    quantised = write("q.gguf", {f"blk.{i}": (gguf.quantize(w, Type.Q8_0), Type.Q8_0) for i, w in enumerate(weights)})
-    found = changes("m.safetensors", quantised)
-    assert sorted((one["old_name"], one["name"]) for one in found) == [
-        (f"model.layers.{i}.weight", f"blk.{i}") for i in range(4)
-    ]
-    assert "4 tensors: f32 -> q8_0" in run("diff", "m.safetensors", quantised, expect=1).stdout
-
-
 def test_a_scale_that_is_not_finite_is_found():
     blocks = gguf.quantize(noise(4, 64), Type.Q4_0)
     blocks[1, 18:20] = np.float16([np.inf]).view("u1")
@@ -251,31 +239,3 @@ def test_bad_headers(content, cause):
     Path("bad.gguf").write_bytes(content)
     message = refusal("hash", "bad.gguf")
     assert "bad.gguf" in message and cause in message
-
-
-@pytest.mark.parametrize("heads", [2, 3])
-def test_interleaved_heads_are_undone(heads):
-    weights = {"q": noise(8 * heads, 64), "k": noise(8, 64, seed=1)}
-    save_file(weights, "m.safetensors")
-    stored = {
-        f"blk.0.attn_{name}.weight": w.reshape(-1, 2, 4, 64).swapaxes(1, 2).reshape(w.shape)
-        for name, w in weights.items()
-    }
-
-    def counts(writer):
-        writer.add_head_count(heads)
-        writer.add_head_count_kv(1)
-
-    assert "interleaved in GGUF: 2 tensors" in run("diff", "m.safetensors", write("a.gguf", stored, counts)).stdout
-    write("q.gguf", {name: (gguf.quantize(w, Type.Q8_0), Type.Q8_0) for name, w in stored.items()}, counts)
-    assert len(changes("q.gguf", "m.safetensors")) == 2 and changes("q.gguf", "m.safetensors", "--atol", "0.03") == []
-
-
-def test_tensors_that_look_alike_in_the_middle_find_their_own_partners():
-    tensors = [np.zeros((64, 64), "e") for _ in range(5)]
-    for i, tensor in enumerate(tensors[1:]):
-        tensor[:20] = noise(20, 64, seed=i)
-    save_file({f"a{i}": w for i, w in enumerate(tensors)}, "m.safetensors")
-    for kind in (Type.F32, Type.Q8_0):
-        write("m.gguf", {f"b{i}": (gguf.quantize(w.astype("f"), kind), kind) for i, w in enumerate(tensors[::-1])})
-        assert changes("m.safetensors", "m.gguf", "--atol", "0.03") == []

@@ -1,5 +1,6 @@
 """`diff` as a gate: an export against its checkpoint, tolerances, and weights that are ignored."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from harness import IO, ROOT, changes, digest, model, noise, refusal, report, run, save
@@ -69,6 +70,15 @@ def test_an_export_that_is_wrong(checkpoint, exported, expected, flags):
 )
 def test_a_weight_must_reach_an_output(body):
     assert verdict({"w": W}, {"w": W}, body=body) == [("removed", "w")]
+
+
+@pytest.mark.parametrize("narrow", [np.float16, ml_dtypes.bfloat16])
+def test_widening_loses_nothing(narrow):
+    w, v = W.astype(narrow), V.astype(narrow)
+    assert verdict({"w": w, "v": v}, {"w": w.astype("f"), "m": v.astype("f").T}) == []
+    assert verdict({"w": w, "v": v}, {"w": W, "m": V.T}) == [("changed", "m"), ("changed", "w")]
+    save_file({"w": w.astype("f"), "v": v}, "wide.safetensors")
+    assert [change["name"] for change in changes("saved.safetensors", "wide.safetensors")] == ["w"]
 
 
 def test_an_identity_gives_a_weight_its_name():

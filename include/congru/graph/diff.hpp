@@ -25,8 +25,9 @@ struct ElementChanges {
 
 /// One cause of a difference between two models. Its consequences are not listed.
 struct Change {
-  enum class Subject : std::uint8_t { interface, node, attribute, edge, weight, code };
-  enum class Kind : std::uint8_t { added, removed, changed };
+  enum class Subject : std::uint8_t { interface, node, attribute, edge, weight, code, file };
+  /// What is `unchecked` may be right or wrong, so the models cannot be said to agree. `part` says why.
+  enum class Kind : std::uint8_t { added, removed, changed, unchecked };
 
   Subject subject = Subject::node;
   Kind kind = Kind::changed;
@@ -59,12 +60,16 @@ struct ModelDiff {
   std::vector<std::string> unmatched_ignore;  ///< Patterns that name no weight.
   std::vector<std::string> uncounted;         ///< What differs and does not count: `value_info`, and keys of metadata.
 
-  std::size_t reordered_weights = 0;  ///< Of GGUF, that were compared with their rows in a checkpoint's order.
+  // These are for a checkpoint against GGUF, where each weight has its place.
+  bool is_conversion = false;
+  std::size_t reordered_weights = 0;  ///< Whose heads have their rows interleaved in GGUF.
+  /// Tables that only one of them stores, and that follow from a model's settings. They are not checked.
+  std::vector<std::string> computed;
 
   // These are for a graph against a file of weights, which are matched by content.
   bool is_by_content = false;
   std::size_t transposed_weights = 0;  ///< Among `same_weights`.
-  std::size_t renamed_weights = 0;     ///< Found under other names, so their places in the graph are not checked.
+  std::size_t renamed_weights = 0;     ///< Found under other names, so their places are not checked.
   /// Its other tensors of 1 KiB or more, which it does not read or which are not floats. They are not changes.
   std::vector<std::string> only_in_graph;
   std::vector<std::string> quantised_copies;  ///< Files beside the parts of an export, which were left out.
@@ -73,7 +78,9 @@ struct ModelDiff {
 
 /// What changed from `a` to `b`, from any Contexts, as read or edited. For two models of one format it finds nothing
 /// exactly when their hashes agree, unless a tolerance hides something. Between a graph and a file of weights, it finds
-/// nothing if the graph reads every one of the weights, and no other large tensor of floats.
+/// nothing if the graph reads every one of the weights, and no other large tensor of floats. Between a checkpoint
+/// and GGUF, it finds nothing if each weight is known to be in its place, in the order of rows that is wanted there.
+/// Across formats, another type of float with the same values is no change.
 /// `ignore` has shell-style patterns for the names of weights that may differ or be absent.
 [[nodiscard]] ModelDiff diff(const Model& a, const Model& b, Tolerance tolerance = {},
                              const std::vector<std::string>& ignore = {});

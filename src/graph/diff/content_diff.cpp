@@ -1,6 +1,6 @@
 // Whether an export is faithful to a checkpoint. The verdict has two halves: the graph reads each weight, under its own
 // name if the graph has that; and each large tensor of floats that the graph reads is one of the weights. A weight may
-// be transposed, or gain or lose axes of length one, and several may have become one tensor.
+// be transposed, widened, or gain or lose axes of length one, and several may have become one tensor.
 //
 // What fails is then paired with its likeliest partner, which only makes the report say more.
 #include <algorithm>
@@ -28,7 +28,7 @@ struct View {
     if (order == Order::transposed) shape = {shape[1], shape[0]};
   }
 
-  [[nodiscard]] std::uint64_t exact_key() const { return hash_value(std::tie(shape, tensor->type.dtype, samples)); }
+  [[nodiscard]] std::uint64_t exact_key() const { return hash_value(std::pair(kind(), hash_value(samples))); }
   [[nodiscard]] std::uint64_t kind() const { return hash_value(std::pair(shape, kind_of(tensor->type.dtype))); }
   [[nodiscard]] bool fits(const View& other) const {
     return shape == other.shape && kind_of(tensor->type.dtype) == kind_of(other.tensor->type.dtype);
@@ -161,8 +161,7 @@ class ContentMatcher {
     const std::optional<bool> is_twin = exported.order == Order::transposed && !tolerance.is_set()
                                             ? is_transpose(*saved.tensor, *exported.tensor)
                                             : std::nullopt;
-    if (is_twin ? !*is_twin
-                : !hides_all(tolerance, *saved.tensor, *exported.tensor, compare(saved, exported, tolerance)))
+    if (is_twin ? !*is_twin : !keeps_values(*saved.tensor, *exported.tensor, compare(saved, exported, tolerance)))
       return std::nullopt;
     return Match{exported.weight->value, exported.order, !tolerance.is_set()};
   }

@@ -48,12 +48,13 @@ void note_ignored(ModelDiff& result, const Model& a, const Model& b, const std::
 }  // namespace
 
 std::string_view to_string(Change::Subject subject) {
-  constexpr std::string_view names[] = {"interface", "node", "attribute", "edge", "weight", "code"};
+  constexpr std::string_view names[] = {"interface", "node", "attribute", "edge", "weight", "code", "file"};
   return names[static_cast<std::size_t>(subject)];
 }
 
 std::string_view to_string(Change::Kind kind) {
-  return kind == Change::Kind::added ? "added" : kind == Change::Kind::removed ? "removed" : "changed";
+  constexpr std::string_view names[] = {"added", "removed", "changed", "unchecked"};
+  return names[static_cast<std::size_t>(kind)];
 }
 
 ModelDiff diff(const Model& first, const Model& second, Tolerance tolerance, const std::vector<std::string>& ignore) {
@@ -63,8 +64,9 @@ ModelDiff diff(const Model& first, const Model& second, Tolerance tolerance, con
   const Leniency leniency{tolerance, ignore};
   ModelDiff result = a.program && b.program   ? diff_programs(a.program, b.program, shared, leniency)
                      : a.program || b.program ? diff_by_content(a, b, leniency)
-                                              : diff_by_name(a, b, leniency);
-  if (!result.is_by_content && a.settings.has_value() == b.settings.has_value()) note_uncounted(result, a, b);
+                     : a.settings.has_value() != b.settings.has_value() ? diff_conversion(a, b, leniency)
+                                                                        : diff_by_name(a, b, leniency);
+  if (!result.is_by_content && !result.is_conversion) note_uncounted(result, a, b);
   note_ignored(result, a, b, ignore);
   std::ranges::stable_sort(result.changes, {}, [](const Change& change) {
     return std::tuple(change.subject, rank_of(change), ~change.bytes);

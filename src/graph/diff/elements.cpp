@@ -63,8 +63,6 @@ std::optional<DType> cast_between(const DenseAttr& a, const DenseAttr& b) {
   return a.type.dtype == b.type.dtype ? std::nullopt : std::optional(b.type.dtype);
 }
 
-std::size_t size_of(const Reals& tensor) { return TensorType{DType::f32, tensor.shape}.element_count(); }
-
 /// Passes on the values of some tensors of one size, a run of each at a time.
 template <std::size_t count, class F>
 void each_run(const std::array<const Reals*, count>& tensors, const F& f) {
@@ -82,13 +80,6 @@ void each_run(const std::array<const Reals*, count>& tensors, const F& f) {
       f(runs);
     }
   }
-}
-
-/// It goes by the bits of the floats, where a tolerance does not say otherwise.
-ElementChanges compare_reals(const Reals& a, const Reals& b, Tolerance tolerance, std::optional<DType> cast) {
-  Tally tally(size_of(a), tolerance, cast);
-  each_run<2>({&a, &b}, [&](const auto& runs) { tally.add(runs[0], runs[1]); });
-  return tally.changes();
 }
 
 /// The first of a tensor's samples, and how many there are. They lie close together, so that little of a mapped file is
@@ -123,8 +114,20 @@ bool Tolerance::hides(double a, double b) const {
 bool is_float(DType type) { return kind_of(type) == DTypeKind::floating || kind_of(type) == DTypeKind::complex; }
 
 bool hides_all(Tolerance tolerance, const DenseAttr& a, const DenseAttr& b, const ElementChanges& changes) {
-  return changes.differing == 0 && (a.type.dtype == b.type.dtype || (tolerance.is_set() && is_float(a.type.dtype) &&
-                                                                     kind_of(a.type.dtype) == kind_of(b.type.dtype)));
+  return keeps_values(a, b, changes) && (a.type.dtype == b.type.dtype || tolerance.is_set());
+}
+
+bool keeps_values(const DenseAttr& a, const DenseAttr& b, const ElementChanges& changes) {
+  return changes.differing == 0 &&
+         (a.type.dtype == b.type.dtype || (is_float(a.type.dtype) && kind_of(a.type.dtype) == kind_of(b.type.dtype)));
+}
+
+std::size_t size_of(const Reals& tensor) { return TensorType{DType::f32, tensor.shape}.element_count(); }
+
+ElementChanges compare_reals(const Reals& a, const Reals& b, Tolerance tolerance, std::optional<DType> cast) {
+  Tally tally(size_of(a), tolerance, cast);
+  each_run<2>({&a, &b}, [&](const auto& runs) { tally.add(runs[0], runs[1]); });
+  return tally.changes();
 }
 
 ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order order, Tolerance tolerance) {
@@ -163,6 +166,17 @@ ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order or
   ElementChanges changes = tally.changes();
   if (count != total) changes.differing *= total;
   return changes;
+}
+
+bool is_real(const DenseAttr& tensor) {
+  return kind_of(tensor.type.dtype) <= DTypeKind::floating && bit_width(tensor.type.dtype) <= 32;
+}
+
+void read_reals(const DenseAttr& tensor, std::size_t first, std::span<float> out) {
+  if (is_float(tensor.type.dtype)) return tensor.read(out, first);
+  std::vector<std::int64_t> integers(out.size());
+  tensor.read(std::span(integers), first);
+  std::ranges::transform(integers, out.begin(), [](std::int64_t code) { return static_cast<float>(code); });
 }
 
 std::optional<Reals> reals_of(const Ref<Attr>& tensor) {
@@ -264,13 +278,13 @@ std::optional<Change> weight_change(const Valued& first, const Valued& second, T
     change.before = type_text(a);
     change.after = change.what;
   }
-  const std::optional<Reals> old_values = first.dequantised ? first.dequantised : reals_of(a);
-  const std::optional<Reals> new_values = second.dequantised ? second.dequantised : reals_of(b);
+  const std::optional<Reals> old_values = first.values();
+  const std::optional<Reals> new_values = second.values();
   std::optional<std::pair<std::string, std::string>> cast(std::in_place, element_type_text(a), element_type_text(b));
   if (cast->first == cast->second) cast.reset();
-  const bool has_codes = first.dequantised || second.dequantised || a.as<BlockAttr>() || b.as<BlockAttr>();
+  const bool has_codes = first.has_codes() || second.has_codes();
   if (has_codes && old_values && new_values && old_values->shape == new_values->shape) {
-    change.elements = compare_reals(*old_values, *new_values, tolerance, std::nullopt);
+    change.elements = compare_reals(*old_values, *new_values, tolerance);
     change.is_dequantised = true;
     change.cast = cast;
     return tolerance.is_set() && change.elements->differing == 0 ? std::nullopt : std::optional(change);

@@ -15,6 +15,9 @@ bool is_float(DType type);
 /// Whether two tensors count as the same, given how their elements differ. A tolerance hides a change of float type.
 bool hides_all(Tolerance tolerance, const DenseAttr& a, const DenseAttr& b, const ElementChanges& changes);
 
+/// The same, across formats, where a change of float type that loses nothing needs no tolerance.
+bool keeps_values(const DenseAttr& a, const DenseAttr& b, const ElementChanges& changes);
+
 /// Element by element. Both have one count of elements, and for `transposed`, `a` is a matrix once squeezed.
 ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order order, Tolerance tolerance);
 
@@ -28,8 +31,20 @@ struct Reals {
   Bytes source;  ///< What it reads, so that its pages can be let go.
 };
 
+/// Whether it has integers or floats of up to 32 bits.
+bool is_real(const DenseAttr& tensor);
+
+/// Of such a tensor. Integers that a float cannot hold exactly are rounded.
+void read_reals(const DenseAttr& tensor, std::size_t first, std::span<float> out);
+
 /// Null unless it has floats of up to 32 bits, or blocks that can be decoded.
 std::optional<Reals> reals_of(const Ref<Attr>& tensor);
+
+std::size_t size_of(const Reals& tensor);
+
+/// Both have one count of elements. It goes by their bits, where a tolerance does not say otherwise. `cast` is the
+/// second's element type, if it was rounded to that.
+ElementChanges compare_reals(const Reals& a, const Reals& b, Tolerance tolerance, std::optional<DType> cast = {});
 
 /// A few elements. A complex one takes two places.
 using Samples = std::vector<double>;
@@ -58,6 +73,9 @@ std::size_t byte_size(const Ref<Attr>& tensor);
 struct Valued {
   Ref<Attr> tensor;
   std::optional<Reals> dequantised = {};
+
+  [[nodiscard]] std::optional<Reals> values() const { return dequantised ? dequantised : reals_of(tensor); }
+  [[nodiscard]] bool has_codes() const { return dequantised || tensor.as<BlockAttr>(); }
 };
 
 /// The change from one tensor to another, without names. Null if the tolerance hides it.

@@ -37,18 +37,6 @@ std::int64_t integer(const Op& op, std::string_view name, std::int64_t otherwise
   return op.attributes.get(name).value_or(otherwise).get<std::int64_t>().value_or(otherwise);
 }
 
-bool is_real(const DenseAttr& tensor) {
-  return kind_of(tensor.type.dtype) <= DTypeKind::floating && bit_width(tensor.type.dtype) <= 32;
-}
-
-/// Integers that a float cannot hold exactly are rounded.
-void read_reals(const DenseAttr& tensor, std::size_t first, std::span<float> out) {
-  if (is_float(tensor.type.dtype)) return tensor.read(out, first);
-  std::vector<std::int64_t> integers(out.size());
-  tensor.read(std::span(integers), first);
-  std::ranges::transform(integers, out.begin(), [](std::int64_t code) { return static_cast<float>(code); });
-}
-
 float real_at(const Ref<DenseAttr>& tensor, std::size_t index) {
   if (!tensor) return 0;
   return is_float(tensor->type.dtype) ? tensor->at<float>(index) : static_cast<float>(tensor->at<std::int64_t>(index));

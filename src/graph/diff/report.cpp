@@ -22,7 +22,8 @@ ReportLine line(Tone tone, std::string_view text) { return {tone, printable(text
 
 ReportLine line(Change::Kind kind, std::string_view text) {
   const auto index = static_cast<std::size_t>(kind);
-  return line(std::array{Tone::added, Tone::removed, Tone::changed}[index], fmt::format("  {} {}", "+-~"[index], text));
+  return line(std::array{Tone::added, Tone::removed, Tone::changed, Tone::changed}[index],
+              fmt::format("  {} {}", "+-~?"[index], text));
 }
 
 /// Exporters make names very long, and their ends say the most.
@@ -68,6 +69,11 @@ bool is_port(const Change& change) {
 }
 bool shows_values(const Change& change) {
   return change.elements && !change.after.empty() && change.after != change.what;
+}
+/// Whether the cause of a weight's change is known, as when it is in another's place.
+bool has_cause(const Change& change) {
+  return change.kind == Change::Kind::unchecked ||
+         (change.subject == Change::Subject::weight && change.elements && !change.part.empty());
 }
 bool is_region(const Change& change) { return !change.removed.empty() || !change.added.empty(); }
 
@@ -125,13 +131,27 @@ class Reporter {
   void say(std::string_view text) { lines_.push_back(line(Tone::plain, text)); }
   [[nodiscard]] std::string name(const std::string& text) const { return in_full_ ? text : shortened(text); }
 
+  [[nodiscard]] std::string verdict() const {
+    const auto unchecked =
+        static_cast<std::size_t>(std::ranges::count(diff_.changes, Change::Kind::unchecked, &Change::kind));
+    if (diff_.changes.size() > unchecked) return "differ: " + counted(diff_.changes.size() - unchecked, "change");
+    if (unchecked != 0) return "cannot be said to agree: the place of a tensor cannot be told";
+    if (diff_.is_by_content) return "agree: the graph reads every weight";
+    return diff_.is_conversion ? "agree: they hold the same weights, each in its place" : "are the same";
+  }
+
+  void summarize_conversion() {
+    if (diff_.reordered_weights != 0)
+      say("with each head's rows interleaved in GGUF: " + counted(diff_.reordered_weights, "tensor"));
+    std::vector<std::string> unchecked{"the settings and the tokenizer"};
+    if (diff_.renamed_weights != 0) unchecked.push_back("the places of " + counted(diff_.renamed_weights, "tensor"));
+    if (!diff_.computed.empty()) unchecked.push_back("computed tables: " + some_of(diff_.computed));
+    say(fmt::format("not checked: {}", fmt::join(unchecked, "; ")));
+  }
+
   void summarize(std::string_view a, std::string_view b) {
-    const std::string verdict = !diff_.changes.empty()       ? "differ: " + counted(diff_.changes.size(), "change")
-                                : diff_.is_by_content        ? "agree: the graph reads every weight"
-                                : diff_.renamed_weights != 0 ? "agree: they hold the same weights"
-                                                             : "are the same";
-    lines_.push_back(line(Tone::heading, fmt::format("{} and {} {}", a, b, verdict)));
-    if (diff_.same_weights != 0 && (diff_.is_by_content || !diff_.changes.empty())) {
+    lines_.push_back(line(Tone::heading, fmt::format("{} and {} {}", a, b, verdict())));
+    if (diff_.same_weights != 0 && (diff_.is_by_content || diff_.is_conversion || !diff_.changes.empty())) {
       const std::string transposed = fmt::format(", {} of them transposed", with_commas(diff_.transposed_weights));
       say(fmt::format("the same in both: {} ({}){}", counted(diff_.same_weights, "tensor"), size_text(diff_.same_bytes),
                       diff_.transposed_weights == 0 ? "" : transposed));
@@ -139,11 +159,7 @@ class Reporter {
     if (diff_.within_tolerance != 0) say("within the tolerance: " + counted(diff_.within_tolerance, "value"));
     if (diff_.ignored != 0) say("ignored: " + counted(diff_.ignored, "weight"));
     if (!diff_.uncounted.empty()) say("different, but not counted: " + some_of(diff_.uncounted));
-    if (!diff_.is_by_content && diff_.renamed_weights != 0)
-      say(fmt::format("not checked: the places of {} that have other names, and were paired by value",
-                      counted(diff_.renamed_weights, "tensor")));
-    if (diff_.reordered_weights != 0)
-      say("with each head's rows interleaved in GGUF: " + counted(diff_.reordered_weights, "tensor"));
+    if (diff_.is_conversion) summarize_conversion();
     if (!diff_.is_by_content) return;
     if (!diff_.quantised_copies.empty()) say("left out, as quantised copies: " + some_of(diff_.quantised_copies));
     std::vector<std::string> unchecked{"what the graph computes"};
@@ -161,7 +177,8 @@ class Reporter {
   /// Such as `nodes: 3 added, 1 removed`.
   static std::string heading(const Group& changes) {
     std::vector<std::string> parts;
-    for (const Change::Kind kind : {Change::Kind::changed, Change::Kind::added, Change::Kind::removed}) {
+    for (const Change::Kind kind :
+         {Change::Kind::changed, Change::Kind::added, Change::Kind::removed, Change::Kind::unchecked}) {
       const auto count = static_cast<std::size_t>(std::ranges::count(changes, kind, &Change::kind));
       if (count != 0) parts.push_back(fmt::format("{} {}", with_commas(count), to_string(kind)));
     }
@@ -213,7 +230,10 @@ class Reporter {
   [[nodiscard]] std::string gist(const Change& change) const {
     if (is_renaming(change)) return Renaming(change.before, change.after).text();
     if (is_port(change)) return change.what;
-    if (change.subject == Change::Subject::code || (change.elements && !shows_values(change))) return {};
+    if (has_cause(change)) return change.part;
+    if (change.subject == Change::Subject::code || change.subject == Change::Subject::file ||
+        (change.elements && !shows_values(change)))
+      return {};
     if (is_region(change))
       return change.kind == Change::Kind::changed ? change.before + " -> " + change.after : change.what;
     if (change.subject == Change::Subject::edge)
@@ -249,6 +269,7 @@ class Reporter {
     names.reserve(group.size());
     for (const Change* change : group) names.push_back(name(change->name));
     std::string text = fmt::format("{} times, {}: such as {}", with_commas(group.size()), gist(first), names[0]);
+    if (has_cause(first) && !first.details.empty()) text += ", where " + first.details;
     if (is_port(first)) text = fmt::format("{}: {}", counted(group.size(), first.what), some_of(names));
     if (is_renaming(first)) text = fmt::format("{} renamed: {}", counted(group.size(), "tensor"), gist(first));
     sections_.back().add(line(first.kind, text), group.size());
@@ -291,11 +312,12 @@ class Reporter {
     for (const Group& group : grouped(changes, cast_of)) has_line.set(cast_of(*group[0]), add_cast(group));
     Group listed;
     std::ranges::copy_if(changes, std::back_inserter(listed), [&](const Change* change) {
-      return change->kind == Change::Kind::changed &&
+      return change->kind != Change::Kind::added && change->kind != Change::Kind::removed &&
              !(has_line.at(cast_of(*change)) && change->elements && change->elements->is_rounding);
     });
-    for (const Group& group :
-         grouped(listed, [&](const Change& change) { return shows_values(change) ? gist(change) : ""; }))
+    for (const Group& group : grouped(listed, [&](const Change& change) {
+           return shows_values(change) || has_cause(change) ? gist(change) : "";
+         }))
       group.size() == 1 ? add_alone(*group[0], has_line.at(cast_of(*group[0]))) : add_repeat(group);
     // Each has a section, so that changed weights cannot crowd their names out.
     for (const Change::Kind kind : {Change::Kind::added, Change::Kind::removed}) {

@@ -1,50 +1,35 @@
-// Two files of weights. Tensors are paired by name, and then by whatever shows that a name has changed: a prefix, the
-// same bits, close values, and last the renamings that those pairs have in common.
+// Two files of weights of one format, whose names and settings are their interface.
 #include "graph/diff/weights_diff.hpp"
 
-#include <algorithm>
-#include <map>
-#include <ranges>
+#include <congru/containers/set.hpp>
 
-#include "graph/diff/closeness.hpp"
-#include "graph/diff/namesakes.hpp"
-#include "graph/diff/renaming.hpp"
-#include "graph/diff/rotary.hpp"
+#include "graph/diff/weight_pairs.hpp"
 
 namespace congru::graph {
 namespace {
 
-using Unpaired = Map<std::string_view, const Weight*>;
-
-class WeightMatcher {
+class NamedComparison {
  public:
-  WeightMatcher(const Model& a, const Model& b, const Leniency& leniency)
-      : a_(a), b_(b), leniency_(leniency), do_names_count_(a.settings.has_value() == b.settings.has_value()) {
-    if (a.settings && b.settings) compare_settings(*a.settings, *b.settings);
-    for (const auto& [model, unpaired] : {std::pair(&a, &old_), {&b, &new_}}) {
-      for (const Weight& weight : model->weights) {
-        if (!leniency.ignores(weight.name)) unpaired->set(weight.name, &weight);
+  NamedComparison(const Model& a, const Model& b, const Leniency& leniency) : a_(a), b_(b), leniency_(leniency) {}
+
+  ModelDiff run() && {
+    if (a_.model.settings && b_.model.settings) compare_settings(*a_.model.settings, *b_.model.settings);
+    const WeightPairs found =
+        pair_weights(a_, b_, [&](const Weight& weight) { return !leniency_.ignores(weight.name); });
+    for (const auto& [old, weight] : found.pairs) partners_.set(weight, old);
+    // Scales come last, since the change of their weight may stand for theirs.
+    for (const bool is_for_parameters : {false, true}) {
+      for (const auto& [old, weight] : found.pairs) {
+        if ((b_.owner_of(*weight) != nullptr) == is_for_parameters) compare(*old, *weight);
       }
     }
-    for (const Weight& weight : a.weights) pair(weight.name, weight.name);
-    if (old_.empty() || new_.empty()) return;
-    const auto namesakes = find_namesakes(a, b);
-    for (std::size_t i = 0; i < namesakes.size(); ++i) {
-      if (!namesakes[i].empty()) pair(a.weights[i].name, namesakes[i][0]->name);
+    for (const auto& [weights, kind] :
+         {std::pair(&found.added, Change::Kind::added), {&found.removed, Change::Kind::removed}}) {
+      for (const Weight* weight : *weights) {
+        const Weight* owner = (kind == Change::Kind::added ? b_ : a_).owner_of(*weight);
+        if (!judged_.contains(owner)) result_.changes.push_back(lone_weight(*weight, kind));
+      }
     }
-    pair_by_bits(true);
-    pair_by_closeness();
-    if (!do_names_count_) pair_by_spread_samples();
-    pair_by_renamings();
-    pair_by_bits(false);
-  }
-
-  ModelDiff report() && {
-    for (const Weight& weight : b_.weights) {
-      if (const Weight* const* old = partners_.lookup(&weight)) compare(**old, weight);
-    }
-    for (const auto& [name, weight] : new_) result_.changes.push_back(lone_weight(*weight, Change::Kind::added));
-    for (const auto& [name, weight] : old_) result_.changes.push_back(lone_weight(*weight, Change::Kind::removed));
     return std::move(result_);
   }
 
@@ -67,132 +52,26 @@ class WeightMatcher {
     }
   }
 
-  void pair(std::string_view old_name, std::string_view new_name) {
-    if (!old_.contains(old_name) || !new_.contains(new_name)) return;
-    partners_.set(new_.at(new_name), old_.at(old_name));
-    old_.erase(old_name);
-    new_.erase(new_name);
-  }
-
-  /// Among several equal tensors, which is which is a guess, so that waits for better evidence.
-  void pair_by_bits(bool only_if_sole) {
-    Map<const Attr*, std::size_t> places;
-    std::vector<std::array<std::vector<std::string_view>, 2>> groups;
-    for (const std::size_t side : {0U, 1U}) {
-      for (const auto& [name, weight] : side == 0 ? old_ : new_) {
-        const std::size_t place = places.get_or_set(weight->value.get(), groups.size());
-        (place == groups.size() ? groups.emplace_back() : groups[place])[side].push_back(name);
-      }
+  /// Null if the tolerance hides it. A scale of the same codes is judged by the values that it gives them.
+  std::optional<Change> change_between(const Weight& old, const Weight& weight) {
+    const Weight* owner = b_.owner_of(weight);
+    const Weight* old_owner = a_.owner_of(old);
+    if (!owner || !old_owner || partners_.get(owner) != old_owner || old_owner->value != owner->value) {
+      std::optional<Change> change = weight_change(a_.valued(old), b_.valued(weight), leniency_.tolerance);
+      if (change && !change->is_dequantised) return change;
+      judged_.insert(&old);
+      judged_.insert(&weight);
+      return change;
     }
-    for (const auto& [before, after] : groups) {
-      if (only_if_sole && before.size() + after.size() != 2) continue;
-      for (std::size_t i = 0; i < std::min(before.size(), after.size()); ++i) pair(before[i], after[i]);
-    }
-  }
-
-  void pair_by_closeness() {
-    if (old_.empty() || new_.empty()) return;
-    std::vector<std::string_view> names;
-    const auto sampled = [&](const Unpaired& weights) {
-      std::vector<Sampled> all;
-      for (const auto& [name, weight] : weights) {
-        if (const auto* tensor = weight->value.as<DenseAttr>(); tensor && is_float(tensor->type.dtype)) {
-          all.push_back({names.size(), hash_value(tensor->type.shape), samples_of(*tensor, Order::same)});
-        } else if (const std::optional<Reals> values = reals_of(weight->value)) {
-          all.push_back({names.size(), hash_value(values->shape), samples_of(*values)});
-        }
-
-        names.push_back(name);
-      }
-      return all;
-    };
-    std::vector<Sampled> before = sampled(old_);
-    std::vector<Sampled> after = sampled(new_);
-    pair_by_values(before, after, names);
-    for (const auto& [i, j] : closest_pairs(before, after)) pair(names[before[i].id], names[after[j].id]);
-  }
-
-  /// Where the samples cannot tell tensors apart, or say nothing, all their values do. Those it pairs leave the lists.
-  void pair_by_values(std::vector<Sampled>& before, std::vector<Sampled>& after,
-                      const std::vector<std::string_view>& names) {
-    const auto key_of = [](const Sampled& one) { return hash_value(std::tie(one.kind, one.samples)); };
-    std::map<std::uint64_t, std::array<std::size_t, 2>> counts;
-    for (const Sampled& one : before) ++counts[key_of(one)][0];
-    for (const Sampled& one : after) ++counts[key_of(one)][1];
-    const auto value_key = [&](const Sampled& one, const Unpaired& side) -> std::optional<std::uint64_t> {
-      const auto [here, there] = counts.at(key_of(one));
-      const bool is_in_doubt =
-          here * there > 1 || (here * there == 1 && sampled_distance(one.samples, one.samples) != 0);
-      const std::optional<Reals> values = is_in_doubt ? reals_of(side.at(names[one.id])->value) : std::nullopt;
-      return values ? std::optional(one.kind + value_hash(*values)) : std::nullopt;
-    };
-    std::multimap<std::uint64_t, std::string_view> waiting;
-    for (const Sampled& one : before) {
-      if (const auto key = value_key(one, old_)) waiting.emplace(*key, names[one.id]);
-    }
-    for (const Sampled& one : after) {
-      const auto key = value_key(one, new_);
-      if (key && waiting.contains(*key)) pair(waiting.extract(waiting.lower_bound(*key)).mapped(), names[one.id]);
-    }
-    std::erase_if(before, [&](const Sampled& one) { return !old_.contains(names[one.id]); });
-    std::erase_if(after, [&](const Sampled& one) { return !new_.contains(names[one.id]); });
-  }
-
-  /// For what a conversion has reordered, and what is mostly zeros.
-  void pair_by_spread_samples() {
-    std::vector<std::string_view> names;
-    const auto sampled = [&](const Model& model, const Unpaired& weights) {
-      std::vector<Sampled> all;
-      for (const auto& [name, weight] : weights) {
-        for (const std::optional<Reals>& values : {reals_of(weight->value), with_heads_in_halves(model, *weight)}) {
-          if (values) all.push_back({names.size(), hash_value(values->shape), spread_samples_of(*values)});
-        }
-        names.push_back(name);
-      }
-      return all;
-    };
-    const std::vector<Sampled> before = sampled(a_, old_);
-    const std::vector<Sampled> after = sampled(b_, new_);
-    for (const auto& [i, j] : closest_pairs(before, after)) pair(names[before[i].id], names[after[j].id]);
-  }
-
-  /// A weight, with its rows in the order of its partner in a checkpoint.
-  Valued aligned(const Model& model, const Weight& weight, const Weight& partner) {
-    const std::optional<Reals> undone = do_names_count_ ? std::nullopt : with_heads_in_halves(model, weight);
-    const std::optional<Reals> other = undone ? reals_of(partner.value) : std::nullopt;
-    const auto distance = [&](const std::optional<Reals>& own) {
-      return own ? sampled_distance(spread_samples_of(*own), spread_samples_of(*other)) : 1;
-    };
-    if (!other || other->shape != undone->shape ||
-        distance(undone) >= std::min(farthest_version, distance(reals_of(weight.value))))
-      return {weight.value};
-    ++result_.reordered_weights;
-    return {weight.value, undone};
-  }
-
-  void pair_by_renamings() {
-    constexpr std::size_t most_tried = 16;
-    std::map<std::string, std::vector<Renaming>> by_text;
-    for (const auto& [weight, old] : partners_) {
-      if (const Renaming renaming(old->name, weight->name); old->name != weight->name)
-        by_text[renaming.text()].push_back(renaming);
-    }
-    std::vector<const std::vector<Renaming>*> common;
-    for (const auto& [text, uses] : by_text) {
-      if (uses.size() > 1) common.push_back(&uses);
-    }
-    std::ranges::stable_sort(common, std::greater{}, [](const auto* uses) { return uses->size(); });
-    for (const std::vector<Renaming>* uses : common | std::views::take(most_tried)) {
-      for (const auto& [name, weight] : Unpaired(old_)) {
-        if (const std::optional<std::string> renamed = uses->front().apply(name)) pair(name, *renamed);
-      }
-    }
+    std::optional<Change> change = weight_change(a_.valued(*old_owner), b_.valued(*owner), leniency_.tolerance);
+    if (!change) return change;
+    change->what = type_text(weight.value);
+    change->bytes = weight.bytes;
+    return change;
   }
 
   void compare(const Weight& old, const Weight& weight) {
-    if (old.name != weight.name && !do_names_count_) {
-      ++result_.renamed_weights;
-    } else if (old.name != weight.name) {
+    if (old.name != weight.name) {
       result_.changes.push_back({.subject = Change::Subject::interface,
                                  .name = weight.name,
                                  .what = "tensor",
@@ -201,25 +80,18 @@ class WeightMatcher {
                                  .after = weight.name});
     }
     if (old.value == weight.value) return count_same(result_, weight);
-    const Valued before = aligned(a_, old, weight);
-    const Valued after = aligned(b_, weight, old);
-    std::optional<Change> change = weight_change(before, after, leniency_.tolerance);
-    if (change && (before.dequantised || after.dequantised)) {
-      if (!change->cast && change->elements && change->elements->differing == 0) return count_same(result_, weight);
-      change->is_dequantised = old.value.as<BlockAttr>() || weight.value.as<BlockAttr>();
-    }
+    if (judged_.contains(a_.owner_of(old)) && judged_.contains(b_.owner_of(weight))) return;
+    std::optional<Change> change = change_between(old, weight);
     if (!change) return void(++result_.within_tolerance);
     change->name = weight.name;
     if (old.name != weight.name) change->old_name = old.name;
     result_.changes.push_back(*std::move(change));
   }
 
-  const Model& a_;
-  const Model& b_;
+  const WeightFile a_, b_;
   const Leniency& leniency_;
-  bool do_names_count_;  // A conversion to GGUF renames every tensor.
-  Unpaired old_, new_;
   Map<const Weight*, const Weight*> partners_;  // From the second model to the first.
+  Set<const Weight*> judged_;                   // Those that differ, and were compared by their values.
   ModelDiff result_;
 };
 
@@ -239,7 +111,7 @@ void count_same(ModelDiff& diff, const Weight& weight) {
 }
 
 ModelDiff diff_by_name(const Model& a, const Model& b, const Leniency& leniency) {
-  return WeightMatcher(a, b, leniency).report();
+  return NamedComparison(a, b, leniency).run();
 }
 
 }  // namespace congru::graph
