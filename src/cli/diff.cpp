@@ -36,7 +36,11 @@ Json to_json(const ModelDiff& diff) {
       {"same", diff.changes.empty()}, {"same_weights", diff.same_weights}, {"within_tolerance", diff.within_tolerance}};
   document["ignored"] = diff.ignored;
   document["uncounted"] = diff.uncounted;
-  if (diff.is_by_content || diff.renamed_weights != 0) document["renamed_weights"] = diff.renamed_weights;
+  if (diff.is_by_content || diff.is_conversion) document["renamed_weights"] = diff.renamed_weights;
+  if (diff.is_conversion) {
+    document["reordered_weights"] = diff.reordered_weights;
+    document["computed"] = diff.computed;
+  }
   if (diff.is_by_content) {
     document["quantised_copies"] = diff.quantised_copies;
     document["small_in_graph"] = diff.small_in_graph;
@@ -66,17 +70,12 @@ void show_diff(const formats::ModelPair& pair, const ModelDiff& diff, bool in_fu
 
 Exit run_diff(const Arguments& arguments) {
   now_reading(some_of(arguments.files));
-  const std::vector<formats::ModelPair> pairs = formats::pair_models(arguments.files[0], arguments.files[1]);
-  std::vector<std::string> unmatched = arguments.ignore;
+  const std::string& a = arguments.files[0];
+  const std::string& b = arguments.files[1];
+  const std::vector<formats::ModelPair> pairs = formats::pair_models(a, b);
   Json documents = Json::array();
   Exit exit = Exit::success;
-  for (const formats::ModelPair& pair : pairs) {
-    const ModelDiff diff =
-        formats::diff_files(pair, {{arguments.atol, arguments.rtol}, arguments.ignore, ProgressBar().callback()});
-    if (!pair.first.files.empty() && !pair.second.files.empty())
-      std::erase_if(unmatched, [&](const std::string& pattern) {
-        return std::ranges::count(diff.unmatched_ignore, pattern) == 0;
-      });
+  const auto present = [&](const formats::ModelPair& pair, const ModelDiff& diff) {
     if (!diff.changes.empty()) exit = Exit::different;
     if (arguments.json) {
       Json& document = documents.emplace_back(
@@ -87,6 +86,25 @@ Exit run_diff(const Arguments& arguments) {
     } else if (!arguments.quiet) {
       show_diff(pair, diff, arguments.all);
     }
+  };
+  std::vector<std::string> unmatched = arguments.ignore;
+  const auto keep_unmatched = [&](const ModelDiff& diff) {
+    std::erase_if(unmatched,
+                  [&](const std::string& pattern) { return std::ranges::count(diff.unmatched_ignore, pattern) == 0; });
+  };
+  for (const formats::ModelPair& pair : pairs) {
+    ModelDiff diff =
+        formats::diff_files(pair, {{arguments.atol, arguments.rtol}, arguments.ignore, ProgressBar().callback()});
+    if (pairs.size() == 1) formats::diff_other_files(diff, a, b, pairs, arguments.ignore);
+    if (!pair.first.files.empty() && !pair.second.files.empty()) keep_unmatched(diff);
+    present(pair, diff);
+  }
+  if (pairs.size() > 1) {
+    ModelDiff rest;
+    rest.unmatched_ignore = unmatched;
+    formats::diff_other_files(rest, a, b, pairs, arguments.ignore);
+    keep_unmatched(rest);
+    if (!rest.changes.empty()) present({{a, {}}, {b, {}}}, rest);
   }
   for (const std::string& pattern : unmatched) complain(fmt::format("--ignore {} matches no weight", quote(pattern)));
   if (arguments.json)

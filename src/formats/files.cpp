@@ -158,7 +158,9 @@ graph::ModelDiff diff_files(const fs::path& a, const fs::path& b, graph::Toleran
   if (pairs.size() != 1)
     throw Error(fmt::format("{} and {} hold {} to compare; name one", a.string(), b.string(),
                             graph::counted(pairs.size(), "model")));
-  return diff_files(pairs[0], {tolerance, ignore, progress});
+  graph::ModelDiff result = diff_files(pairs[0], {tolerance, ignore, progress});
+  diff_other_files(result, a, b, pairs, ignore);
+  return result;
 }
 
 }  // namespace congru::formats

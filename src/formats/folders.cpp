@@ -7,43 +7,13 @@
 #include <ranges>
 #include <set>
 
+#include "formats/folder_files.hpp"
 #include "formats/format_table.hpp"
-#include "formats/output_file.hpp"
 
 namespace congru::formats {
 namespace {
 
 using Paths = std::vector<fs::path>;
-
-bool is_folder(const fs::path& path) {
-  std::error_code absent;
-  return path != "-" && fs::is_directory(path, absent);
-}
-
-/// Whether it is a link to one of the folders that the search has passed through to reach it, or to any around those.
-bool leads_back(const fs::directory_entry& entry, int depth) {
-  if (std::error_code broken; !entry.is_symlink() || !entry.is_directory(broken)) return false;
-  const fs::path target = fs::canonical(entry.path());
-  for (fs::path above = entry.path().parent_path(); depth-- >= 0; above = above.parent_path()) {
-    const fs::path real = fs::canonical(above);
-    if (std::ranges::mismatch(target, real).in1 == target.end()) return true;
-  }
-  return false;
-}
-
-/// A broken link is listed too, so that a model whose download failed is an error and not left out.
-std::set<fs::path> files_in(const fs::path& folder) {
-  std::set<fs::path> files;
-  for (auto entry = fs::recursive_directory_iterator(folder, fs::directory_options::follow_directory_symlink);
-       entry != fs::recursive_directory_iterator(); ++entry) {
-    if (entry->path().filename().string().starts_with('.') || leads_back(*entry, entry.depth())) {
-      entry.disable_recursion_pending();
-    } else if (std::error_code broken; entry->is_regular_file(broken) || !entry->exists(broken)) {
-      files.insert(entry->path());
-    }
-  }
-  return files;
-}
 
 [[noreturn]] void fail_empty(const fs::path& folder, const std::set<fs::path>& files) {
   for (const fs::path& file : files) {
@@ -108,8 +78,9 @@ ModelPair::Side partner_of(const fs::path& model, const fs::path& folder, const 
 
 Paths models_in(const fs::path& path) {
   if (!is_folder(path)) return {path};
-  const std::set<fs::path> files = with_plain_errors([&] { return files_in(path); });
+  const std::set<fs::path> files = files_in(path);
   std::set<fs::path> parts;
+  std::set<fs::path> indexed_folders;
   Paths models;
   for (const fs::path& file : files) {
     if (has_extension(file, ".json")) {
@@ -117,16 +88,21 @@ Paths models_in(const fs::path& path) {
                                                                                         : std::vector<std::string>();
       for (const std::string& shard : shards) parts.insert((file.parent_path() / shard).lexically_normal());
       if (shards.empty()) continue;
+      indexed_folders.insert(file.parent_path());
     }
     const std::optional<SplitName> split = split_name(file);
     const bool is_later_part = split && split->number != 1 && has_extension(file, ".gguf") &&
                                files.contains(file.parent_path() / split->of_part(1));
     if (named_format(file) && !is_later_part) models.push_back(file);
   }
-  std::erase_if(models, [&](const fs::path& model) { return parts.contains(model.lexically_normal()); });
+  const auto is_shard = [](const fs::path& file) { return split_name(file) && has_extension(file, ".safetensors"); };
+  // Loaders go by the index, and pass over the shards that an earlier upload has left beside it.
+  std::erase_if(models, [&](const fs::path& model) {
+    return parts.contains(model.lexically_normal()) ||
+           (is_shard(model) && indexed_folders.contains(model.parent_path()));
+  });
   for (const fs::path& model : models) {
-    if (split_name(model) && has_extension(model, ".safetensors"))
-      throw Error(model.string() + ": it is one shard of a model, and no index in its folder names it");
+    if (is_shard(model)) throw Error(model.string() + ": it is one shard of a model, and its folder has no index");
   }
   if (models.empty()) fail_empty(path, files);
   return models;

@@ -64,10 +64,91 @@ def test_folders_of_several():
     )
 
 
+def folders(*models):
+    for folder in "ab":
+        for name in models:
+            checkpoint(f"{folder}/{name}.safetensors", w=noise(4))
+
+
+def put(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+
+
+def other_files(*flags):
+    found = report("diff", "a", "b", *flags, expect=None)
+    listed = [(one["change"], one["name"]) for diff in found.get("models", [found]) for one in diff["changes"]]
+    assert found["same"] == (not listed) and run("diff", "a", "b", *flags, expect=1 if listed else 0).stderr == ""
+    return listed
+
+
+@pytest.mark.parametrize("models", [["model"], ["unet/model", "vae/model"]])
+@pytest.mark.parametrize("name", ["adapter_config.json", "text/merges.txt", "model.bin", "license-plates.txt", "code"])
+def test_a_file_that_is_not_read_counts(models, name):
+    folders(*models)
+    put(f"a/{name}", "8")
+    assert other_files() == [("removed", name)]
+    put(f"b/{name}", "8")
+    assert other_files() == []
+    put(f"b/{name}", "9")
+    assert other_files() == [("changed", name)] and f"~ {name}" in run("diff", "a", "b", expect=1).stdout
+    assert other_files("--ignore", name) == []
+    Path("a", name).unlink()
+    assert other_files() == [("added", name)]
+
+
+def test_documentation_pictures_and_hidden_files_do_not_count():
+    folders("model")
+    for name in ["README.md", "LICENSE", "LICENSE-MIT", "Notice.txt", "img/loss.PNG", ".gitattributes", ".cache/x"]:
+        put(f"a/{name}", "1")
+    assert other_files() == []
+
+
+def test_how_a_model_is_stored_makes_no_other_file():
+    tensors = {f"w{i}": noise(4, seed=i) for i in range(3)}
+    save(tied(), "a/m.onnx", data="weights.bin")
+    save(tied(), "b/m.onnx", data="m.data")
+    write("a/m.gguf", tensors)
+    write("b/m.gguf", tensors, split_max_tensors=1)
+    assert other_files() == []
+    put("b/weights.bin", "left over")
+    assert other_files() == [("changed", "weights.bin")]
+
+
+def test_a_model_that_finds_no_partner_is_another_file():
+    checkpoint("a/model.safetensors", w=noise(4))
+    checkpoint("b/full/model.safetensors", w=noise(4))
+    checkpoint("b/adapter.safetensors", w=noise(4))
+    assert other_files() == [("added", "adapter.safetensors")]
+
+
+def test_an_export_may_lack_the_other_files_of_its_checkpoint():
+    checkpoint("a/model.safetensors", w=noise(4))
+    save(model("g (float[4] x) => (float[4] y) {y=Add(x,w)}", w=noise(4)), "b/model.onnx")
+    put("a/vocab.txt", "1")
+    assert report("diff", "a", "b")["uncounted"] == ["vocab.txt"]
+    put("b/vocab.txt", "2")
+    assert other_files() == [("changed", "vocab.txt")]
+
+
+def test_a_shard_that_the_index_does_not_name_is_passed_over():
+    for folder in "ab":
+        checkpoint(f"{folder}/model-00001-of-00001.safetensors", w=noise(4))
+        put(f"{folder}/model.safetensors.index.json", '{"weight_map": {"w": "model-00001-of-00001.safetensors"}}')
+    checkpoint("b/model-00001-of-00002.safetensors", w=noise(5))
+    assert digest("a") == digest("b") and other_files() == [("added", "model-00001-of-00002.safetensors")]
+    checkpoint("b/deeper/model-00001-of-00002.safetensors", w=noise(5))
+    assert "no index" in refusal("hash", "b")
+
+
 def test_a_folder_with_a_broken_link_is_not_taken_for_a_smaller_one():
     checkpoint("d/a.safetensors", w=noise(4))
     Path("d/b.safetensors").symlink_to("absent")
     assert "d/b.safetensors" in run("hash", "d", expect=2).stderr
+    folders("model")
+    put("a/config.json", "")
+    Path("b/config.json").symlink_to("absent")
+    assert "b/config.json" in refusal("diff", "a", "b")
 
 
 def test_a_checkpoint_against_the_parts_of_its_export():

@@ -33,7 +33,7 @@ struct DiffOptions {
 /// Compares two models, or two kernels.
 [[nodiscard]] graph::ModelDiff diff_files(const ModelPair& pair, const DiffOptions& options = {});
 
-/// The same, for the one pair that `pair_models` finds. Several are an error.
+/// The same, for the one pair that `pair_models` finds, with the other files of two folders. Several are an error.
 [[nodiscard]] graph::ModelDiff diff_files(const std::filesystem::path& a, const std::filesystem::path& b,
                                           graph::Tolerance tolerance = {}, const Progress& progress = {},
                                           const std::vector<std::string>& ignore = {});
