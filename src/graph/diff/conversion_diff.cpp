@@ -23,12 +23,6 @@ bool fit(const std::optional<Reals>& a, const std::optional<Reals>& b) {
 
 std::size_t rank_of_expert(const Placement& placement) { return placement.stored->name.ends_with(".bias") ? 1 : 2; }
 
-/// A stack of one has lost its first axis.
-std::size_t experts_in(const Placement& placement) {
-  const std::optional<Reals> stack = reals_of(placement.stored->value);
-  return stack && stack->shape.size() > rank_of_expert(placement) ? static_cast<std::size_t>(stack->shape[0]) : 1;
-}
-
 /// What is wrong with a tensor that should be stored in that way, and is stored in the other.
 std::string_view misstored_text(Storing wanted) {
   switch (wanted) {
@@ -71,9 +65,15 @@ class ConversionChecker {
     double relative;
   };
 
+  /// A stack of one has lost its first axis.
+  [[nodiscard]] std::size_t experts_in(const Placement& placement) const {
+    const std::optional<Reals> stack = gguf_.valued(*placement.stored).values();
+    return stack && stack->shape.size() > rank_of_expert(placement) ? static_cast<std::size_t>(stack->shape[0]) : 1;
+  }
+
   /// These two give the values that should be equal, if the weight is stored in that way.
   [[nodiscard]] std::optional<Reals> saved_values(const Placement& placement, Storing storing) const {
-    const std::optional<Reals> values = checkpoint_.valued(*placement.saved).values();
+    std::optional<Reals> values = checkpoint_.valued(*placement.saved).values();
     if (storing == Storing::transposed) return transposed(values);
     if (storing == Storing::plus_one) return plus_one(values);
     if (storing == Storing::from_third_row && values)
@@ -82,7 +82,7 @@ class ConversionChecker {
   }
 
   [[nodiscard]] std::optional<Reals> stored_values(const Placement& placement, Storing storing) const {
-    const std::optional<Reals> values = gguf_.valued(*placement.stored).values();
+    std::optional<Reals> values = gguf_.valued(*placement.stored).values();
     if (storing == Storing::interleaved) return with_heads_in_halves(values, gguf_.heads_of(*placement.stored));
     if (!values || !placement.expert) return values;
     if (*placement.expert >= experts_in(placement)) return std::nullopt;

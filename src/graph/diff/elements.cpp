@@ -2,9 +2,11 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 #include <congru/attr/dense_string.hpp>
 #include <random>
+#include <ranges>
 
 #include "graph/blocks.hpp"
 #include "graph/diff/tally.hpp"
