@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -39,6 +40,8 @@ ML_DTYPES = {
 BY_NUMPY_NAME = {name: dtype for dtype, name in NUMPY_NAMES.items()} | {
     name: dtype for dtype, (name, _) in ML_DTYPES.items()
 }
+NEEDS_COPY = "a tensor whose elements are all alike, or are under a byte, cannot be an array without a copy"
+DLPACK_UNSIGNED = 1
 BY_DLPACK_CODE = {code: dtype for dtype, (_, code) in ML_DTYPES.items() if code}
 
 
@@ -54,20 +57,35 @@ def numpy_dtype(dtype: str) -> Any:
     return numpy.dtype(getattr(ml_dtypes, ML_DTYPES[dtype][0]))
 
 
+def from_dlpack(values: Any) -> tuple[Any, str | None]:
+    """A NumPy view. Elements of a type that NumPy lacks come as their bits, with the name of that type."""
+    import numpy
+
+    # PyTorch exports nothing that has a gradient, and may leave a conjugation or a negation for later.
+    for settle in ("detach", "resolve_conj", "resolve_neg"):
+        values = getattr(values, settle)() if hasattr(values, settle) else values
+    dtype = BY_DLPACK_CODE.get(_native.dlpack_code(values) or 0)
+    try:
+        return numpy.from_dlpack(_native.typed_as(values, DLPACK_UNSIGNED, False) if dtype else values), dtype
+    except (BufferError, RuntimeError) as error:
+        raise TypeError(f"its elements cannot be read: {error}") from None
+
+
 def elements(values: Any) -> tuple[Any, str]:
-    """An array that the native module can read, and its element type."""
+    """A contiguous NumPy array that the native module can read, and its element type."""
     import numpy
 
     if hasattr(values, "__dlpack__") and not isinstance(values, (numpy.ndarray, DenseAttr)):
-        values = values.detach() if hasattr(values, "detach") else values
-        if dtype := BY_DLPACK_CODE.get(_native.dlpack_code(values)):
-            return values, dtype
-        values = numpy.from_dlpack(values)
+        values, dtype = from_dlpack(values)
+        if dtype:
+            return numpy.asarray(values, order="C"), dtype
     array = numpy.asarray(values, order="C")
-    if isinstance(values, (list, tuple)) and array.dtype == "float64" and array.size:
-        # NumPy makes floats of integers that no one signed type holds.
+    if isinstance(values, (list, tuple, range)) and array.dtype == "float64" and array.size:
+        # NumPy makes floats of integers that it takes for both signed and unsigned.
         exact = numpy.array(values, object)
-        array = exact.astype("uint64") if all(isinstance(it, (int, numpy.integer)) for it in exact.flat) else array
+        if all(isinstance(it, (int, numpy.integer)) for it in exact.flat):
+            integers = [int(it) for it in exact.flat]
+            array = numpy.array(integers, "int64" if min(integers) < 0 else "uint64").reshape(array.shape)
     if array.dtype.name not in BY_NUMPY_NAME:
         raise TypeError(f"a tensor cannot hold {array.dtype}")
     dtype = BY_NUMPY_NAME[array.dtype.name]
@@ -111,16 +129,28 @@ class DenseAttr(Attr):
     def shape(self) -> tuple[int, ...]:
         return tuple(self.type.shape)
 
+    @property
+    def _has_view(self) -> bool:
+        """Whether it is stored as an array is."""
+        return not _native.is_packed(self) and not (self.splat and math.prod(self.shape) > 1)
+
     def numpy(self) -> Any:
-        """A read-only view. Only elements of under a byte, which are stored packed, are copied."""
+        """A contiguous, read-only array. It is a view, unless the elements are all alike or are under a byte."""
         import numpy
 
         stored = numpy.frombuffer(_native.stored_elements(self), numpy_dtype(self.dtype))
-        return numpy.broadcast_to(stored.reshape(()), self.shape) if self.splat else stored.reshape(self.shape)
+        if stored.size == math.prod(self.shape):
+            return stored.reshape(self.shape)
+        spread = numpy.broadcast_to(stored, self.shape).copy()
+        spread.flags.writeable = False
+        return spread
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        array = self.numpy()
-        return array.astype(dtype or array.dtype, copy=bool(copy))
+        import numpy
+
+        if copy is False and not self._has_view:
+            raise ValueError(NEEDS_COPY)
+        return numpy.array(self.numpy(), dtype, copy=copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return 1, 0
@@ -128,14 +158,15 @@ class DenseAttr(Attr):
     def __dlpack__(
         self, *, max_version: tuple[int, int] | None = None, copy: bool | None = None, **options: Any
     ) -> Any:
-        array = self.numpy()
-        if copy or not max_version or max_version < (1, 0):
-            # Before version 1, DLPack cannot say that a tensor is read-only.
-            if copy is False:
-                raise BufferError("a consumer of DLPack before version 1 needs a copy")
-            array = array.copy()
+        """A consumer may ignore that memory is read-only, as PyTorch does. So only `copy=False` lends it."""
+        lends = copy is False
+        if self.dtype in ML_DTYPES and not ML_DTYPES[self.dtype][1]:
+            raise BufferError(f"{self.dtype} has no form in DLPack")
+        if lends and not self._has_view:
+            raise BufferError(NEEDS_COPY)
+        if lends and (not max_version or max_version < (1, 0)):
+            raise BufferError("before version 1, DLPack cannot say that a tensor is read-only, so it needs a copy")
+        array = self.numpy() if lends else self.numpy().copy()
         if self.dtype in ML_DTYPES:
-            if not (code := ML_DTYPES[self.dtype][1]):
-                raise BufferError(f"{self.dtype} has no form in DLPack")
-            array = _native.typed_as(array.view(f"u{array.itemsize}"), code, array.flags.writeable)
+            array = _native.typed_as(array.view(f"u{array.itemsize}"), ML_DTYPES[self.dtype][1] or 0, not lends)
         return array.__dlpack__(max_version=max_version, **options)

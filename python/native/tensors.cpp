@@ -33,14 +33,17 @@ Ref<DenseAttr> converted(Context& context, const nb::ndarray<const Number, nb::c
   return DenseAttr::get(context, type, std::span(array.data(), array.size()));
 }
 
-/// `array` has its elements as unsigned integers of their width.
+/// The same memory, with another DLPack code for its elements.
 template <class... Access>
 nb::object typed_as(nb::handle array, std::uint8_t code) {
-  const auto bits = nb::cast<nb::ndarray<Access...>>(array);
-  const std::vector<std::size_t> shape(bits.shape_ptr(), bits.shape_ptr() + bits.ndim());
-  return nb::cast(nb::ndarray<nb::array_api, Access...>(bits.data(), shape.size(), shape.data(), array,
-                                                        bits.stride_ptr(), {code, bits.dtype().bits, 1},
-                                                        nb::device::cpu::value));
+  using Given = nb::ndarray<Access...>;
+  // It holds what `array` exported, which may be a copy that `array` does not hold.
+  const auto* given = new Given(nb::cast<Given>(array));
+  const nb::capsule owner(given, [](void* held) noexcept { delete static_cast<Given*>(held); });
+  const std::vector<std::size_t> shape(given->shape_ptr(), given->shape_ptr() + given->ndim());
+  return nb::cast(nb::ndarray<nb::array_api, Access...>(
+      given->data(), shape.size(), shape.data(), owner, given->stride_ptr(),
+      {code, given->dtype().bits, given->dtype().lanes}, given->device_type(), given->device_id()));
 }
 
 }  // namespace
@@ -79,11 +82,15 @@ void bind_tensors(nb::module_& module) {
   module.def("converted", converted<std::uint64_t>, Unlocked());
   module.def("converted", converted<double>, Unlocked());
   module.def("converted", converted<std::complex<double>>, Unlocked());
+  module.def("is_packed", [](const DenseAttr& tensor) { return storage_width(tensor.type.dtype) < 8; });
   module.def("stored_elements", stored_elements);
   module.def("typed_as", [](nb::handle array, std::uint8_t code, bool is_copy) {
     return is_copy ? typed_as<>(array, code) : typed_as<nb::ro>(array, code);
   });
-  module.def("dlpack_code", [](const nb::ndarray<nb::ro>& array) { return array.dtype().code; });
+  module.def("dlpack_code", [](nb::handle given) {
+    nb::ndarray<nb::ro> array;
+    return nb::try_cast(given, array) ? nb::object(nb::int_(array.dtype().code)) : nb::none();
+  });
 }
 
 }  // namespace congru::python

@@ -6,7 +6,7 @@ import congru
 import ml_dtypes
 import numpy as np
 import pytest
-from congru import Context, DenseAttr
+from congru import Context, DenseAttr, models
 
 PLAIN = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
 IN_DLPACK = ["bfloat16", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu"]
@@ -22,6 +22,7 @@ def test_an_array_comes_back_bit_for_bit(dtype, shape):
         tensor = DenseAttr.get(context, array)
         back = np.asarray(tensor)
         assert (back.dtype, back.shape, back.tobytes()) == (array.dtype, array.shape, array.tobytes())
+        assert back.flags.c_contiguous and not back.flags.writeable
         assert DenseAttr.get(context, array.copy()) is tensor and congru.load(congru.save(tensor)) == tensor
 
 
@@ -49,13 +50,52 @@ def test_a_tensor_is_not_copied_out_and_cannot_be_changed():
     source = np.arange(1000, dtype="f4")
     tensor = DenseAttr.get(Context(), source)
     source[:] = 0
-    views = [tensor.numpy(), np.asarray(tensor), np.from_dlpack(tensor)]
+    views = [tensor.numpy(), np.asarray(tensor), np.asarray(tensor, copy=False), np.from_dlpack(tensor, copy=False)]
     del tensor
     gc.collect()
     for view in views:
         assert view.ctypes.data == views[0].ctypes.data and view[999] == 999
         with pytest.raises(ValueError, match="WRITEABLE"):
             view.setflags(write=True)
+
+
+@pytest.mark.parametrize("values", [[1.0, 2.0], [1.0, 1.0], [True, False]], ids=str)
+def test_dlpack_lends_nothing_unless_it_is_asked_to(values):
+    tensor = DenseAttr.get(Context(), values)
+    for taken in (np.from_dlpack(tensor), np.from_dlpack(tensor, copy=True), np.array(tensor)):
+        assert taken.flags.c_contiguous
+        taken[0] = 0
+        assert taken.tolist() == [0, values[1]] and tensor.numpy().tolist() == values
+
+
+def test_a_copy_that_is_forbidden_is_an_error():
+    context = Context()
+    for values in ([1.0, 1.0], [True, False]):
+        with pytest.raises(ValueError, match="copy"):
+            np.asarray(DenseAttr.get(context, values), copy=False)
+        with pytest.raises(BufferError, match="copy"):
+            np.from_dlpack(DenseAttr.get(context, values), copy=False)
+    with pytest.raises(ValueError, match="copy"):
+        np.asarray(DenseAttr.get(context, [1.0, 2.0]), "f4", copy=False)
+    with pytest.raises(BufferError, match="copy"):
+        DenseAttr.get(context, [1.0, 2.0]).__dlpack__(copy=False)
+
+
+class Transposed(Foreign):
+    """Each export is a new copy, which only its consumer keeps alive, with the first axis running fastest."""
+
+    def __dlpack__(self, **options):
+        bits = self.tensor.numpy().view("u2").copy().T
+        return congru._native.typed_as(bits, 4, True).__dlpack__(**options)
+
+
+def test_what_a_producer_exports_is_held_until_it_has_been_read():
+    array = np.random.default_rng(0).standard_normal((600, 500)).astype(ml_dtypes.bfloat16)
+    context = Context()
+    tensor = DenseAttr.get(context, array)
+    for producer, expected in ((Foreign(tensor), array), (Transposed(tensor), array.T)):
+        assert DenseAttr.get(context, producer) is DenseAttr.get(context, expected)
+        assert models.hash({"a": producer, "b": producer}) == models.hash({"a": expected, "b": expected})
 
 
 def test_byte_order_and_lists():
@@ -65,6 +105,8 @@ def test_byte_order_and_lists():
         context, np.array([[1, 2]], ">i4")
     ) is tensor
     assert DenseAttr.get(context, [2**64 - 1, 1], "u64").numpy().tolist() == [2**64 - 1, 1]
+    for integers in ([np.int64(-1), np.uint64(1)], range(2**63 - 1, 2**63 + 1)):
+        assert DenseAttr.get(context, integers).numpy().tolist() == list(integers)
     with pytest.raises(TypeError, match="cannot hold"):
         DenseAttr.get(context, ["a"])
 
