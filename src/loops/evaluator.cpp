@@ -5,9 +5,9 @@
 namespace congru::loops {
 namespace {
 
-Scalar call(const Code& intrinsic, std::span<const Scalar> operands, const IntrinsicHandler& handler) {
-  const String& format = as<Intrinsic>(*intrinsic.node)->format;
-  if (!handler) throw Error(fmt::format("the intrinsic {} needs a handler", quote(format)));
+Scalar call(const Code& intrinsic, std::span<const Scalar> operands, const TypedIntrinsicHandler& handler) {
+  const Intrinsic& node = *as<Intrinsic>(*intrinsic.node);
+  if (!handler) throw Error(fmt::format("the intrinsic {} needs a handler", quote(node.format)));
   std::vector<Value> arguments;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const DType type = intrinsic.part(i).type;
@@ -15,7 +15,7 @@ Scalar call(const Code& intrinsic, std::span<const Scalar> operands, const Intri
                         : type == DType::boolean ? Value(operands[i].integer != 0)
                                                  : Value(operands[i].integer));
   }
-  const Value result = handler(format, arguments);
+  const Value result = handler(node, arguments);
   if (const auto integer = result.get<std::int64_t>()) return converted({*integer}, DType::i64, intrinsic.type);
   return converted(rounded(to<double>(result), DType::f64), DType::f64, intrinsic.type);
 }

@@ -55,7 +55,7 @@ class Evaluator {
     return f(std::span<const Scalar, count>(values));
   }
 
-  const IntrinsicHandler& intrinsics;
+  const TypedIntrinsicHandler& intrinsics;
 };
 
 /// Calls `f` with a small rank as a constant, and with `std::dynamic_extent` for any other.

@@ -35,7 +35,7 @@ Ref<DenseAttr> tensor_of(Context& context, const Region& region) {
 
 class Interpreter {
  public:
-  Interpreter(const Kernel& kernel, const IntrinsicHandler& intrinsics)
+  Interpreter(const Kernel& kernel, const TypedIntrinsicHandler& intrinsics)
       : kernel_(kernel), program_(kernel), evaluator_{intrinsics} {}
 
   Arguments run(Context& context, const Arguments& arguments) && {
@@ -190,6 +190,14 @@ class Interpreter {
 
 Arguments interpret(Context& context, const Kernel& kernel, const Arguments& arguments,
                     const IntrinsicHandler& intrinsics) {
+  const auto by_format = [&](const Intrinsic& call, std::span<const Value> values) {
+    return intrinsics(call.format, values);
+  };
+  return interpret_typed(context, kernel, arguments, intrinsics ? TypedIntrinsicHandler(by_format) : nullptr);
+}
+
+Arguments interpret_typed(Context& context, const Kernel& kernel, const Arguments& arguments,
+                          const TypedIntrinsicHandler& intrinsics) {
   return Interpreter(kernel, intrinsics).run(context, arguments);
 }
 

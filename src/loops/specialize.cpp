@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <congru/attr/builtin.hpp>
 #include <congru/attr/element.hpp>
 #include <congru/loops/transform.hpp>
 #include <congru/passes/mutate.hpp>
@@ -9,13 +10,19 @@
 namespace congru::loops {
 namespace {
 
+Element element_of(const Value& value) {
+  if (value.is<bool>()) return value.as<bool>();
+  if (value.is<std::int64_t>()) return value.as<std::int64_t>();
+  const Ref<IntegerAttr> integer = value.get<Ref<IntegerAttr>>().value_or(nullptr);
+  if (!integer) return value.as<double>();
+  if (integer->type == DType::u64) return static_cast<std::uint64_t>(integer->value);
+  return integer->value;
+}
+
 Ref<Expr> constant_for(const Param& parameter, const Value& value) {
   std::byte packed[8] = {};
   try {
-    const Element given = value.is<bool>()           ? Element(value.as<bool>())
-                          : value.is<std::int64_t>() ? Element(value.as<std::int64_t>())
-                                                     : value.as<double>();
-    write_element(parameter.type, packed, 0, given);
+    write_element(parameter.type, packed, 0, element_of(value));
   } catch (const Error& error) {
     throw Error(fmt::format("the value for {}: {}", quote(parameter.name), error.what()));
   }

@@ -108,6 +108,21 @@ def test_a_kernel_runs_and_is_rewritten():
     assert "for" not in loops.to_text(fixed) and np.array_equal(loops.interpret(fixed, {"x": x})["y"], x)
 
 
+@pytest.mark.parametrize("number", [2**64 - 1, 2**63, np.uint64(2**64 - 2), 2**63 - 1], ids=str)
+def test_a_large_unsigned_number_keeps_its_value(number):
+    kernel = loops.parse('kernel k(n: u64, a: output u64) { a = intrinsic(u64, "same(%)", n); }')
+    seen = []
+
+    def same(_format, values):
+        seen.extend(values)
+        return values[0]
+
+    assert loops.interpret(kernel, {"n": number}, same)["a"] == number
+    assert loops.interpret(loops.specialize(kernel, {"n": number}), {}, same)["a"] == number and seen == [number] * 2
+    with pytest.raises(congru.Error, match="fit"):
+        loops.specialize(loops.parse("kernel k(n: i32) {}"), {"n": number})
+
+
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/kernels/*.loops")), ids=lambda path: path.name)
 def test_every_node_of_a_kernel_can_be_made_from_its_fields(path):
     kernel = loops.parse(path.read_text())

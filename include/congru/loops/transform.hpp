@@ -12,7 +12,7 @@ namespace congru::loops {
 [[nodiscard]] Ref<Expr> simplify(const Ref<Expr>& expr);
 
 /// A kernel without those scalar parameters, and with their values in their place. A name that it lacks, or a value
-/// that does not fit, is an error.
+/// that does not fit, is an error. A value may be an `IntegerAttr`, which holds any `u64`.
 [[nodiscard]] Ref<Kernel> specialize(const Ref<Kernel>& kernel, const Map<String, Value>& values);
 
 /// Writes out each loop with constant bounds that is marked `unroll`, or runs at most `most_trips` times. Each copy has
