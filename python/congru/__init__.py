@@ -1,10 +1,12 @@
 """Nodes, containers, structural identity and passes for tensor compilers. The manual is in docs/python.md."""
 
+import sys as _sys
 from pathlib import Path as _Path
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
-from . import _containers, _native  # noqa: F401  It completes Map, Set and Array.
+from . import _native  # isort: skip  It comes first, since it may put back the modules of an earlier import.
+from . import _containers  # noqa: F401  It completes Map, Set and Array.
 from ._annotations import DType, f32, i8, i16, i32, u8, u16, u32, u64
 from ._declare import cpp_class, distinct, node, struct, variable
 from ._native import (
@@ -51,6 +53,7 @@ from . import loops, models  # isort: skip
 
 __version__: str = _native.version
 _native.add_classes(__import__(__name__), "congru.")
+_native.modules.update({name: it for name, it in _sys.modules.copy().items() if name.partition(".")[0] == __name__})
 if _TYPE_CHECKING:
     ArrayAttr: _Any
     BoolAttr: _Any
