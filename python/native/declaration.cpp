@@ -9,26 +9,33 @@ namespace {
 
 constexpr const char* commutes_field = "_commutes";
 
-/// Runs a class's methods on a node that is being made. They see a copy, which they may keep.
-void prepare(Node& node) {
+/// Runs Python's part in making a node. What it raises refuses the node, unless it says nothing of the node.
+template <class Work>
+void run_hook(const Work& work) {
   const WithGil gil;
-  const Class& native = class_of(type_of(node));
   try {
-    nb::object self = wrap(node);
-    if (nb::hasattr(nb::handle(native.cls), "canonicalize")) {
-      const nb::object changes = call(self.attr("canonicalize"));
-      if (!changes.is_none()) {
-        set_members(native, node, to_dict(changes), true);
-        self = wrap(node);
-      }
-    }
-    if (nb::hasattr(nb::handle(native.cls), "commutes"))
-      reflect::set(node, commutes_field, bool(nb::bool_(call(self.attr("commutes")))));
-    if (nb::hasattr(nb::handle(native.cls), "check")) call(self.attr("check"));
+    work();
   } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_Exception)) throw;
+    if (!error.matches(PyExc_Exception) || error.matches(PyExc_RecursionError) || error.matches(PyExc_MemoryError))
+      throw Interruption{error};
     throw Refusal(error);
   }
+}
+
+/// Runs a class's methods on a node that is being made. They see a copy, which they may keep.
+void prepare(Node& node) {
+  const Class& native = class_of(type_of(node));
+  nb::object self = wrap(node);
+  if (nb::hasattr(nb::handle(native.cls), "canonicalize")) {
+    const nb::object changes = call(self.attr("canonicalize"));
+    if (!changes.is_none()) {
+      set_members(native, node, to_dict(changes), true);
+      self = wrap(node);
+    }
+  }
+  if (nb::hasattr(nb::handle(native.cls), "commutes"))
+    reflect::set(node, commutes_field, bool(nb::bool_(call(self.attr("commutes")))));
+  if (nb::hasattr(nb::handle(native.cls), "check")) call(self.attr("check"));
 }
 
 bool has_nodes_as_keys(const FieldType& type, const Notes& notes) {
@@ -43,7 +50,6 @@ bool has_nodes_as_keys(const FieldType& type, const Notes& notes) {
 
 /// A rewrite may make two keys equal. They then merge, as they would in a set or a dict.
 void drop_repeated_keys(Node& node, const std::string& name) {
-  const WithGil gil;
   const Class& native = class_of(type_of(node));
   const Member& member = *native.member(to_text(name));
   set_member(native, member, node,
@@ -64,7 +70,7 @@ void declare(nb::handle cls, const std::string& name, const std::string& identit
     Layout layout = parse_layout(field[1]);
     const std::string own = from_text(field[0]);
     if (has_nodes_as_keys(layout.type, layout.notes))
-      builder.prepare([own](Node& node) { drop_repeated_keys(node, own); });
+      builder.prepare([own](Node& node) { run_hook([&] { drop_repeated_keys(node, own); }); });
     const Member member{.notes = std::move(layout.notes),
                         .annotation = from_text(field[2]),
                         .is_required = nb::len(nb::object(field[3])) == 0};
@@ -77,7 +83,8 @@ void declare(nb::handle cls, const std::string& name, const std::string& identit
   }
   const bool may_commute = nb::hasattr(cls, "commutes");
   if (may_commute) builder.field<bool>(commutes_field).commutes_if(commutes_field);
-  if (may_commute || nb::hasattr(cls, "check") || nb::hasattr(cls, "canonicalize")) builder.prepare(prepare);
+  if (may_commute || nb::hasattr(cls, "check") || nb::hasattr(cls, "canonicalize"))
+    builder.prepare([](Node& node) { run_hook([&] { prepare(node); }); });
   builder.own_line(may_commute ? line + ", derived(" + commutes_field + ')' : line);
   give_type(native, builder.declare_again(), std::move(members));
 }

@@ -1,5 +1,8 @@
 #include "errors.hpp"
 
+#include <pthread.h>
+
+#include <algorithm>
 #include <congru/core/interrupt.hpp>
 
 namespace congru::python {
@@ -15,12 +18,44 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     std::rethrow_exception(thrown);
   } catch (Refusal& refusal) {
     nb::python_error(refusal.original).restore();
+  } catch (Interruption& interruption) {
+    nb::python_error(interruption.original).restore();
   } catch (const Error& error) {
     raise(error_class, error.what());
   }
 }
 
+/// The end of a thread's stack, in which no call into Python starts.
+struct Reserve {
+  /// Half of a small stack, so that whatever fitted before a call has room to happen once more inside it.
+  static Reserve of_this_thread() {
+    constexpr std::size_t largest = std::size_t{2} << 20U;
+    void* end = nullptr;
+    std::size_t size = 0;
+    if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
+      pthread_attr_getstack(&attributes, &end, &size);
+      pthread_attr_destroy(&attributes);
+    }
+    return {std::bit_cast<std::uintptr_t>(end), std::min(size / 2, largest)};
+  }
+
+  [[nodiscard]] bool holds(const void* frame) const { return std::bit_cast<std::uintptr_t>(frame) - start < size; }
+
+  std::uintptr_t start = 0;
+  std::size_t size = ~std::size_t{0};  ///< Until it is measured, it holds every frame.
+};
+
 }  // namespace
+
+void require_stack() {
+  static constinit thread_local Reserve reserve;
+  const void* frame = __builtin_frame_address(0);
+  if (!reserve.holds(frame)) return;
+  reserve = Reserve::of_this_thread();  // The main thread's limit may also have been raised.
+  if (!reserve.holds(frame)) return;
+  PyErr_SetString(PyExc_RecursionError, "passes or containers nest too deep for this thread's stack");
+  throw nb::python_error();
+}
 
 Refusal::Refusal(const nb::python_error& error) : Error(from_text(nb::repr(error.value()))), original(error) {}
 
@@ -49,7 +84,7 @@ std::string from_text(nb::handle text) {
 
 void check_signals() {
   const WithGil gil;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  if (PyErr_CheckSignals() != 0) throw Interruption{nb::python_error()};
 }
 
 void bind_errors(nb::module_& module) {

@@ -18,6 +18,28 @@ struct Refusal : Error {
   nb::python_error original;
 };
 
+/// What Python raised that is no verdict on a node, such as Ctrl-C. It is no `std::exception`, so that the library
+/// neither mends it nor words it anew.
+struct Interruption {
+  nb::python_error original;
+};
+
+/// A RecursionError if this thread's stack is nearly used up. Python's limit counts only its own frames, and a pass
+/// puts tens of kilobytes between two of those.
+void require_stack();
+
+/// One level of recursion on Python's data, for as long as it lives.
+class Nested {
+ public:
+  explicit Nested(const char* where) {
+    require_stack();
+    if (Py_EnterRecursiveCall(where) != 0) throw nb::python_error();
+  }
+  Nested(const Nested&) = delete;
+  Nested& operator=(const Nested&) = delete;
+  ~Nested() { Py_LeaveRecursiveCall(); }
+};
+
 [[noreturn]] inline void fail_type(const std::string& message) { throw nb::type_error(message.c_str()); }
 
 /// Takes a new reference from the C API, where null means that an error is set.
@@ -28,6 +50,7 @@ inline nb::object checked(PyObject* result) {
 
 template <class... Arguments>
 nb::object call(nb::handle function, const Arguments&... given) {
+  require_stack();
   const std::array<PyObject*, sizeof...(given)> arguments{given.ptr()...};
   return checked(surviving_shutdown<PyObject_Vectorcall>(function.ptr(), arguments.data(), arguments.size(), nullptr));
 }

@@ -33,9 +33,7 @@ nb::object read_integer(const FieldType& type, const Notes& notes, const void* v
 nb::object read_node(const Node* node) {
   if (!node) return nb::none();
   if (type_of(*node).identity != Identity::box) return wrap(*node);
-  if (Py_EnterRecursiveCall(" while reading nested containers") != 0) throw nb::python_error();
-  const std::unique_ptr<const Node, void (*)(const Node*)> leave(node,
-                                                                 [](const Node* /*node*/) { Py_LeaveRecursiveCall(); });
+  const Nested level(" while reading nested containers");
   return read_any(reflect::View(*node).parts()[0].any());
 }
 

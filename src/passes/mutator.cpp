@@ -233,7 +233,7 @@ Ref<> Mutator::leave_changed(const Node& node, std::span<Ref<>> children) {
   Ref<> rebuilt;
   try {
     if (draft) rebuilt = finish_draft(std::move(draft), &node);
-  } catch (...) {
+  } catch (const std::exception&) {
     if (!may_fail) throw;
     Ref<> mended = call(*callbacks_.leave, *changed_draft(node, spare.from(0), Null::is_unchanged));
     if (!mended) throw;

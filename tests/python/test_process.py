@@ -1,4 +1,4 @@
-"""Depth, leaks, threads, Ctrl-C and exit."""
+"""Depth, leaks, threads, Ctrl-C, imports and exit."""
 
 import gc
 import subprocess
@@ -124,6 +124,100 @@ def test_ctrl_c_stops_work_that_would_not_end(work):
     """)
         == "stopped\n"
     )
+
+
+@pytest.mark.parametrize("stack", [0, 1 << 19, 1 << 20], ids=["main", "512K", "1M"])
+def test_endless_nesting_is_a_recursion_error(stack):
+    assert (
+        run_python(f"""
+        import sys, typing
+        sys.setrecursionlimit(10**6)
+        body = Call("self")
+        for _ in range(25):
+            body = Neg(body)
+        rules = congru.Rules().add("inline", congru.pattern(Call), lambda m: rules.apply(body))
+        @congru.node("Endless")
+        class Endless(Expr):
+            inner: typing.Any
+            def check(self):
+                if isinstance(self.inner, Num):
+                    congru.substitute(deep, {{x: self.inner}})
+        x, ring = Var("x"), []
+        ring.append(ring)
+        deep = congru.rewrite(body, {{Call: lambda _: Endless(x)}})
+        ways = [
+            lambda: rules.apply(body),
+            lambda: congru.rewrite(body, {{Call: lambda _: ways[1]()}}),
+            lambda: congru.mutate(body, {{Call: lambda *_: ways[2]()}}),
+            lambda: congru.walk(body, {{Call: lambda _: ways[3]()}}),
+            lambda: congru.match(congru.anything, body, lambda _: ways[4]()),
+            lambda: Endless(Num(1)),
+            lambda: Endless(ring),
+        ]
+        def work():
+            for way in ways:
+                try:
+                    way()
+                except RecursionError:
+                    print(end=".")
+        threading.stack_size({stack})
+        threading.Thread(target=work).start() if {stack} else work()
+    """)
+        == "." * 7
+    )
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, SystemExit, MemoryError, RecursionError])
+def test_what_interrupts_a_check_is_no_refusal(error):
+    armed = []
+
+    @congru.node(f"process.{error.__name__}")
+    class Checked(Expr):
+        inner: Expr
+
+        def check(self):
+            if armed:
+                raise error
+
+    term, e = Checked(Num(1)), congru.Hole(Expr)
+    saved = congru.save(term)
+    armed.append(True)
+    for work in (
+        lambda: congru.mutate(term, {Num: lambda *_: Num(2), Checked: lambda node, _: node.inner}),
+        lambda: (
+            congru.Rules().add("a", congru.pattern(Num, 1), Num(2)).add("b", congru.pattern(Checked, e), e).apply(term)
+        ),
+        lambda: congru.Rules().add("wrap", congru.pattern(Neg, e), congru.pattern(Checked, e)).apply(Neg(Num(1))),
+        lambda: congru.load(saved),
+    ):
+        with pytest.raises(error):
+            work()
+
+
+def test_a_second_import_gives_the_first_package():
+    assert (
+        run_python("""
+        import sys
+        first, x = congru, Var("x")
+        for _ in range(2):
+            for name in [name for name in sys.modules if name.startswith("congru")]:
+                del sys.modules[name]
+            gc.collect()
+            import congru.loops
+            from congru import Node, models
+            print(congru is first, isinstance(x, Node), models is first.models, pickle.loads(pickle.dumps(x)).name)
+    """)
+        == "True True True x\n" * 2
+    )
+
+
+@pytest.mark.parametrize("before", ["", "import congru"], ids=["first", "second"])
+def test_an_import_in_a_subinterpreter_is_refused_and_harms_nothing(before):
+    pytest.importorskip("_testcapi", reason="this Python lacks its test module, which makes subinterpreters")
+    inner = "try:\n import congru\nexcept ImportError as error:\n print(error, flush=True)"
+    script = f"{before}\nimport _testcapi\n_testcapi.run_in_subinterp({inner!r})\nimport congru\nprint(congru.Map({{1: 2}}).set(3, 4))"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert done.stdout == "congru cannot run in a subinterpreter\ncongru.Map({1: 2, 3: 4})\n", done.stderr
 
 
 def test_the_interpreter_exits_cleanly_while_threads_work():
