@@ -154,6 +154,8 @@ def comparable(layout: Any) -> Any:
     """The same for classes that have only been run again."""
     if isinstance(layout, tuple):
         return tuple(map(comparable, layout))
+    if isinstance(layout, dict):  # A struct's defaults.
+        return repr(layout)
     if is_node_class(layout) and layout is not Node:
         return _native.family_key(layout)
     return (layout.__module__, layout.__qualname__) if isinstance(layout, type) else layout
@@ -191,4 +193,10 @@ def enum_class(members: tuple[tuple[str, int], ...]) -> Any:
 
 @functools.cache
 def struct_class(names: tuple[str, ...]) -> Any:
-    return collections.namedtuple("Struct", names)
+    cls: Any = collections.namedtuple("Struct", names)  # type: ignore[misc]
+    cls.__reduce__ = lambda self: (_struct, (names, tuple(self)))
+    return cls
+
+
+def _struct(names: tuple[str, ...], values: tuple[Any, ...]) -> Any:
+    return struct_class(names)._make(values)

@@ -157,22 +157,35 @@ def distinct(name: str, /, **roles: Unpack[Roles]) -> Callable[[C], C]:
     return decorator(name, "distinct", roles)
 
 
+def default_of(field: dataclasses.Field[Any]) -> Any:
+    return field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+
+
+def struct_layout(cls: Any, local_names: Mapping[str, Any]) -> Layout:
+    """It has the fields of the dataclass, and so those of its bases, with their roles."""
+    lineage = [base for base in reversed(cls.__mro__) if "__dataclass_fields__" in vars(base)]
+    annotations: dict[str, Any] = {}
+    for base in lineage:
+        annotations |= own_annotations(base, vars(base).get("_congru_names", local_names))
+    fields = dataclasses.fields(cls)
+    if hidden := [field.name for field in fields if not field.init]:
+        raise TypeError(f"the struct {cls.__name__} must take its field {hidden[0]!r} when it is made")
+    parts = tuple((field.name, field_layout(field.name, annotations[field.name])) for field in fields)
+    roles = [base._congru_roles for base in lineage if "_congru_roles" in vars(base)]
+    defaults = {field.name: it for field in fields if (it := default_of(field)) is not dataclasses.MISSING}
+    return "struct", cls, line_of([field.name for field in fields], roles), parts, defaults
+
+
 @dataclass_transform(frozen_default=True)
 def struct(**roles: Unpack[Roles]) -> Callable[[T], T]:
     """Makes a frozen dataclass that can be a field, as `CONGRU_FIELDS` does."""
 
-    def decorate(cls: T) -> T:
+    def decorate(cls: Any) -> Any:
         if hooks := {"__post_init__", "check", "canonicalize"} & set(dir(cls)):
             raise TypeError(f"the struct {cls.__name__} cannot have {hooks.pop()}; put that in the node that holds it")
-        local_names = Later(sys._getframe(1))
-
-        def layout() -> Layout:
-            fields = own_annotations(cls, local_names)
-            parts = tuple((name, field_layout(name, annotation)) for name, annotation in fields.items())
-            return "struct", cls, line_of(list(fields), [roles]), parts
-
-        cls._congru_layout = staticmethod(layout)  # type: ignore[attr-defined]
-        return dataclasses.dataclass(frozen=True)(cls)  # type: ignore[return-value]
+        cls._congru_roles, cls._congru_names = roles, Later(sys._getframe(1))
+        cls._congru_layout = staticmethod(lambda: struct_layout(cls, cls._congru_names))
+        return dataclasses.dataclass(frozen=True)(cls)
 
     return decorate
 

@@ -1,5 +1,6 @@
 #include <congru/attr/types.hpp>
 #include <congru/reflect/type_builder.hpp>
+#include <numeric>
 
 #include "classes.hpp"
 
@@ -44,6 +45,20 @@ Layout parse_enum(nb::handle spec) {
   return layout;
 }
 
+/// A field whose default it cannot hold has none.
+void set_defaults(Layout& layout, const nb::dict& defaults) {
+  std::vector<bool> has_default;
+  layout.type = reflect::with_defaults(std::move(layout.type), [&](const FieldType& record, void* value) {
+    for (const Field& field : record.parts) {
+      const nb::object name = to_text(field.name);
+      const Notes& notes = layout.notes.parts[has_default.size()];
+      has_default.push_back(defaults.contains(name) &&
+                            !write(field.type, notes, static_cast<std::byte*>(value) + field.offset, defaults[name]));
+    }
+  });
+  for (std::size_t i = 0; i < has_default.size(); ++i) layout.type.parts[i].is_required = !has_default[i];
+}
+
 Layout parse_struct(nb::handle spec) {
   FieldType record(Kind::record, 0);
   Map<String, Notes> notes;
@@ -52,8 +67,13 @@ Layout parse_struct(nb::handle spec) {
     notes.set(record.add(std::move(part.type)).name = from_text(field[0]), std::move(part.notes));
   }
   Layout layout{reflect::with_line(record, from_text(spec[2])), {.cls = spec[1]}};
+  const std::vector<Field>& parts = layout.type.parts;
   if (!layout.type.derived.empty()) fail_type("only a node can have derived fields");
-  for (const Field& field : layout.type.parts) layout.notes.parts.push_back(notes.at(field.name));
+  for (const Field& field : parts) layout.notes.parts.push_back(notes.at(field.name));
+  for (const Field& field : record.parts)
+    layout.notes.order.push_back(
+        static_cast<std::size_t>(std::ranges::find(parts, field.name, &Field::name) - parts.begin()));
+  set_defaults(layout, to_dict(spec[4]));
   return layout;
 }
 
@@ -68,9 +88,10 @@ Notes Notes::of(const FieldType& type) {
     for (const auto& [name, bits] : type.enumerators) names.append(nb::make_tuple(to_text(name), bits));
     note_members(notes, type, helper("enum_class")(nb::tuple(names)));
   } else if (type.kind == Kind::record && !type.parts.empty() && !type.parts[0].name.empty()) {
-    std::vector<Field> fields = type.parts;
-    std::ranges::sort(fields, {}, &Field::offset);
-    for (const Field& field : fields) names.append(to_text(field.name));
+    notes.order.resize(type.parts.size());
+    std::iota(notes.order.begin(), notes.order.end(), 0U);
+    std::ranges::sort(notes.order, {}, [&](std::size_t i) { return type.parts[i].offset; });
+    for (const std::size_t i : notes.order) names.append(to_text(type.parts[i].name));
     notes.cls = helper("struct_class")(nb::tuple(names));
   }
   return notes;

@@ -47,6 +47,18 @@ int refuse_change(PyObject* self, PyObject* name, PyObject* /*value*/) {
   return -1;
 }
 
+/// These decorators start by marking the class. They would go on to replace its equality and its hash.
+int set_on_class(PyObject* cls, PyObject* name, PyObject* value) {
+  for (const char* mark : {"__dataclass_params__", "__attrs_attrs__"}) {
+    if (!PyUnicode_Check(name) || PyUnicode_CompareWithASCIIString(name, mark) != 0) continue;
+    PyErr_Format(PyExc_TypeError,
+                 "%s is a node, which has its own fields and equality; drop its dataclass or attrs decorator",
+                 reinterpret_cast<PyTypeObject*>(cls)->tp_name);
+    return -1;
+  }
+  return PyType_Type.tp_setattro(cls, name, value);
+}
+
 /// Gives a class no room for attributes, and the fast ways to make and free its objects.
 PyObject* new_class(PyTypeObject* meta, PyObject* arguments, PyObject* keywords) {
   return guarded([&] {
@@ -68,6 +80,7 @@ PyObject* new_class(PyTypeObject* meta, PyObject* arguments, PyObject* keywords)
 PyTypeObject class_type = {.ob_base = {PyObject_HEAD_INIT(nullptr) 0},
                            .tp_name = "congru._native.NodeClass",
                            .tp_basicsize = sizeof(ClassObject),
+                           .tp_setattro = set_on_class,
                            .tp_flags = Py_TPFLAGS_DEFAULT,
                            .tp_new = new_class};
 

@@ -12,6 +12,9 @@ struct Notes {
   /// For a C++ type, whose enums and structs get classes of their own.
   static Notes of(const FieldType& type);
 
+  /// Which part of a record stands at that place in a tuple, or in its struct's constructor.
+  [[nodiscard]] std::size_t part_at(std::size_t place) const { return order.empty() ? place : order[place]; }
+
   bool may_be_none = true;  ///< Of a handle.
   bool is_map = false;
   bool is_value = false;  ///< It is laid out as a `Value`, so it may hold a container.
@@ -19,6 +22,7 @@ struct Notes {
   nb::object cls = {};    ///< Of an enum or a struct. For an enum, `members` maps numbers to members, and back.
   nb::object members = {};
   std::vector<Notes> parts = {};
+  std::vector<std::size_t> order = {};     ///< Of a struct: its parts, in the order of its constructor.
   std::vector<const NodeType*> only = {};  ///< Of a handle for a union of classes: those classes.
 };
 

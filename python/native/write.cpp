@@ -67,9 +67,14 @@ Wrong write_integer(const FieldType& type, const Notes& notes, void* value, nb::
 
 Wrong write_float(const FieldType& type, void* value, nb::handle given) {
   const PyNumberMethods* methods = Py_TYPE(given.ptr())->tp_as_number;
-  if (!methods || !methods->nb_float || node_in(given)) return wrong_type(given);
+  const bool is_complex = std::string_view(Py_TYPE(given.ptr())->tp_name).starts_with("numpy.complex");
+  if (!methods || !methods->nb_float || is_complex || node_in(given)) return wrong_type(given);
   const double number = PyFloat_AsDouble(given.ptr());
-  if (number == -1 && PyErr_Occurred()) return PyErr_Clear(), wrong_type(given);
+  if (number == -1 && PyErr_Occurred()) {
+    if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw nb::python_error();
+    PyErr_Clear();
+    return wrong_type(given);
+  }
   if (type.size == sizeof(float) && std::isfinite(number) && std::isinf(static_cast<float>(number)))
     return "the number does not fit f32";
   type.size == sizeof(float) ? void(*static_cast<float*>(value) = static_cast<float>(number))
@@ -104,12 +109,10 @@ Wrong write_record(const FieldType& type, const Notes& notes, void* value, nb::h
   const bool is_tuple = PyTuple_Check(given.ptr()) || PyList_Check(given.ptr());
   if (!is_named && !is_tuple) return wrong_type(given);
   if (!is_named && nb::len(given) != type.parts.size()) return "it has " + std::to_string(nb::len(given)) + " items";
-  for (std::size_t i = 0; i < type.parts.size(); ++i) {
+  for (std::size_t place = 0; place < type.parts.size(); ++place) {
+    const std::size_t i = notes.part_at(place);
     const Field& field = type.parts[i];
-    const auto place =
-        std::ranges::count_if(type.parts, [&](const Field& other) { return other.offset < field.offset; });
-    const nb::object item = is_named ? nb::object(given.attr(field.name.c_str()))
-                                     : nb::object(given[notes.cls ? static_cast<std::size_t>(place) : i]);
+    const nb::object item = is_named ? nb::object(given.attr(field.name.c_str())) : nb::object(given[place]);
     if (Wrong wrong = write(field.type, notes.parts[i], static_cast<std::byte*>(value) + field.offset, item))
       return field.name.empty() ? wrong : "in its " + field.name + ' ' + *wrong;
   }
@@ -138,6 +141,7 @@ Wrong write_elements(const FieldType& type, const Notes& notes, void* value, nb:
 bool is_exactly(const FieldType& type, const Notes& notes, nb::handle given) {
   if (notes.cls) return nb::isinstance(given, notes.cls);
   if (type.kind == Kind::floating) return PyFloat_Check(given.ptr());
+  if (type.kind == Kind::string) return PyUnicode_CheckExact(given.ptr());
   const bool is_integer = type.kind == Kind::signed_integer || type.kind == Kind::unsigned_integer;
   return !is_integer || PyLong_CheckExact(given.ptr());
 }
@@ -158,8 +162,7 @@ Value boxed(nb::handle given) {
 
 Wrong write_choice(const FieldType& type, const Notes& notes, void* value, nb::handle given) {
   if (notes.is_value && (is_mapping(given) || is_sequence(given))) {
-    if (Py_EnterRecursiveCall(" while converting nested containers") != 0) throw nb::python_error();
-    const std::unique_ptr<void, void (*)(void*)> leave(value, [](void* /*value*/) { Py_LeaveRecursiveCall(); });
+    const Nested level(" while converting nested containers");
     const Value box = nb::hasattr(given, "_as_held") ? nb::cast<Value>(given.attr("_as_held")) : boxed(given);
     *static_cast<Ref<>*>(type.emplace(value, type.parts.size() - 1)) =
         *static_cast<const Ref<>*>(field_type<Value>().data(&box));
@@ -170,7 +173,7 @@ Wrong write_choice(const FieldType& type, const Notes& notes, void* value, nb::h
     for (std::size_t i = 0; i < type.parts.size(); ++i) {
       const FieldType& part = type.parts[i].type;
       // An integer that is too large must not become a float.
-      if (!is_exact && part.kind == Kind::floating && notes.is_value && PyLong_Check(given.ptr())) continue;
+      if (!is_exact && part.kind == Kind::floating && notes.is_value && PyIndex_Check(given.ptr()) != 0) continue;
       if (is_exactly(part, notes.parts[i], held) == is_exact &&
           !write(part, notes.parts[i], type.emplace(value, i), held))
         return {};

@@ -7,6 +7,7 @@
 #include <congru/reflect/type_builder.hpp>
 
 #include "core/generic_storage.hpp"
+#include "core/unsealed.hpp"
 
 namespace congru::reflect {
 namespace {
@@ -109,6 +110,8 @@ const NodeType* declared_base(const NodeType* type) {
 
 }  // namespace
 
+std::shared_ptr<Node> draft(const NodeType& type) { return detail::start_draft(type, nullptr); }
+
 FieldType with_line(const FieldType& record, std::string_view line) {
   std::vector<const Field*> unlisted;
   for (const auto* fields : {&record.parts, &record.derived}) {
@@ -124,6 +127,14 @@ FieldType with_line(const FieldType& record, std::string_view line) {
   });
   if (!unlisted.empty()) throw Error(fmt::format("{} is missing from its line", quote(unlisted[0]->name)));
   return ordered;
+}
+
+FieldType with_defaults(FieldType record, FunctionRef<void(const FieldType&, void*)> set_defaults) {
+  detail::give_storage(record);
+  const Slot slot = generic_slot(record);
+  set_defaults(record, const_cast<void*>(slot.default_value.get()));
+  record.defaults = slot.default_value;
+  return record;
 }
 
 TypeBuilder::TypeBuilder(std::string name, Identity identity)

@@ -41,7 +41,11 @@ void fill_value(const Match& match, const Pattern& shape, const FieldType& type,
   if (shape->is == Is::both) return fill_value(match, shape->parts[0], type, value);
   if (shape->is == Is::alternative)
     return fill_value(match, shape->parts[0], type.parts[shape->index].type, type.emplace(value, shape->index));
-  if (shape->is == Is::parts) return (type.kind == Kind::list ? fill_list : fill_record)(match, shape, type, value);
+  if (shape->is == Is::parts && type.kind == Kind::list) return fill_list(match, shape, type, value);
+  if (shape->is == Is::parts) {
+    if (type.defaults) assign(type, value, {type, type.defaults.get()}, Enums::by_number);
+    return fill_record(match, shape, type, value);
+  }
   const Capture& capture = match.captured.of(shape);
   assign(type, value, {*capture.type, capture.data}, Enums::by_number);
 }

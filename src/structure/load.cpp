@@ -86,7 +86,9 @@ SavedType read_type(protozero::pbf_message<TypeTag> entry, std::deque<FieldType>
     if (!type) throw Error(fmt::format("it has the node type {}, which this program does not declare", quote(name)));
     if (identity != static_cast<std::uint64_t>(type->identity))
       throw Error(fmt::format("{} was saved as another kind of node", quote(name)));
-    return {type, make_plan(fields, &type->fields, type->name, text)};
+    Plan plan = make_plan(fields, &type->fields, type->name, text);
+    plan.unsaved.clear();  // A new node has its defaults already.
+    return {type, std::move(plan)};
   } catch (const Error& error) {
     return {nullptr, make_plan(fields, nullptr, {}, text), error.what()};
   }
@@ -223,6 +225,10 @@ class Loader {
       if (plan.parts.empty()) word();
       for (const Plan& part : plan.parts)
         read(part, part.declared ? static_cast<std::byte*>(value) + part.offset : nullptr);
+      for (const Field* field : plan.unsaved) {
+        const AnyView fallback(field->type, at(plan.declared->defaults.get(), *field));
+        assign(field->type, at(value, *field), fallback, Enums::by_number);
+      }
     } else if (kind == Kind::bytes) {
       const Bytes& payload = entry(payloads_);
       if (value) *static_cast<Bytes*>(value) = payload;

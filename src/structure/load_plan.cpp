@@ -62,9 +62,11 @@ Plan make_plan(const FieldType& saved, const FieldType* declared, const std::str
     plan.parts.back().offset = field ? field->offset : 0;
   }
   for (const Field& field : declared ? std::span(declared->parts) : std::span<const Field>()) {
-    if (field.is_required && std::ranges::count(saved.parts, field.name, &Field::name) == 0)
+    if (std::ranges::count(saved.parts, field.name, &Field::name) != 0) continue;
+    if (field.is_required)
       throw Error(
           fmt::format("{} was saved without the field {}, which has no default", printable(place), quote(field.name)));
+    if (declared->defaults) plan.unsaved.push_back(&field);
   }
   return plan;
 }

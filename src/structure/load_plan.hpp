@@ -17,9 +17,10 @@ struct Plan {
   const FieldType* saved;
   const FieldType* declared;  ///< Null if the value is passed over.
   Kind stored_as;
-  bool renumbers = false;        ///< It is an enum, whose enumerators have changed.
-  std::size_t offset = 0;        ///< In the record around it.
-  std::vector<Plan> parts = {};  ///< One for each of the saved type's.
+  bool renumbers = false;                  ///< It is an enum, whose enumerators have changed.
+  std::size_t offset = 0;                  ///< In the record around it.
+  std::vector<Plan> parts = {};            ///< One for each of the saved type's.
+  std::vector<const Field*> unsaved = {};  ///< The declared fields that get their record's defaults.
 };
 
 /// An error names the field, starting from `place`, that cannot be read as it is declared.

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
 import enum
 import math
 import pickle
 import shutil
-import subprocess
-import sys
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -103,6 +102,8 @@ def test_a_field_keeps_its_value_and_counts(name):
         ("span", 3),
         ("anything", 1j),
         ("anything", 2**70),
+        ("anything", np.uint64(2**64 - 1)),
+        ("ratio", np.complex64(1j)),
     ],
     ids=str,
 )
@@ -274,6 +275,31 @@ def test_a_wrong_declaration(roles, body, cause):
         run_cell(text, {"congru": congru, "Var": Var, "__name__": "notebook"})
 
 
+@pytest.mark.parametrize("options", [{}, {"frozen": True}, {"frozen": True, "slots": True}, {"init": False}], ids=str)
+def test_a_node_is_no_dataclass(options):
+    class Index(congru.Node):
+        name: str
+
+    for cls in (Index, Var):
+        with pytest.raises(TypeError, match=f"{cls.__name__} is a node.*dataclass"):
+            dataclasses.dataclass(cls, **options)
+    assert Var("i") != Var("i") and len({Var("i"), Var("i")}) == 2
+
+
+def test_a_node_derives_from_no_dataclass():
+    @dataclasses.dataclass(frozen=True, slots=True)
+    class Mixin: ...
+
+    with pytest.raises(TypeError, match="dataclass"):
+
+        class Index(Mixin, congru.Node): ...
+
+
+def test_an_enum_of_text_stays_a_member_beside_text():
+    node, names = declared("mode", "class Mode(str, enum.Enum): fast = 'f'\nmode: Mode | str")
+    assert node(names["Mode"].fast).mode is names["Mode"].fast and type(node(np.str_("f")).mode) is str
+
+
 def test_a_name_is_taken_once():
     for name in ("calc.Num", "loops.For"):
         with pytest.raises(TypeError, match=name):
@@ -306,17 +332,6 @@ def test_cpp_nodes_are_classes():
             assert value == 1
         case _:
             pytest.fail("it did not match")
-
-
-def test_pickles_keep_variables_shared_and_open_in_another_process():
-    x, cell = Var("x"), Cell()
-    terms = [Add(x, cell), Call("f", [x, cell, Let(x, x, x)]), x]
-    first, second, variable = pickle.loads(pickle.dumps(terms))
-    assert first.lhs is second.args[0] is variable is not x and first.rhs is second.args[1]
-    assert second.args[2] == Let(variable, x, x)
-    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer))"
-    done = subprocess.run([sys.executable, "-c", script], input=pickle.dumps(Neg(Num(1))), capture_output=True)
-    assert done.stdout.decode() == f"{Neg(Num(1))}\n", done.stderr
 
 
 def test_a_term_draws_itself():

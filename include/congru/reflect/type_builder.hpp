@@ -98,7 +98,14 @@ class TypeBuilder {
   std::string commutes_if_;
 };
 
+/// A node with default fields that is never finished, so no handle can hold it. It is memory for values of their types.
+[[nodiscard]] std::shared_ptr<Node> draft(const NodeType& type);
+
 /// A plain struct's layout, with the order and the roles that a line gives its fields.
 [[nodiscard]] FieldType with_line(const FieldType& record, std::string_view line);
+
+/// A plain struct's layout, for a field whose type is known only as data, with defaults of its own. `set_defaults` gets
+/// the finished type, and an empty value of it.
+[[nodiscard]] FieldType with_defaults(FieldType record, FunctionRef<void(const FieldType&, void*)> set_defaults);
 
 }  // namespace congru::reflect
