@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import shutil
 import subprocess
-from typing import TYPE_CHECKING, Any, TypeVar
+import threading
+import weakref
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from . import _native
 
@@ -31,6 +33,8 @@ class Node(_native.Handle, metaclass=_native.NodeClass):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        if hasattr(cls, "__dataclass_fields__"):
+            raise TypeError(f"{cls.__name__} is a node, so it cannot derive from a dataclass")
         cls._as_written = dict(vars(cls))  # type: ignore[attr-defined]  # Accessors will take the defaults' places.
 
     def __replace__(self, /, **changes: Any) -> Self:
@@ -43,9 +47,12 @@ class Node(_native.Handle, metaclass=_native.NodeClass):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Free variables are pickled as objects of their own, so that terms which share one still do.
-        saved, shared, classes = _native.parts_to_pickle(self)
-        return _unpickle, (saved, shared, [cls for cls in classes if cls.__module__ != "congru"])
+        saved, individuals, classes = _native.parts_to_pickle(self)
+        return _unpickle_sharing, (
+            saved,
+            Ticket.for_each(individuals),
+            [it for it in classes if it.__module__ != "congru"],
+        )
 
     def _repr_svg_(self) -> str | None:
         """For Jupyter, if Graphviz is installed."""
@@ -58,12 +65,43 @@ class Node(_native.Handle, metaclass=_native.NodeClass):
 _native.set_root(Node)
 
 
-def _unpickle(saved: bytes, shared: tuple[Node, ...], _classes: list[type[Node]]) -> Node:
-    """Unpickling the classes has imported their modules."""
+class Ticket:
+    """Stands in a pickle for a variable or a distinct node, so that the terms which share one still do.
+
+    A node has one ticket for as long as a pickler remembers it. It is unpickled as an empty list, in which the first
+    term that holds the node leaves it for the others. So nothing is pickled by recursion, however such nodes nest.
+    """
+
+    __slots__ = ("__weakref__", "node")
+    issued: ClassVar[weakref.WeakValueDictionary[int, Ticket]] = weakref.WeakValueDictionary()
+    lock = threading.RLock()
+
+    def __init__(self, node: Node) -> None:
+        self.node = node  # While it is held, no other node takes its id.
+
+    @classmethod
+    def for_each(cls, nodes: tuple[Node, ...]) -> list[Ticket]:
+        with cls.lock:
+            return [cls.issued.setdefault(id(node), cls(node)) for node in nodes]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, ()
+
+
+# Stored pickles name these two functions. Unpickling their last argument has imported the modules of the classes.
+def _unpickle_sharing(saved: bytes, tickets: list[list[Node]], _classes: list[type[Node]]) -> Node:
     from ._declare import finish_all
 
     finish_all()
-    return _native.unpickle(saved, shared)
+    term, individuals = _native.unpickle(saved, [ticket[0] if ticket else None for ticket in tickets])
+    for ticket, individual in zip(tickets, individuals, strict=True):
+        ticket[:] = [individual]
+    return term
+
+
+def _unpickle(saved: bytes, shared: tuple[Node, ...], classes: list[type[Node]]) -> Node:
+    """For the pickles of 0.2, which hold the shared nodes themselves."""
+    return _unpickle_sharing(saved, [[node] for node in shared], classes)
 
 
 def replace(node: N, /, **changes: Any) -> N:

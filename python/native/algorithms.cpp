@@ -23,44 +23,44 @@ bool walk_with(const Ref<>& term, nb::handle given, bool after) {
   return after ? walk_after(term, visit) : walk(term, visit);
 }
 
-/// What pickling must not copy twice, as the term and those nodes; and the class of every node.
+/// The term, saved with its variables and distinct nodes; those nodes; and the class of every node.
 nb::object parts_to_pickle(const Ref<>& term) {
-  const auto has_identity = [](const Node& node) {
-    return type_of(node).identity == Identity::variable || type_of(node).identity == Identity::distinct;
-  };
-  Array<Ref<>> shared = has_identity(*term) ? Array<Ref<>>() : free_variables(term);
+  Array<Ref<>> individuals;
   Set<const NodeType*> types;
-  bool has_distinct = false;
   walk(term, [&](const Node& node) {
-    if (type_of(node).identity != Identity::box) types.insert(&type_of(node));
-    has_distinct |= type_of(node).identity == Identity::distinct;
+    const Identity identity = type_of(node).identity;
+    if (identity != Identity::box) types.insert(&type_of(node));
+    if (identity == Identity::variable || identity == Identity::distinct) individuals.push_back(ref_to(node));
   });
-  if (has_distinct && !has_identity(*term)) {
-    walk(term, [&](const Node& node) {
-      if (type_of(node).identity == Identity::distinct && free_variables(ref_to(node)).empty())
-        shared.push_back(ref_to(node));
-      return has_identity(node) ? Walk::skip_children : Walk::proceed;
-    });
-  }
   nb::list classes;
   for (const NodeType* type : types) classes.append(nb::handle(class_of(*type).cls));
-  const std::string saved = save(std::pair(term, shared));
-  return nb::make_tuple(nb::bytes(saved.data(), saved.size()), read_any(shared), classes);
+  const std::string saved = save(std::pair(term, individuals));
+  return nb::make_tuple(nb::bytes(saved.data(), saved.size()), read_any(individuals), classes);
 }
 
 std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
-Ref<> unpickle(const nb::bytes& saved, const std::vector<Ref<>>& shared) {
+/// Returns the term, and what each of the nodes that were saved with it has become. `known` has the same for those that
+/// an earlier term of the pickle holds, and null for the others.
+std::pair<Ref<>, std::vector<Ref<>>> unpickle(const nb::bytes& saved, std::vector<Ref<>> known) {
   const std::string_view bytes = view_of(saved);
   const WithoutGil released;
   const auto [term, copies] = load<std::pair<Ref<>, Array<Ref<>>>>(bytes);
-  Map<const Node*, Ref<>> originals;
-  for (std::size_t i = 0; i < copies.size(); ++i) originals.set(copies[i].get(), shared.at(i));
-  if (originals.empty()) return term;
-  // A variable whose fields hold another would be rebuilt before its own turn came, so these go from the top down.
-  const auto restore = [&](const Node& node) { return originals.get(&node); };
-  const auto rebuild = [](const Node& node, std::span<Ref<>> parts) { return with_children(node, parts); };
-  return reflect::fold<Ref<>>(*term, restore, rebuild);
+  if (copies.size() != known.size()) throw Error("cannot unpickle a term: it is corrupt");
+  if (std::ranges::none_of(known, &Ref<>::operator bool)) return {term, {copies.begin(), copies.end()}};
+  Map<const Node*, Ref<>*> results;
+  for (std::size_t i = 0; i < copies.size(); ++i) results.set(copies[i].get(), &known[i]);
+  const auto restore = [&](const Node& node) {
+    const Ref<>* result = results.get(&node).value_or(nullptr);
+    return result && *result ? std::optional(*result) : std::nullopt;
+  };
+  const auto rebuild = [&](const Node& node, std::span<Ref<>> parts) {
+    Ref<> rebuilt = with_children(node, parts);
+    if (Ref<>* result = results.get(&node).value_or(nullptr)) *result = rebuilt;
+    return rebuilt;
+  };
+  Ref<> whole = reflect::fold<Ref<>>(*term, restore, rebuild);
+  return {std::move(whole), std::move(known)};
 }
 
 void bind_comparisons(nb::module_& module) {
@@ -115,7 +115,9 @@ void bind_algorithms(nb::module_& module) {
       "substitute", [](const Ref<>& term, const Pairs& pairs) { return substitute(term, Array<Substitution>(pairs)); },
       Unlocked());
   module.def("merge_equal", [](const Ref<>& term) { return merge_equal(term); }, Unlocked());
-  module.def("children", [](const Node& node) { return read_any(children(node)); });
+  module.def("children", [](const Node& node) {
+    return read_any(through_boxes(node, [](const Node& parent) { return children(parent); }));
+  });
   module.def("free_variables", [](const Ref<>& term) { return read_any(free_variables(term)); });
   module.def("to_string", [](const Ref<>& term) { return to_string(term); }, Unlocked());
   module.def("to_dot", [](const Ref<>& term) { return to_dot(term); }, Unlocked());

@@ -41,6 +41,23 @@ inline Ref<> replacement(const nb::object& result) {
                                      : ref_to(required_node(result, "what a callback returns, unless it is None,"));
 }
 
+/// A node's `neighbours`. Python has no object for the box around a container, so a box gives way to its own.
+template <class Neighbours>
+Array<Ref<>> through_boxes(const Node& node, const Neighbours& neighbours) {
+  Array<Ref<>> found;
+  std::vector<Ref<>> pending;
+  const auto expand = [&](const Node& one) {
+    const Array<Ref<>> next = neighbours(one);
+    pending.insert(pending.end(), std::make_reverse_iterator(next.end()), std::make_reverse_iterator(next.begin()));
+  };
+  for (expand(node); !pending.empty();) {
+    Ref<> next = std::move(pending.back());
+    pending.pop_back();
+    type_of(*next).identity == Identity::box ? expand(*next) : found.push_back(std::move(next));
+  }
+  return found;
+}
+
 /// Lends a Python object something that lasts only for one call.
 template <class T>
 class Loan {

@@ -98,7 +98,11 @@ void bind_passes(nb::module_& module) {
   nb::class_<Uses>(module, "Uses")
       .def("__init__", [](Uses* self, const Ref<>& term) { new (self) Uses(term); })
       .def("count", [](const Uses& uses, const Node& node) { return uses.count(node); })
-      .def("users", [](const Uses& uses, const Node& node) { return read_any(uses.users(node)); });
+      .def("users", [](const Uses& uses, const Node& node) {
+        const Array<Ref<>> users = through_boxes(node, [&](const Node& used) { return uses.users(used); });
+        const Set<Ref<>> distinct(users.begin(), users.end());
+        return read_any(Array<Ref<>>(distinct.begin(), distinct.end()));
+      });
   nb::class_<SharedRules>(module, "RuleSet")
       .def(nb::init<>())
       .def("add", &SharedRules::add, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())

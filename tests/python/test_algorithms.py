@@ -4,6 +4,7 @@ import random
 
 import congru
 import pytest
+import stored
 from calc import Add, Call, Expr, Let, Neg, Num, Sub, Var, evaluate, random_term
 from congru import Hole, Rest, Rules, pattern
 
@@ -176,3 +177,13 @@ def test_rules_keep_the_value():
 def test_damaged_saved_ir_is_an_error():
     with pytest.raises(congru.Error):
         congru.load(congru.save(Neg(Num(1)))[:-3])
+
+
+def test_a_container_in_a_field_of_any_type_is_no_node():
+    x = Var("x")
+    term = stored.Call({"a": [x, Num(1)], "b": [[x]]})
+    assert congru.children(term) == (x, Num(1), x) and congru.Uses(term).users(x) == (term,)
+    for found in congru.diff(term, stored.Call({"a": [x, 2], "c": []})):
+        assert all(
+            isinstance(node, (stored.Call, Var, Num, type(None))) for node in (found.left_node, found.right_node)
+        )
