@@ -3,7 +3,8 @@
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
-#include <numeric>
+#include <congru/reflect/type_builder.hpp>
+#include <functional>
 
 #include "classes.hpp"
 
@@ -12,64 +13,109 @@ namespace {
 
 using Is = Pattern::Is;
 
-Pattern part_for(const FieldType& type, const Notes& notes, nb::handle given, const std::string& place);
+/// A field, or a part of one, for which a pattern is being made.
+struct Target {
+  /// For a list, that is an element.
+  [[nodiscard]] Target part(std::size_t index) const {
+    const auto blank_part = [outer = *this, index] {
+      const std::shared_ptr<void> whole = outer.blank();
+      return std::shared_ptr<void>(whole, outer.start_part(whole.get(), index));
+    };
+    return {type.parts[index].type, notes.parts[index], name, blank_part};
+  }
 
-Pattern parts_for(const FieldType& type, const Notes& notes, nb::handle given, const std::string& place) {
-  std::vector<std::size_t> order(type.parts.size());
-  std::iota(order.begin(), order.end(), 0U);
-  if (notes.cls) std::ranges::sort(order, {}, [&](std::size_t i) { return type.parts[i].offset; });
+  void* start_part(void* whole, std::size_t index) const {
+    if (type.kind == Kind::record) return static_cast<std::byte*>(whole) + type.parts[index].offset;
+    if (type.kind == Kind::choice) return type.emplace(whole, index);
+    type.clear(whole);
+    type.append(whole, [](void* /*element*/) {});
+    return const_cast<void*>(type.data(whole));
+  }
+
+  const FieldType& type;
+  const Notes& notes;
+  std::string name;
+  std::function<std::shared_ptr<void>()> blank;  ///< A new value of that type, to write a literal into.
+};
+
+/// Only a node can make a value of every field's type, so a literal lives in one that is never finished.
+Target target_for(const Class& native, const Member& member) {
+  const auto blank = [&member] {
+    const std::shared_ptr<Node> draft = reflect::draft(*member.owner);
+    return std::shared_ptr<void>(draft, reinterpret_cast<std::byte*>(draft.get()) + member.field->offset);
+  };
+  return {member.field->type, member.notes, native.cls->tp_name + ('.' + member.field->name), blank};
+}
+
+bool is_listed(nb::handle given) { return PyList_Check(given.ptr()) || PyTuple_Check(given.ptr()); }
+
+/// What was given for each part of a list, a tuple or a struct, in the order of its constructor. Null for all else.
+nb::object parts_of(const Target& target, nb::handle given) {
+  if (target.type.kind != Kind::list && (target.type.kind != Kind::record || target.type.parts.empty())) return {};
+  if (is_listed(given)) return nb::tuple(given);
+  if (!target.notes.cls || !given.type().is(target.notes.cls)) return {};
+  nb::list fields;
+  for (const std::size_t i : target.notes.order) fields.append(given.attr(target.type.parts[i].name.c_str()));
+  return nb::tuple(fields);
+}
+
+bool has_pattern(const Target& target, nb::handle given) {
+  if (nb::isinstance<Pattern>(given)) return true;
+  for (std::size_t i = 0; target.type.kind == Kind::choice && i < target.type.parts.size(); ++i) {
+    if (has_pattern(target.part(i), given)) return true;
+  }
+  const nb::object parts = parts_of(target, given);
+  const bool is_list = target.type.kind == Kind::list;
+  for (std::size_t i = 0; parts && i < nb::len(parts) && (is_list || i < target.type.parts.size()); ++i) {
+    if (has_pattern(target.part(is_list ? 0 : target.notes.part_at(i)), parts[i])) return true;
+  }
+  return false;
+}
+
+Pattern pattern_for(const Target& target, nb::handle given);
+
+/// The library takes a struct's parts by their offsets.
+Pattern pattern_of_parts(const Target& target, const nb::object& given) {
+  const std::vector<Field>& fields = target.type.parts;
   Pattern::Data data{.is = Is::parts};
-  for (const nb::handle item : given) {
-    if (type.kind == Kind::record && data.parts.size() == order.size())
-      fail_type(place + " has fewer parts than its pattern");
-    const std::size_t i = type.kind == Kind::record ? order[data.parts.size()] : 0;
-    data.parts.push_back(part_for(type.parts[i].type, notes.parts[i], item, place));
+  if (target.type.kind == Kind::list) {
+    for (const nb::handle item : given) data.parts.push_back(pattern_for(target.part(0), item));
+    return Pattern(std::move(data));
+  }
+  if (nb::len(given) > fields.size()) fail_type(target.name + " has fewer parts than its pattern");
+  data.parts.resize(fields.size() + target.type.derived.size());
+  for (std::size_t i = 0; i < nb::len(given); ++i) {
+    const std::size_t own = target.notes.part_at(i);
+    const auto is_before = [&](const Field& other) { return other.offset < fields[own].offset; };
+    const auto rank = std::ranges::count_if(fields, is_before) + std::ranges::count_if(target.type.derived, is_before);
+    data.parts[target.notes.cls ? static_cast<std::size_t>(rank) : i] = pattern_for(target.part(own), given[i]);
   }
   return Pattern(std::move(data));
 }
 
-/// For a union, the first alternative that the value can stand for.
-Pattern alternative_for(const FieldType& type, const Notes& notes, nb::handle given, const std::string& place) {
-  if (notes.is_value) {
-    const auto value = from_python<Value>(given, place);
-    return Pattern(value);
-  }
-  for (std::size_t i = 0; i + 1 < type.parts.size(); ++i) {
+/// For a union, the first alternative that a list or a struct with patterns in it can stand for.
+Pattern pattern_of_alternative(const Target& target, nb::handle given) {
+  for (std::size_t i = 0; i < target.type.parts.size(); ++i) {
     try {
-      return Pattern(Pattern::Data{
-          .is = Is::alternative, .index = i, .parts = {part_for(type.parts[i].type, notes.parts[i], given, place)}});
+      if (has_pattern(target.part(i), given))
+        return Pattern(Pattern::Data{.is = Is::alternative, .index = i, .parts = {pattern_for(target.part(i), given)}});
     } catch (const nb::builtin_exception&) {  // NOLINT(bugprone-empty-catch): the next may take it.
     }
   }
-  const std::size_t last = type.parts.size() - 1;
-  return Pattern(Pattern::Data{.is = Is::alternative,
-                               .index = last,
-                               .parts = {part_for(type.parts[last].type, notes.parts[last], given, place)}});
+  fail_type(target.name + " cannot match that: it fits none of the alternatives");
 }
 
-Pattern part_for(const FieldType& type, const Notes& notes, nb::handle given, const std::string& place) {
+/// A plain value is converted as the field would convert it, so it matches the nodes that were made with it.
+Pattern pattern_for(const Target& target, nb::handle given) {
   if (nb::isinstance<Pattern>(given)) return nb::cast<Pattern>(given);
-  const bool has_parts = type.kind == Kind::list || (type.kind == Kind::record && !type.parts.empty());
-  if (has_parts && (PyList_Check(given.ptr()) || PyTuple_Check(given.ptr())))
-    return parts_for(type, notes, given, place);
-  if (type.kind == Kind::record && notes.cls && given.type().is(notes.cls)) {
-    nb::list fields;
-    for (const nb::handle name : given.attr("__match_args__")) fields.append(given.attr(name));
-    return parts_for(type, notes, fields, place);
-  }
-  if (type.kind == Kind::choice) return alternative_for(type, notes, given, place);
-  const auto literal = [&]<class T>(T value) {
-    const auto held = std::make_shared<T>(std::move(value));
-    if (const auto wrong = write(type, notes, held.get(), given)) fail_type(place + " cannot match that: " + *wrong);
-    return Pattern(Pattern::Data{
-        .is = Is::literal, .type = type.kind == Kind::ref ? &field_type<Ref<>>() : &type, .literal = held});
-  };
-  if (type.kind == Kind::ref) return literal(Ref<>());
-  if (type.kind == Kind::string) return literal(String());
-  if (type.kind == Kind::std_string) return literal(std::string());
-  if (type.kind == Kind::bytes) return literal(Bytes());
-  if (!type.parts.empty()) fail_type(place + " needs a hole, or a list of parts");
-  return literal(std::uint64_t{0});
+  const bool is_choice = target.type.kind == Kind::choice;
+  if (is_choice && has_pattern(target, given)) return pattern_of_alternative(target, given);
+  const nb::object parts = parts_of(target, given);
+  if (parts && (is_listed(given) || has_pattern(target, given))) return pattern_of_parts(target, parts);
+  const std::shared_ptr<void> literal = target.blank();
+  if (const auto wrong = write(target.type, target.notes, literal.get(), given))
+    fail_type(target.name + " cannot match that: " + *wrong);
+  return Pattern(Pattern::Data{.is = Is::literal, .type = &target.type, .literal = literal});
 }
 
 Pattern class_pattern(nb::handle cls, const nb::args& positional, const nb::kwargs& named) {
@@ -87,12 +133,17 @@ Pattern class_pattern(nb::handle cls, const nb::args& positional, const nb::kwar
   std::vector<Pattern> parts(members.size());
   const auto set = [&](const Member& member, nb::handle given) {
     parts[static_cast<std::size_t>(std::ranges::find(members, &member) - members.begin())] =
-        part_for(member.field->type, member.notes, given, native.cls->tp_name + ('.' + member.field->name));
+        pattern_for(target_for(native, member), given);
   };
   for (std::size_t i = 0; i < positional.size(); ++i) set(native.members[i], positional[i]);
   for (const auto [name, given] : named) {
     const Member* member = native.member(name);
     if (!member) fail_type(std::string(native.cls->tp_name) + " has no field " + from_text(nb::repr(name)));
+    for (std::size_t i = 0; i < positional.size(); ++i) {
+      if (member == &native.members[i])
+        fail_type(std::string(native.cls->tp_name) + "'s pattern has its field " + from_text(nb::repr(name)) +
+                  " twice");
+    }
     set(*member, given);
   }
   return pattern(*native.type, parts);
@@ -137,7 +188,7 @@ nb::object KeptMatch::at(const Pattern& hole) const {
 
 Pattern node_pattern(nb::handle given) {
   static const Notes& notes = *new Notes;
-  return part_for(field_type<Ref<>>(), notes, given, "an operand");
+  return pattern_for({field_type<Ref<>>(), notes, "an operand", [] { return std::make_shared<Ref<>>(); }}, given);
 }
 
 void bind_patterns(nb::module_& module) {
@@ -152,9 +203,7 @@ void bind_patterns(nb::module_& module) {
              new (self) Pattern(is_rest ? rest : type.data);
            })
       .def("__repr__", [](const Pattern& self) { return to_string(self); })
-      .def("__and__", [](const Pattern& self, const Pattern& other) {
-        return Pattern(Pattern::Data{.is = Is::both, .parts = {self, other}});
-      });
+      .def("__and__", [](const Pattern& self, const Pattern& other) { return self & other; });
   nb::class_<KeptMatch>(module, "Match").def("__getitem__", &KeptMatch::at).def_ro("root", &KeptMatch::root);
   module.attr("anything") = Pattern();
   module.def("pattern", class_pattern);

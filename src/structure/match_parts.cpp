@@ -84,6 +84,8 @@ bool Matcher::match_part(const Part& part, const FieldType& type, const void* va
       return type.count(value) == part.index &&
              start_part(part.parts[0], type.parts[part.index].type, type.data(value));
     case Pattern::Is::both:
+      if (part.parts[0]->is != Pattern::Is::hole)
+        return start_part(part.parts[0], type, value) && start_part(part.parts[1], type, value);
       return part.parts[0]->type && capture({part.parts[0].get(), &type, value, binding_}) &&
              start_part(part.parts[1], type, value);
     default:
@@ -103,6 +105,10 @@ bool Matcher::match_node(const Part& part, const Node& node) {
     case Pattern::Is::literal:
       return node_at(part.literal.get()) && match_terms(*node_at(part.literal.get()), node);
     case Pattern::Is::both:
+      if (part.parts[0]->is != Pattern::Is::hole) {
+        return start({Op::node, nullptr, part.parts[0].get(), &node}) &&
+               start({Op::node, nullptr, part.parts[1].get(), &node});
+      }
       return fits_hole(*part.parts[0].get(), &node) && capture({part.parts[0].get(), nullptr, &node, binding_}) &&
              match_node(*part.parts[1].get(), node);
     case Pattern::Is::through: {
@@ -259,7 +265,8 @@ bool Matcher::may_all_be_placed(const Operands& group, const FieldType& type) {
 
 bool Matcher::match_unordered(const Part& part, const FieldType& list, const void* value) {
   if (part.is == Pattern::Is::both)
-    return start_part(part.parts[0], list, value) && start({Op::unordered, &list, part.parts[1].get(), value});
+    return start({Op::unordered, &list, part.parts[0].get(), value}) &&
+           start({Op::unordered, &list, part.parts[1].get(), value});
   if (part.is != Pattern::Is::parts) return match_part(part, list, value);
   const auto rest = std::ranges::find_if(part.parts, is_rest);
   const std::size_t count = list.count(value);

@@ -62,6 +62,12 @@ Pattern fit_literal(const Pattern& part, const FieldType& field) {
   return part;
 }
 
+/// Whether it, or a side of it, stands for a whole choice and not for one alternative.
+bool has_choice(const Pattern& part) {
+  if (part->is == Is::both) return std::ranges::any_of(part->parts, has_choice);
+  return part->type && part->type->kind == Kind::choice;
+}
+
 Pattern fit_choice(const Pattern& part, const FieldType& choice) {
   // A number goes to the alternative of its own kind, if there is one.
   for (const bool is_exact : {true, false}) {
@@ -168,9 +174,13 @@ std::vector<std::size_t> struct_order(const FieldType& record) {
 
 Pattern fit(const Pattern& part, const FieldType& field) {
   if (part.is_anything()) return part;
-  if (part->is == Is::both && field.kind != Kind::choice)
+  if (part->is == Is::both && (field.kind != Kind::choice || has_choice(part)))
     return Pattern(Pattern::Data{.is = Is::both, .parts = {fit(part->parts[0], field), fit(part->parts[1], field)}});
-  if (field.kind == Kind::choice && !(part->type && part->type->kind == Kind::choice)) return fit_choice(part, field);
+  if (part->is == Is::alternative && field.kind == Kind::choice && part->index < field.parts.size()) {
+    const Pattern held = fit(part->parts[0], field.parts[part->index].type);
+    return Pattern(Pattern::Data{.is = Is::alternative, .index = part->index, .parts = {held}});
+  }
+  if (field.kind == Kind::choice && !has_choice(part)) return fit_choice(part, field);
   if (part->is == Is::literal) return fit_literal(part, field);
   if (part->is == Is::parts) return fit_parts(part, field);
   if (part->is == Is::rest) fail("a Rest stands only among elements(...)");
@@ -188,6 +198,18 @@ Pattern::Pattern(Data data) {
   for (const Pattern& part : data.parts) data.size += part.is_anything() ? 0 : part->size;
   if (data.size > largest) throw Error(fmt::format("a pattern has at most {} parts", largest));
   if (data.is != Is::anything) data_ = std::make_shared<const Data>(std::move(data));
+}
+
+// Holes go first, since the matcher lets such a hole name a node without hiding the variables that the node defines.
+Pattern Pattern::both(const Pattern& a, const Pattern& b) {
+  const auto starts_with_hole = [](const Pattern& part) {
+    return part->is == Is::both && part->parts[0]->is == Is::hole;
+  };
+  if (a.is_anything()) return b;
+  if (b.is_anything()) return a;
+  if (starts_with_hole(a)) return both(a->parts[0], both(a->parts[1], b));
+  if (a->is != Is::hole && (b->is == Is::hole || starts_with_hole(b))) return both(b, a);
+  return Pattern(Data{.is = Is::both, .parts = {a, b}});
 }
 
 const Pattern::Data& Pattern::nothing_asked() noexcept { return detail::once<detail::new_data>(); }

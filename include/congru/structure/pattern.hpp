@@ -21,7 +21,7 @@ class Pattern {
     parts,        ///< A list's elements, or a plain struct's fields.
     alternative,  ///< A choice that holds its one part, at that `index`.
     through,
-    both,
+    both,  ///< What each of its two parts matches.
   };
   struct Data {
     Is is = Is::anything;
@@ -48,7 +48,11 @@ class Pattern {
   const Data* operator->() const noexcept { return get(); }
   [[nodiscard]] bool is_anything() const noexcept { return !data_; }
 
+  /// What matches both. A hole on either side takes it.
+  [[nodiscard]] friend Pattern operator&(const Pattern& a, const Pattern& b) { return both(a, b); }
+
  private:
+  static Pattern both(const Pattern& a, const Pattern& b);
   template <class T>
   static Data literal(const T& value) {
     using Held = std::conditional_t<detail::is_ref<T> || std::is_null_pointer_v<T>, Ref<>,
@@ -110,9 +114,7 @@ template <class T = Node>
 struct Hole : Pattern {
   Hole() : Pattern(detail::hole_for<T>()) {}
   /// This hole, for what also matches `shape`.
-  [[nodiscard]] Pattern as(Pattern shape) const {
-    return Pattern(Data{.is = Is::both, .parts = {*this, std::move(shape)}});
-  }
+  [[nodiscard]] Pattern as(const Pattern& shape) const { return *this & shape; }
 };
 
 /// Takes any number of a list's elements. The shortest run is tried first.
