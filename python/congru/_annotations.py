@@ -193,9 +193,10 @@ def enum_class(members: tuple[tuple[str, int], ...]) -> Any:
 
 @functools.cache
 def struct_class(names: tuple[str, ...]) -> Any:
-    cls: Any = collections.namedtuple("Struct", names)  # type: ignore[misc]
-    cls.__reduce__ = lambda self: (_struct, (names, tuple(self)))
-    return cls
+    def pickled(self: tuple[Any, ...]) -> tuple[Any, ...]:
+        return _struct, (names, tuple(self))
+
+    return type("Struct", (collections.namedtuple("Struct", names),), {"__slots__": (), "__reduce__": pickled})
 
 
 def _struct(names: tuple[str, ...], values: tuple[Any, ...]) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import subprocess
 import threading
@@ -86,6 +87,10 @@ class Ticket:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, ()
+
+
+# A thread that was pickling does not follow a fork, so it would never let go of the lock.
+os.register_at_fork(after_in_child=lambda: setattr(Ticket, "lock", threading.RLock()))
 
 
 # Stored pickles name these two functions. Unpickling their last argument has imported the modules of the classes.

@@ -53,6 +53,14 @@ TEST(Specialize, KeepsTheArithmeticAndChecksItsValues) {
   EXPECT_ERROR(specialize(original, {{"a", 1}}), R"(no scalar parameter "a")");
 }
 
+TEST(Specialize, TakesAnyUnsignedNumberAsAnAttribute) {
+  Context context;
+  const Ref<Kernel> original = parse("kernel k(n: u64, a: output u64) { a = n; }");
+  const Ref<Kernel> result = specialize(original, {{"n", IntegerAttr::get(context, DType::u64, ~std::uint64_t{0})}});
+  EXPECT_EQ(interpret(context, *result, {}).at("a")->at<std::uint64_t>(0), ~std::uint64_t{0});
+  EXPECT_ERROR(specialize(original, {{"n", IntegerAttr::get(context, DType::i64, -1)}}), "does not fit");
+}
+
 TEST(Unroll, WritesOutLoopsWithConstantBounds) {
   const Ref<Kernel> nest =
       with_body("for i in 0..1 + 2 unroll { for j in 0..i unroll { out[i + j] = j; } for j in 0..n unroll {} }");

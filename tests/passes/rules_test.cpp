@@ -50,6 +50,13 @@ TEST(Commutes, HoldsForSomeOperatorsOnlyInEveryAlgorithm) {
   }
 }
 
+TEST(Pattern, AndAsksBothSides) {
+  const Slot<Expr> whole;
+  const E one = num(1);
+  EXPECT_TRUE(match(pattern<Num>(1) & whole, one).value()[whole] == one);
+  EXPECT_FALSE(match(pattern<Num>(2) & whole, one) || match(pattern<Num>(2) & pattern<Num>(), one));
+}
+
 TEST(Pattern, TakesNodesAndPlainFields) {
   const E term = make<Pooled>("max", Array<std::int64_t>{1, 2, 2}, Window{3, 0.1F}, Value(7), num(4));
   const Slot<String> name;
