@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <bit>
 #include <congru/core/interrupt.hpp>
 
 namespace congru::python {

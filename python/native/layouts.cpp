@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <congru/attr/types.hpp>
 #include <congru/reflect/type_builder.hpp>
 #include <numeric>

@@ -1,4 +1,5 @@
 #include <congru/attr/types.hpp>
+#include <congru/containers/map.hpp>
 #include <congru/reflect/view.hpp>
 
 #include "containers.hpp"
