@@ -56,6 +56,15 @@ def odd_models():
     save(model(IO + '{y=com.microsoft.EPContext<embed_mode=0,ep_cache_context="context.bin">(x)}'), "odd/context.onnx")
     Path("odd/context.bin").write_bytes(b"compiled")
 
+    typed = model(IO + "{o=Optional() p=l.Typed(o) y=l.Named(p)}")
+    for node in typed.graph.node[:2]:
+        node.attribute.append(onnx.helper.make_attribute("type", onnx.helper.make_tensor_type_proto(1, [1])))
+    save(typed, "odd/typed.onnx")
+    del typed.graph.node[1].attribute[:]
+    save(typed, "odd/optional.onnx")
+    save(model(IO + "{c=Constant<value=float{3}>() y=Mul(x,c) c=Constant<value=float{2}>()}"), "odd/twice.onnx")
+    save(model(IO + "{y=l.Search<body=b(float[4] ids)=>(float[4] logits){logits=Neg(ids)}>(x)}"), "odd/foreign.onnx")
+
     # An attribute whose tensor comes in two parts.
     attribute = b"\x0a\x05value\xa0\x01\x04\x2a\x02\x10\x01\x2a\x06\x4a\x04" + struct.pack("<f", 2)
     node = b"\x12\x01k\x22\x08Constant\x2a" + bytes([len(attribute)]) + attribute
