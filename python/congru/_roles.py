@@ -12,6 +12,7 @@ class Roles(TypedDict, total=False):
     ignored: Names
     derived: Names
     contents: Names
+    implied: Names
     added: Names
     defines: Names
     assigned: Names
@@ -24,7 +25,7 @@ class Roles(TypedDict, total=False):
 
 
 # From the inside out, where two cover the same fields.
-SINGLE = ("ignored", "derived", "contents", "defines", "assigned")
+SINGLE = ("ignored", "derived", "contents", "implied", "defines", "assigned")
 ORDER = (*SINGLE, "commutative", "added", "binds", "scope")
 
 

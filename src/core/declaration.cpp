@@ -55,6 +55,8 @@ class LineReader {
       for (Field& field : fields) give(field, word == "ignored" ? Role::ignored : Role::contents);
     } else if (word == "added") {
       for (Field& field : fields) field.is_added = true;
+    } else if (word == "implied") {
+      for (Field& field : fields) field.is_implied = true;
     } else if (word == "assigned" && count == 1) {
       fields[0].is_assigned = true;
     } else if (word == "derived") {
@@ -151,6 +153,8 @@ FieldGroup::Is group_at(std::span<const Field> fields) {
     if (!holds) throw Error(fmt::format("{} {}", quote(field.name), what));
   };
   const Kind kind = field.type.kind;
+  require(!field.is_implied || (field.role == Role::counted && !field.type.holds_nodes),
+          "is in implied(), so it can neither hold nodes nor have another role");
   switch (field.role) {
     case Role::contents:
       require(!field.type.holds_nodes, "is in contents(), so it cannot hold nodes");

@@ -37,6 +37,7 @@ class Survey {
   }
 
   [[nodiscard]] bool counts(const Field& field) const {
+    if (field.is_implied) return false;
     return field.role != Role::ignored && (field.role != Role::contents || contents == TensorContents::included);
   }
 

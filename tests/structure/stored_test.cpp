@@ -1,4 +1,6 @@
 // Fingerprints and saved IR: what users keep.
+#include <congru/reflect.hpp>
+
 #include "structure/saved_format.hpp"
 #include "support/checks.hpp"
 #include "support/faults.hpp"
@@ -72,6 +74,22 @@ TEST(Fingerprint, CanOrderTiesByUse) {
   const E s = make<Token>();
   EXPECT_EQ(by_use(seq({add(r, s), mul(s, r)})), fingerprint(seq({add(r, s), mul(s, r)})));
   EXPECT_NE(by_use(seq({add(r, s), r, r})), by_use(seq({add(r, s), r, s})));
+}
+
+TEST(Fingerprint, LeavesOutAnImpliedFieldThatEqualitySees) {
+  const auto declare = [](const char* line) -> const NodeType& {
+    return reflect::TypeBuilder("test.Versioned").field<int>("code").field<int>("version").line(line).declare_again();
+  };
+  const NodeType& old = reflect::TypeBuilder("test.Versioned").field<int>("code").line("code").declare_again();
+  const Fingerprint stored = fingerprint(reflect::make(old, {{"code", 7}}));
+  const NodeType& type = declare("code, implied(version)");
+  const Ref<> first = reflect::make(type, {{"code", 7}, {"version", 1}});
+  const Ref<> second = reflect::make(type, {{"code", 7}, {"version", 2}});
+  EXPECT_FALSE(structural_equal(first, second));
+  EXPECT_TRUE(structural_equal(load(save(second)), second));
+  EXPECT_EQ(fingerprint(first), stored);
+  EXPECT_EQ(fingerprint(second), stored);
+  EXPECT_ERROR(declare("code, implied(ignored(version))"), "is in implied()");
 }
 
 TEST(Fingerprint, CanLeaveOutTensorContents) {

@@ -136,6 +136,7 @@ struct Field {
   std::string name;
   std::vector<std::uint32_t> scopes;  ///< For each `scope()` that starts at this field, how many fields it has.
   bool is_added = false;              ///< A fingerprint leaves it out while it holds its default.
+  bool is_implied = false;            ///< A fingerprint leaves it out, since a node above says the same.
   bool is_assigned = false;           ///< It is the value of the variable that its record defines.
   bool is_required = false;           ///< It has no default, so neither a saved node nor a replacement may lack it.
 };

@@ -104,6 +104,13 @@ auto added(const T&... fields) {
   return detail::members(fields...);
 }
 
+/// These fields count, but not in a fingerprint, since a node above them says the same. They hold no nodes.
+template <class... T>
+detail::Members<T...> implied(const T&... fields) {
+  static_assert(!(detail::is_members<T> || ...), "congru: implied() takes fields, not other roles");
+  return {{&fields...}};
+}
+
 /// These two fields may swap.
 template <class A, class B>
 detail::Members<A, B> commutative(const A& first, const B& second) {
