@@ -12,6 +12,20 @@ DOMAINS = {"": defs.onnx_opset_version(), "ai.onnx.ml": defs.onnx_ml_opset_versi
 
 # Min and Max are absent because they tell signed zeros apart by position.
 COMMUTATIVE = {"Add", "Mul", "And", "Or", "Xor", "Equal", "BitwiseAnd", "BitwiseOr", "BitwiseXor"}
+# The opsets at which the same inputs and attributes came to mean something else.
+REDEFINED = {
+    "DFT": [20],
+    "GridSample": [20],
+    "GroupNormalization": [21],
+    "Hardmax": [13],
+    "LogSoftmax": [13],
+    "OneHot": [11],
+    "Resize": [11, 13],
+    "RoiAlign": [16],
+    "Scan": [9],
+    "Softmax": [13],
+    "Split": [18],
+}
 
 
 def trait(schema: defs.OpSchema) -> str:
@@ -55,7 +69,8 @@ def facts(schema: defs.OpSchema) -> str:
     counts = (schema.min_input, schema.max_input, schema.min_output, schema.max_output)
     numbers = ", ".join("many" if count == 2**31 - 1 else str(count) for count in counts)
     attributes = " ".join(attribute_text(schema.attributes[name]) for name in sorted(schema.attributes))
-    return f'{trait(schema)}, {numbers}, {may_omit:#x}, "{attributes}"'
+    meaning = sum(step <= schema.since_version for step in REDEFINED.get(schema.name, []))
+    return f'{meaning}, {trait(schema)}, {numbers}, {may_omit:#x}, "{attributes}"'
 
 
 def main() -> None:

@@ -31,6 +31,7 @@ std::optional<Checksum> split_line(std::string_view line) {
   const std::size_t close = line.rfind(") = ");
   if (close == std::string_view::npos || open >= close || !is_digest(line.substr(close + 4))) return std::nullopt;
   Checksum checksum{std::string(line.substr(close + 4)), std::string(line.substr(open + 2, close - open - 2))};
+  checksum.offset = close + 4;
   if (const auto* tag = std::ranges::find(tags, line.substr(0, open)); tag != std::end(tags))
     checksum.form = static_cast<graph::HashForm>(tag - tags);
   return checksum.form || line.substr(0, open) == "SHA256" ? std::optional(checksum) : std::nullopt;
@@ -40,6 +41,7 @@ std::optional<Checksum> parse_line(std::string_view line) {
   const bool is_escaped = line.starts_with('\\');
   std::optional<Checksum> checksum = split_line(line.substr(is_escaped ? 1 : 0));
   if (!checksum) return checksum;
+  if (is_escaped) ++checksum->offset;
   for (char& digit : checksum->digest) digit |= ' ';
   if (is_escaped) checksum->path = unescape(checksum->path).value_or("");
   return checksum->path.empty() || checksum->path.find('\0') != std::string::npos ? std::nullopt : checksum;
@@ -69,6 +71,7 @@ std::string explain_mismatch(const Checksum& listed, graph::HashForm form) {
 }
 
 std::vector<Checksum> parse_checksums(std::string_view text) {
+  const char* const start = text.data();
   text = utf8_body(text);
   std::vector<Checksum> checksums;
   for (std::size_t number = 1; !text.empty(); ++number) {
@@ -83,6 +86,8 @@ std::vector<Checksum> parse_checksums(std::string_view text) {
     if (std::error_code absent; trimmed != line && !(checksum && std::filesystem::exists(checksum->path, absent)))
       checksum = parse_line(trimmed);
     if (!checksum) throw Error(fmt::format("line {}: expected 64 hexadecimal digits, two spaces and a path", number));
+    checksum->start = static_cast<std::size_t>(line.data() - start);
+    checksum->offset += checksum->start;
     checksums.push_back(*checksum);
   }
   if (checksums.empty()) throw Error("it lists no checksums");

@@ -45,6 +45,13 @@ void Contents::fill_varint(std::size_t gap, std::size_t value) {
   size_ += static_cast<std::size_t>(protozero::length_of_varint(value));
 }
 
+Bytes Contents::bytes() const {
+  return Bytes::build(size_, [&](std::span<std::byte> bytes) {
+    auto* next = reinterpret_cast<char*>(bytes.data());
+    each_block([&](std::string_view block) { next += block.copy(next, block.size()); });
+  });
+}
+
 void Contents::each_block(FunctionRef<void(std::string_view)> f) const {
   constexpr std::size_t gathered_size = std::size_t{256} << 10U;
   std::string gathered;

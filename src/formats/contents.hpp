@@ -37,6 +37,9 @@ class Contents {
   /// Passes everything to `f` in order, with small parts gathered and large ones split.
   void each_block(FunctionRef<void(std::string_view)> f) const;
 
+  /// A copy of it all.
+  [[nodiscard]] Bytes bytes() const;
+
   /// Whether a file holds exactly this.
   [[nodiscard]] bool is_in(const fs::path& path) const;
 

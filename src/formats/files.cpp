@@ -7,6 +7,7 @@
 
 #include "formats/format_table.hpp"
 #include "formats/kernel_file.hpp"
+#include "formats/old_digests/old_digests.hpp"
 #include "graph/diff/elements.hpp"
 
 namespace congru::formats {
@@ -16,16 +17,15 @@ using graph::HashForm;
 using graph::Model;
 
 /// For a digest or a count, which need no names of operations.
-Model read_plainly(const InputFile& file, const ReadOptions& options, Edition edition = Edition::current) {
+Model read_plainly(const InputFile& file, const ReadOptions& options) {
   Context context;
-  return read_model({context, file, options, edition, Origins::left_out});
+  return read_model({context, file, options, Origins::left_out});
 }
 
-Fingerprint hash_of(const InputFile& file, HashForm form, const Progress& progress,
-                    Edition edition = Edition::current) {
+Fingerprint hash_of(const InputFile& file, HashForm form, const Progress& progress) {
   if (format_of(file) == Format::loops && form != HashForm::weights) return hash_kernel(file);
-  const Model model = read_plainly(file, {form == HashForm::structure, progress}, edition);
-  const Fingerprint digest = graph::hash(model, form, edition == Edition::first ? Ties::as_given : Ties::by_use);
+  const Model model = read_plainly(file, {form == HashForm::structure, progress});
+  const Fingerprint digest = graph::hash(model, form);
   model.require_unchanged();
   return digest;
 }
@@ -104,23 +104,33 @@ std::vector<TensorDigest> hash_tensors(const fs::path& path, const Progress& pro
   return digests;
 }
 
-Verdict verify(const Checksum& listed, HashForm form, const Progress& progress) {
+Verification verify_any_version(const Checksum& listed, HashForm given, const Progress& progress) {
   const InputFile file = open_model(listed.path);
-  const auto holds = [&](Edition edition) {
-    return hash_of(file, listed.form.value_or(form), progress, edition).hex() == listed.digest;
+  const HashForm form = listed.form.value_or(given);
+  const auto had_it = [&](old::Version version) {
+    try {
+      return old::digest(file, form, version, progress).hex() == listed.digest;
+    } catch (const Error&) {
+      return false;  // That version refused the file.
+    }
   };
+  Verification found;
   try {
-    if (holds(Edition::current)) return Verdict::same;
-  } catch (const Error&) {
-    // The first edition took some files that are now refused. If it refuses too, it gives the cause.
-    if (!holds(Edition::first)) throw;
-    return Verdict::same_by_old_digest;
+    found.digest = hash_of(file, form, progress).hex();
+  } catch (const Error& error) {
+    if (std::ranges::none_of(old::versions, had_it)) throw;
+    return {Verdict::same_by_old_digest, {}, error.what()};
   }
-  try {
-    return holds(Edition::first) ? Verdict::same_by_old_digest : Verdict::different;
-  } catch (const Error&) {
-    return Verdict::different;
+  if (found.digest == listed.digest) {
+    found.verdict = Verdict::same;
+  } else if (std::ranges::any_of(old::versions, had_it)) {
+    found.verdict = Verdict::same_by_old_digest;
   }
+  return found;
+}
+
+Verdict verify(const Checksum& listed, HashForm form, const Progress& progress) {
+  return verify_any_version(listed, form, progress).verdict;
 }
 
 graph::ModelDiff diff_files(const ModelPair& pair, const DiffOptions& options) {

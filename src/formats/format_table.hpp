@@ -7,10 +7,6 @@
 
 namespace congru::formats {
 
-/// The rules by which a file is read. The first are those of version 1 of the model digests: they let some different
-/// models share a digest, and serve only to verify the lists that users stored.
-enum class Edition : std::uint8_t { first, current };
-
 /// Without origins a program is quicker to make, and its equal terms are one object.
 enum class Origins : std::uint8_t { kept, left_out };
 
@@ -21,12 +17,13 @@ struct Reading {
   Context& context;
   const InputFile& file;
   const ReadOptions& options;
-  Edition edition = Edition::current;
   Origins origins = Origins::kept;
 };
 
 graph::Model read_onnx(const Reading& reading);
 graph::Model read_safetensors(const Reading& reading);
+/// The same, but it takes the headers that only the official reader refuses.
+graph::Model read_lax_safetensors(const Reading& reading);
 graph::Model read_gguf(const Reading& reading);
 /// By the file's format.
 graph::Model read_model(const Reading& reading);

@@ -87,6 +87,12 @@ InputFile InputFile::from_pipe(const fs::path& path) {
   return file;
 }
 
+InputFile::InputFile(fs::path name, Bytes bytes)
+    : path_(std::move(name)),
+      status_(),
+      contents_(std::make_shared<TouchedRegions>(std::move(bytes))),
+      is_copy_(true) {}
+
 InputFile::InputFile(const InputFile& stored, Bytes bytes) : InputFile(stored) {
   contents_ = std::make_shared<TouchedRegions>(std::move(bytes));
 }

@@ -39,6 +39,8 @@ class InputFile {
   explicit InputFile(fs::path path, bool in_memory = false);
   /// Takes all of a pipe, or of stdin for `-`, into an unnamed temporary file.
   static InputFile from_pipe(const fs::path& path);
+  /// Bytes that are in no file. `name` is for errors.
+  InputFile(fs::path name, Bytes bytes);
   /// The same file, to be read as if it held other bytes.
   InputFile(const InputFile& stored, Bytes bytes);
 

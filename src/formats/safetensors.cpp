@@ -136,7 +136,9 @@ void require_official(std::string_view text, const Json& header, const std::vect
   }
 }
 
-std::vector<Entry> read_header(const InputFile& file, Edition edition, Map<String, String>& metadata) {
+using HeaderCheck = void (*)(std::string_view text, const Json& header, const std::vector<Entry>& entries);
+
+std::vector<Entry> read_header(const InputFile& file, HeaderCheck check, Map<String, String>& metadata) {
   const std::string_view text = file.text();
   std::uint64_t header_size = 0;
   const std::size_t first = text.find_first_not_of(" \t\r\n", sizeof header_size);
@@ -159,7 +161,7 @@ std::vector<Entry> read_header(const InputFile& file, Edition edition, Map<Strin
       throw Error(fmt::format("tensor {}: {}", quote(name), error.what()));
     }
   }
-  if (edition == Edition::current) require_official(text.substr(sizeof header_size, header_size), header, entries);
+  check(text.substr(sizeof header_size, header_size), header, entries);
   std::ranges::stable_sort(entries, {}, [](const Entry& entry) { return std::pair(entry.begin, entry.end); });
   std::size_t end = 0;
   for (Entry& entry : entries) {
@@ -190,7 +192,7 @@ Map<String, String> weight_map_of(const InputFile& index) {
 
 class Reader {
  public:
-  explicit Reader(const Reading& reading) : reading_(reading) {}
+  Reader(const Reading& reading, HeaderCheck check) : reading_(reading), check_(check) {}
 
   graph::Model read() && {
     const ReadOptions& options = reading_.options;
@@ -221,7 +223,7 @@ class Reader {
   void add_file(const InputFile& file, FunctionRef<bool(const std::string&)> counts) {
     files_.push_back(file);
     explaining_errors(file, [&] {
-      for (Entry& entry : read_header(file, reading_.edition, metadata_)) {
+      for (Entry& entry : read_header(file, check_, metadata_)) {
         if (!counts(entry.name)) continue;
         if (!names_.insert(entry.name))
           throw Error(fmt::format("tensor {} is in another shard too, and the index does not say which counts",
@@ -251,6 +253,7 @@ class Reader {
   }
 
   const Reading& reading_;
+  HeaderCheck check_;
   Map<String, String> metadata_;
   std::vector<InputFile> files_;
   std::vector<Entry> entries_;
@@ -259,7 +262,11 @@ class Reader {
 
 }  // namespace
 
-graph::Model read_safetensors(const Reading& reading) { return Reader(reading).read(); }
+graph::Model read_safetensors(const Reading& reading) { return Reader(reading, require_official).read(); }
+
+graph::Model read_lax_safetensors(const Reading& reading) {
+  return Reader(reading, [](std::string_view, const Json&, const std::vector<Entry>&) {}).read();
+}
 
 std::vector<std::string> shards_named_by(const fs::path& index) {
   const std::string name = index.filename();

@@ -4,6 +4,7 @@
 #include <congru/containers/set.hpp>
 #include <congru/core/text.hpp>
 #include <congru/graph/builder.hpp>
+#include <congru/structure/equal.hpp>
 #include <congru/structure/walk.hpp>
 
 #include "graph/operation.hpp"
@@ -15,17 +16,27 @@ bool is_distinct(const Ref<Term>& term) {
   return term.as<Op>() ? term.as<Op>()->identity != nullptr : term.as<Constant>() && term.as<Constant>()->identity;
 }
 
-bool trains(const Operation& operation) {
-  return operation.op->name == "BatchNormalization" &&
-         (operation.outputs.size() > 1 || operation.attributes.get("training_mode").value_or(0) != Value(0));
+bool has_distinct_body(const Op& op) {
+  bool is_found = false;
+  each_subgraph(op, [&](const String& /*name*/, const Graph& body) {
+    is_found |= std::ranges::any_of(body.effects, is_distinct);
+  });
+  return is_found;
 }
 
-bool has_distinct_body(const Operation& operation) {
-  return std::ranges::any_of(operation.attributes, [](const auto& attribute) {
-    return std::ranges::any_of(parts_of_attribute(attribute.second), [](const Ref<>& part) {
-      return part.as<Graph>() && std::ranges::any_of(part.as<Graph>()->effects, is_distinct);
-    });
-  });
+/// The attributes of the matched operations that have that operator. It is an error if they disagree.
+Map<String, Value> attributes_of_namesakes(const Operator& op, std::span<const Node* const> matched) {
+  const Op* first = nullptr;
+  for (const Node* node : matched) {
+    const auto* namesake = as<Op>(*node);
+    if (!namesake || !is_same_operator(*namesake->op, op)) continue;
+    if (!first) first = namesake;
+    if (!structural_equal(namesake->attributes, first->attributes)) {
+      throw Error(fmt::format("it matched two {} with different attributes, so give the new one's in a callback",
+                              printable(to_string(op))));
+    }
+  }
+  return first ? first->attributes : Map<String, Value>();
 }
 
 Ref<Origin> named(String name) { return make<Origin>(String(), Array<Label>{{std::move(name)}}); }
@@ -49,8 +60,15 @@ Ref<Operator> Builder::operator_named(std::string_view name) const {
   const std::size_t colon = std::min(name.size(), name.find(':'));
   const std::size_t dot = name.substr(0, colon).rfind('.');
   const std::size_t start = dot == std::string_view::npos ? 0 : dot + 1;
-  return context_->make<Operator>(Dialect::get(*context_, start == 0 ? default_domain : name.substr(0, dot)),
-                                  name.substr(start, colon - start), name.substr(std::min(name.size(), colon + 1)));
+  const Ref<Operator> plain =
+      context_->make<Operator>(Dialect::get(*context_, start == 0 ? default_domain : name.substr(0, dot)),
+                               name.substr(start, colon - start), name.substr(std::min(name.size(), colon + 1)));
+  const std::int64_t version = is_pure_call(*plain).has_value() ? 0 : version_in(opsets_, *plain);
+  return version == 0 ? plain : context_->make<Operator>(plain->dialect, plain->name, plain->overload, version);
+}
+
+std::optional<bool> Builder::is_pure_call(const Operator& op) const {
+  return function_is_pure_.empty() ? std::nullopt : function_is_pure_.get(to_string(op));
 }
 
 Ref<Op> Builder::op(std::string_view name, Array<Ref<Term>> inputs, const Map<String, Value>& attributes,
@@ -60,41 +78,44 @@ Ref<Op> Builder::op(std::string_view name, Array<Ref<Term>> inputs, const Map<St
 
 Ref<Op> Builder::operation(const Ref<Operator>& op, Array<Ref<Term>> inputs, const Map<String, Value>& attributes,
                            std::size_t outputs) const {
+  const Schema* schema = schema_of(*op);
+  const std::optional<bool> is_pure = schema ? true : is_pure_call(*op);
+  Map<String, Value> checked = attributes;
   try {
     const String& domain = op->dialect->name;
     const std::optional<std::int64_t> opset = opsets_.get(domain);
     if (!opset) throw Error(fmt::format("add its domain, {}, to the program's opsets first", quote(domain)));
-    const std::optional<bool> is_pure_call =
-        function_is_pure_.empty() ? std::nullopt : function_is_pure_.get(to_string(*op));
-    const Schema* schema = is_pure_call ? nullptr : find_schema(domain, op->name, *opset);
-    if (!schema && !is_pure_call && is_known_opset(domain, *opset))
-      throw Error(fmt::format("opset {} has no such operator", *opset));
+    if (!is_pure && is_known_opset(domain, *opset)) throw Error(fmt::format("opset {} has no such operator", *opset));
     if (schema && schema->trait == Trait::constant) throw Error("make it with Builder::constant");
-
-    Operation operation{schema, op, checked_attributes(schema, attributes), std::move(inputs),
-                        Array<bool>(outputs, true)};
-    operation.complete(!schema && !is_pure_call);
-    if (schema) operation.require_ports();
-    const bool is_pure = is_pure_call.value_or(schema != nullptr) && !operation.may_be_random() && !trains(operation) &&
-                         !has_distinct_body(operation);
-    // With an origin, a distinct operation stands where it is read, and not in the outermost graph.
-    return is_pure ? std::move(operation).make() : std::move(operation).make(DistinctAttr::create(), make<Origin>());
+    for (const auto& [name, value] : schema ? Map<String, Value>() : attributes)
+      checked.set(name, checked_attribute(name, value, AttributeType::undefined));
   } catch (const Error& error) {
     throw Error(fmt::format("cannot build {}: {}", quote(to_string(*op)), error.what()));
   }
+  return cast<Op>(make_node(node_type<Op>(), nullptr, [&](Node& node) {
+    auto& made = static_cast<Op&>(node);
+    made.op = op;
+    made.attributes = std::move(checked);
+    made.inputs = std::move(inputs);
+    made.outputs = Array<bool>(outputs, true);
+    if (is_pure && !schema) drop_omitted_inputs(made, 0);
+    if (is_pure == true && !has_distinct_body(made) && !(schema && needs_identity(made, *schema))) return;
+    made.identity = DistinctAttr::create();
+    // With an origin, a distinct operation stands where it is read, and not in the outermost graph.
+    made.origin = make<Origin>();
+  }));
 }
 
 Pattern Builder::pattern(std::string_view name, const std::vector<Pattern>& inputs, std::size_t outputs) const {
   const Ref<Operator> op = operator_named(name);
   const std::int64_t opset = opsets_.get(op->dialect->name).value_or(0);
-  const Schema* schema = find_schema(op->dialect->name, op->name, opset);
-  if (is_known_opset(op->dialect->name, opset) && !is_ever_defined(op->dialect->name, op->name) &&
-      !function_is_pure_.contains(to_string(*op)))
+  const Schema* schema = schema_of(*op);
+  if (is_known_opset(op->dialect->name, opset) && !is_ever_defined(op->dialect->name, op->name) && !is_pure_call(*op))
     throw Error(fmt::format("no opset has the operator {}", quote(name)));
   const auto replacing_by_op = [&](const Pattern& shape) {
     Pattern::Data data = *shape.get();
-    data.finish = [*this, op, outputs](const Node& filled) {
-      return operation(op, as<Op>(filled)->operands(), {}, outputs);
+    data.finish = [*this, op, outputs](const Node& filled, std::span<const Node* const> matched) {
+      return operation(op, as<Op>(filled)->operands(), attributes_of_namesakes(*op, matched), outputs);
     };
     return Pattern(std::move(data));
   };
@@ -119,6 +140,7 @@ Ref<Constant> Builder::constant(Ref<Attr> tensor, String name) {
 }
 
 Ref<Graph> Builder::graph(Array<Ref<Input>> inputs, Array<Ref<Term>> outputs) {
+  if (std::ranges::count(outputs, nullptr) != 0) throw Error("an output of a graph needs a value");
   Array<Ref<Term>> defaults(inputs.size(), nullptr);
   return make<Graph>(std::move(inputs), std::move(defaults), std::move(outputs));
 }

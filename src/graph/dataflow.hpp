@@ -40,6 +40,11 @@ class Dataflow {
     [[nodiscard]] const Graph& graph() const { return assert(is == Is::graph), static_cast<const Graph&>(*node); }
   };
 
+  Dataflow() = default;
+  /// Here a node may have several vertices, so `find` knows none of them.
+  Dataflow(std::vector<Vertex> vertices, std::vector<Edge> edges)
+      : vertices_(std::move(vertices)), edges_(std::move(edges)) {}
+
   /// Adds a graph, which must outlive this, and all that it holds. Returns its vertex.
   Index add(const Graph& graph);
   /// What is added next shares no vertex with what is there.

@@ -7,18 +7,10 @@
 #include <congru/containers/set.hpp>
 #include <congru/graph/graph.hpp>
 
-#include "graph/schema.hpp"
+#include "graph/operation.hpp"
 
 namespace congru::graph {
 namespace {
-
-bool has_several_outputs(const Ref<Term>& term) { return term.as<Op>() && term.as<Op>()->outputs.size() > 1; }
-
-Ref<Term> as_value(const Ref<Term>& term) { return has_several_outputs(term) ? output(cast<Op>(term), 0) : term; }
-
-void make_values(Array<Ref<Term>>& terms) {
-  if (std::ranges::any_of(terms, has_several_outputs)) terms = transform(terms, as_value);
-}
 
 void require(bool holds, std::string_view otherwise) {
   if (!holds) throw Error(std::string(otherwise));
@@ -40,23 +32,26 @@ void Unbound::check() const { require(!name.empty(), "a graph.Unbound needs a na
 
 void Constant::check() const { require(value != nullptr, "a graph.Constant needs a value"); }
 
-void Operator::check() const { require(dialect != nullptr, "a graph.Operator needs a dialect"); }
+void Operator::canonicalize() {
+  const Schema* found = dialect && overload.empty() ? find_schema(dialect->name, name, version) : nullptr;
+  schema = found ? found->number : 0;
+  if (found) version = found->since;
+}
+
+void Operator::check() const {
+  require(dialect != nullptr, "a graph.Operator needs a dialect");
+  if (schema == 0 && is_known_opset(dialect->name, version))
+    throw Error(fmt::format("opset {} has no operator {}", version, quote(to_string(*this))));
+}
+
+void Operator::rebuilt_from(const Operator& old) {
+  if (dialect && version == old.version && !is_same_operator(*this, old)) version = 0;
+}
 
 bool Op::is(std::string_view name) const {
   const std::string_view domain = op->dialect->name;
   if (domain == default_domain) return op->name == name && op->overload.empty();
   return name.starts_with(domain) && name == to_string(*op);
-}
-
-void Op::canonicalize() {
-  make_values(inputs);
-  if (has_several_outputs(left)) left = as_value(left);
-  if (has_several_outputs(right)) right = as_value(right);
-}
-
-void Op::check() const {
-  require(op != nullptr, "a graph.Op needs an operator");
-  require(left ? right && inputs.empty() : !right, "a graph.Op has either inputs, or both a left and a right");
 }
 
 void Result::check() const {
@@ -70,7 +65,7 @@ void Result::check() const {
   require_output(*op, index);
 }
 
-void Graph::canonicalize() { make_values(outputs); }
+void Graph::canonicalize() { take_first_outputs(outputs); }
 
 void Graph::check() const {
   require(has_no_null(inputs) && has_no_null(unused) && has_no_null(effects) && has_no_null(spare),

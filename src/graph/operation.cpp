@@ -10,162 +10,165 @@
 namespace congru::graph {
 namespace {
 
-/// The elements of a list of any of the usual C++ types.
-std::optional<Array<Value>> list_in(const Value& value) {
-  std::optional<Array<Value>> list;
-  const auto attempt = [&]<class T>(T /*element*/) {
-    if (const auto typed = list ? std::nullopt : value.get<Array<T>>())
-      list = transform(*typed, [](const T& element) { return Value(element); });
-  };
-  if (value.kind() != Value::Kind::container) return list;
-  std::apply([&](auto... elements) { (attempt(elements), ...); },
-             std::tuple<Value, std::int64_t, int, std::size_t, float, double, String, Ref<>>());
-  return list;
+constexpr std::uint64_t every_opset = ~std::uint64_t{0};
+
+bool has_several_outputs(const Ref<Term>& term) { return term.as<Op>() && term.as<Op>()->outputs.size() > 1; }
+
+Ref<Term> as_value(const Ref<Term>& term) { return has_several_outputs(term) ? output(cast<Op>(term), 0) : term; }
+
+void require_count(std::size_t count, std::string_view ports, std::string_view verb, std::size_t least,
+                   std::size_t most) {
+  if (count >= least && count <= most) return;
+  const std::string allowed = most == Schema::many ? fmt::format("at least {}", least)
+                              : least == most      ? std::to_string(least)
+                                                   : fmt::format("{} to {}", least, most);
+  throw Error(fmt::format("it has {} {}, and {} {}", count, ports, verb, allowed));
 }
 
-AttributeType type_of_single(const Value& value, AttributeType wanted) {
-  using enum AttributeType;
-  if (value.is<bool>() || value.is<std::int64_t>()) return wanted == f ? f : i;
-  if (value.is<double>()) return f;
-  if (value.is<String>()) return wanted == tp && value.as<String>().view().starts_with("type ") ? tp : s;
-  const Ref<> node = value.get<Ref<>>().value_or(nullptr);
-  if (node.as<Graph>()) return g;
-  if (node.as<SparseAttr>()) return sparse_tensor;
-  return node.as<OpaqueAttr>() || (node.as<Attr>() && tensor_type(cast<Attr>(node))) ? t : undefined;
+void require_ports(const Op& op, const Schema& schema) {
+  require_count(op.left ? 2 : op.inputs.size(), "inputs", "takes", schema.min_inputs, schema.max_inputs);
+  require_count(op.outputs.size(), "outputs", "gives", schema.min_outputs, schema.max_outputs);
+  for (std::size_t i = 0; i < op.inputs.size(); ++i) {
+    if (!op.inputs[i] && !schema.may_omit_input(i)) throw Error(fmt::format("input {} cannot be omitted", i));
+  }
 }
 
-std::int64_t integer_in(const Value& value) { return value.is<bool>() ? value.as<bool>() : value.as<std::int64_t>(); }
-
-float float_in(const Value& value) {
-  return value.is<double>() ? static_cast<float>(value.as<double>()) : static_cast<float>(integer_in(value));
+void fit_attributes(Op& op, const Schema& schema) {
+  std::size_t required = 0;
+  for (const auto& [name, value] : op.attributes) {
+    const Schema::Attribute* expected = schema.attributes.lookup(name);
+    if (!expected) throw Error(fmt::format("this opset gives it no attribute {}", quote(name)));
+    if (expected->required) ++required;
+    if (Value checked = checked_attribute(name, value, expected->type); checked != value)
+      op.attributes.set(name, std::move(checked));
+  }
+  if (required == schema.required_attributes) return;
+  for (const auto& [name, expected] : schema.attributes) {
+    if (expected.required && !op.attributes.contains(name))
+      throw Error(fmt::format("it needs the attribute {}", quote(name)));
+  }
 }
 
-std::pair<Value, AttributeType> canonical_list(const Array<Value>& list, AttributeType wanted) {
-  using enum AttributeType;
-  constexpr std::pair<AttributeType, AttributeType> plurals[] = {
-      {i, ints},        {f, floats}, {s, strings}, {t, tensors}, {g, graphs}, {sparse_tensor, sparse_tensors},
-      {tp, type_protos}};
-  const auto fits = [&](const auto& types) {
-    return std::ranges::all_of(list, [&](const Value& one) { return type_of_single(one, types.first) == types.first; });
-  };
-  const auto* found = std::ranges::find(plurals, wanted, [](const auto& types) { return types.second; });
-  if (found == std::end(plurals) || !fits(*found)) found = std::ranges::find_if(plurals, fits);
-  if (found == std::end(plurals)) return {list, undefined};
-  if (found->first == i) return {transform(list, integer_in), ints};
-  if (found->first == f) return {transform(list, float_in), floats};
-  if (found->first == s || found->first == tp)
-    return {transform(list, [](const Value& text) { return text.as<String>(); }), found->second};
-  return {list, found->second};
+/// A file holds 32-bit floats, so a wider one would make the model differ from its own file.
+void narrow_floats(Op& op) {
+  for (const auto& [name, value] : op.attributes) {
+    if (!value.is<double>() && !value.is<Array<double>>()) continue;
+    if (Value narrow = canonical_attribute(value, AttributeType::undefined).first; narrow != value)
+      op.attributes.set(name, std::move(narrow));
+  }
 }
 
-std::string count_text(std::size_t least, std::size_t most) {
-  if (most == Schema::many) return fmt::format("at least {}", least);
-  return least == most ? std::to_string(least) : fmt::format("{} to {}", least, most);
+void order_operands(Op& op) {
+  op.inputs = op.operands();
+  op.left = op.right = nullptr;
+}
+
+void follow(Op& op, const Schema& schema) {
+  if (op.left && schema.trait != Trait::commutative) order_operands(op);
+  drop_omitted_inputs(op, schema.min_inputs);
+  fit_attributes(op, schema);
+  require_ports(op, schema);
+  complete(op, schema);
+  if (!op.identity && needs_identity(op, schema)) op.identity = DistinctAttr::create();
+}
+
+std::uint64_t opsets_of(const Ref<Term>& term) {
+  const Op* op = term.as<Result>() ? term.as<Result>()->op.get() : term.as<Op>();
+  return op ? op->fitting_opsets : every_opset;
+}
+
+std::uint64_t opsets_of(const Array<Ref<Term>>& terms) {
+  std::uint64_t opsets = every_opset;
+  for (const Ref<Term>& term : terms) opsets &= opsets_of(term);
+  return opsets;
+}
+
+/// The bits are for `ai.onnx` alone, so a program has to look at each operator of another standard domain.
+std::uint64_t opsets_of(const Operator& op) {
+  const Schema* schema = schema_of(op);
+  if (op.dialect->name == default_domain) return schema ? schema->opsets : 0;
+  return is_known_opset(op.dialect->name, 1) ? 0 : every_opset;
 }
 
 }  // namespace
 
-void Operation::require_ports() const {
-  if (inputs.size() < schema->min_inputs || inputs.size() > schema->max_inputs)
-    throw Error(fmt::format("it has {} inputs, and takes {}", inputs.size(),
-                            count_text(schema->min_inputs, schema->max_inputs)));
-  if (outputs.size() < schema->min_outputs || outputs.size() > schema->max_outputs)
-    throw Error(fmt::format("it has {} outputs, and gives {}", outputs.size(),
-                            count_text(schema->min_outputs, schema->max_outputs)));
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!inputs[i] && !schema->may_omit_input(i)) throw Error(fmt::format("input {} cannot be omitted", i));
-  }
+bool is_same_operator(const Operator& a, const Operator& b) {
+  return a.name == b.name && a.overload == b.overload && a.dialect->name == b.dialect->name;
 }
 
-Map<String, Value> checked_attributes(const Schema* schema, const Map<String, Value>& given) {
-  Map<String, Value> attributes;
-  for (const auto& [name, value] : given) {
-    const Schema::Attribute* expected = schema ? schema->attributes.lookup(name) : nullptr;
-    if (schema && !expected) throw Error(fmt::format("this opset gives it no attribute {}", quote(name)));
-    auto [canonical, type] = canonical_attribute(value, expected ? expected->type : AttributeType::undefined);
-    if (type == AttributeType::undefined || (expected && type != expected->type))
-      throw Error(fmt::format("its attribute {} cannot be {}", quote(name), congru::to_string(value, 60)));
-    attributes.set(name, std::move(canonical));
-  }
-  if (!schema) return attributes;
-  for (const auto& [name, expected] : schema->attributes) {
-    if (expected.required && !given.contains(name)) throw Error(fmt::format("it needs the attribute {}", quote(name)));
-  }
-  return attributes;
+std::int64_t version_in(const Map<String, std::int64_t>& opsets, const Operator& op) {
+  const String& domain = op.dialect->name;
+  const std::int64_t opset = opsets.get(domain).value_or(0);
+  if (!op.overload.empty() || !is_known_opset(domain, 1)) return 0;
+  if (!is_known_opset(domain, opset)) return opset;
+  const Schema* schema = find_schema(domain, op.name, opset);
+  return schema ? schema->since : 0;
 }
 
-void Operation::complete(bool keeps_omitted) {
-  if (schema) attributes = merge(schema->defaults, attributes);
-  while (!keeps_omitted && inputs.size() > (schema ? schema->min_inputs : 0) && !inputs.back()) inputs.pop_back();
+void take_first_outputs(Array<Ref<Term>>& terms) {
+  if (std::ranges::any_of(terms, has_several_outputs)) terms = transform(terms, as_value);
 }
 
-bool Operation::may_be_random() const {
-  if (!schema || schema->trait != Trait::dropout) return schema && schema->trait == Trait::random;
+void complete(Op& op, const Schema& schema) {
+  const auto is_given = [&](const auto& entry) { return op.attributes.contains(entry.first); };
+  if (!std::ranges::all_of(schema.defaults, is_given)) op.attributes = merge(schema.defaults, op.attributes);
+  if (schema.trait != Trait::commutative || op.left) return;
+  op.left = op.inputs[0];
+  op.right = op.inputs[1];
+  op.inputs = {};
+}
+
+void drop_omitted_inputs(Op& op, std::size_t least) {
+  while (op.inputs.size() > least && !op.inputs.back()) op.inputs.pop_back();
+}
+
+bool may_be_random(const Op& op, const Schema& schema) {
+  if (schema.trait != Trait::dropout) return schema.trait == Trait::random;
   // A Dropout is the identity only where the model says so. From opset 7 to 11 the runtime decides.
-  if (const Value* is_test = attributes.lookup("is_test")) return *is_test != Value(1);
-  if (schema->max_inputs < 3) return true;
-  if (inputs.size() < 3 || !inputs[2]) return false;
-  const auto* constant = inputs[2].as<Constant>();
+  if (const Value* is_test = op.attributes.lookup("is_test")) return *is_test != Value(1);
+  if (schema.max_inputs < 3) return true;
+  if (op.inputs.size() < 3 || !op.inputs[2]) return false;
+  const auto* constant = op.inputs[2].as<Constant>();
   const auto* mode = constant && !constant->identity ? constant->value.as<DenseAttr>() : nullptr;
   return !mode || mode->type.dtype != DType::boolean || mode->size() != 1 || mode->at<bool>(0);
 }
 
-Ref<Op> Operation::make(Ref<DistinctAttr> identity, Ref<Origin> origin) && {
-  Ref<Term> left;
-  Ref<Term> right;
-  if (schema && schema->trait == Trait::commutative) {
-    left = inputs[0];
-    right = inputs[1];
-    inputs.clear();
-  }
-  return congru::make<Op>(std::move(op), std::move(attributes), std::move(inputs), std::move(left), std::move(right),
-                          std::move(outputs), std::move(identity), std::move(origin));
+bool needs_identity(const Op& op, const Schema& schema) {
+  if (op.op->name != "BatchNormalization") return may_be_random(op, schema);
+  return op.outputs.size() > 1 || op.attributes.get("training_mode").value_or(0) != Value(0);
 }
 
-std::pair<Value, AttributeType> canonical_attribute(const Value& value, AttributeType wanted) {
-  using enum AttributeType;
-  if (value.kind() == Value::Kind::container) {
-    if (wanted != floats && value.is<Array<std::int64_t>>()) return {value, ints};
-    if (value.is<Array<float>>()) return {value, floats};
-    const std::optional<Array<Value>> list = list_in(value);
-    return list ? canonical_list(*list, wanted) : std::pair(value, undefined);
-  }
-  if (const Ref<AttributeRef> reference = value.get<Ref<AttributeRef>>().value_or(nullptr))
-    return {value, static_cast<AttributeType>(reference->type)};
-  const AttributeType type = type_of_single(value, wanted);
-  if (type == i) return {integer_in(value), i};
-  // A cast would quieten a signalling NaN.
-  const bool is_nan = value.is<double>() && std::isnan(value.as<double>());
-  return {type == f && !is_nan ? Value(float_in(value)) : value, type};
+Value checked_attribute(std::string_view name, const Value& value, AttributeType wanted) {
+  auto [canonical, type] = canonical_attribute(value, wanted);
+  if (type == AttributeType::undefined || (wanted != AttributeType::undefined && type != wanted))
+    throw Error(fmt::format("its attribute {} cannot be {}", quote(name), congru::to_string(value, 60)));
+  return std::move(canonical);
 }
 
-Array<Ref<>> parts_of_attribute(const Value& value) {
-  if (value.kind() == Value::Kind::object) {
-    const auto node = value.as<Ref<>>();
-    return node.as<AttributeRef>() ? Array<Ref<>>() : Array<Ref<>>{node};
-  }
-  if (value.kind() != Value::Kind::container) return {};
-  if (auto nodes = value.get<Array<Ref<>>>()) return *std::move(nodes);
-  Array<Value> list = value.get<Array<Value>>().value_or(Array<Value>());
-  // One with stray fields is read as its value, its parts, and then what strayed.
-  if (list.size() >= 3 && list[1].is<Array<Value>>()) list = list[1].as<Array<Value>>();
-  Array<Ref<>> parts;
-  for (const Value& element : list) {
-    if (element.kind() == Value::Kind::object) parts.push_back(element.as<Ref<>>());
-  }
-  return parts;
+std::uint64_t fitting_opsets(const Graph& graph) {
+  return opsets_of(graph.outputs) & opsets_of(graph.unused) & opsets_of(graph.effects) & opsets_of(graph.spare);
 }
 
-void each_subgraph(const Op& op, FunctionRef<void(const String&, const Graph&)> f) {
-  if (op.attributes.empty()) return;
-  std::vector<std::pair<String, Ref<Graph>>> subgraphs;
-  for (const auto& [name, value] : op.attributes) {
-    for (const Ref<>& part : parts_of_attribute(value)) {
-      if (part.as<Graph>()) subgraphs.emplace_back(name, cast<Graph>(part));
+void Op::canonicalize() {
+  if (!op) throw Error("a graph.Op needs an operator");
+  if (left ? !right || !inputs.empty() : right != nullptr)
+    throw Error("a graph.Op has either inputs, or both a left and a right");
+  take_first_outputs(inputs);
+  if (has_several_outputs(left)) left = as_value(left);
+  if (has_several_outputs(right)) right = as_value(right);
+  try {
+    if (const Schema* schema = schema_of(*op)) {
+      follow(*this, *schema);
+    } else {
+      narrow_floats(*this);
+      if (left && !may_commute(op->dialect->name, op->name)) order_operands(*this);
     }
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot build {}: {}", quote(to_string(*op)), error.what()));
   }
-  std::ranges::stable_sort(subgraphs, {}, &std::pair<String, Ref<Graph>>::first);
-  for (const auto& [name, graph] : subgraphs) f(name, *graph);
+  fitting_opsets = opsets_of(*op) & opsets_of(inputs) & opsets_of(left) & opsets_of(right);
+  each_subgraph(*this,
+                [&](const String& /*name*/, const Graph& body) { fitting_opsets &= graph::fitting_opsets(body); });
 }
 
 }  // namespace congru::graph

@@ -1,40 +1,39 @@
-// The canonical form of an operation, which readers and the Builder share.
+// The rules that an operation holds. `Op::canonicalize` applies them; these are the parts that others need too.
 #pragma once
 
-#include <congru/graph/graph.hpp>
-
-#include "graph/schema.hpp"
+#include "graph/attribute.hpp"
 
 namespace congru::graph {
 
-/// An operation as a file or a user gives it.
-struct Operation {
-  /// Fills in defaults, and drops the omitted inputs at the end that `keeps_omitted` does not ask for.
-  void complete(bool keeps_omitted = false);
-  /// Throws unless its schema, which it must have, allows these inputs and outputs.
-  void require_ports() const;
-  /// Whether two runs may differ. Call it after `complete`.
-  [[nodiscard]] bool may_be_random() const;
-  [[nodiscard]] Ref<Op> make(Ref<DistinctAttr> identity = {}, Ref<Origin> origin = {}) &&;
+/// Null unless it is a standard operator with a version that the table has.
+inline const Schema* schema_of(const Operator& op) { return schema_by_number(op.schema); }
 
-  const Schema* schema;  ///< Null unless it is a standard operator, and fits its schema.
-  Ref<Operator> op;
-  Map<String, Value> attributes;
-  Array<Ref<Term>> inputs;
-  Array<bool> outputs;
-};
+/// Whether they have one name, whatever their versions.
+bool is_same_operator(const Operator& a, const Operator& b);
 
-/// An attribute's value as the reader would give it, and its type. `wanted`, unless it is undefined, settles what an
-/// integer or an empty list is. The type is undefined if no attribute can hold the value.
-std::pair<Value, AttributeType> canonical_attribute(const Value& value, AttributeType wanted);
+/// The version that an operator has in a program with those opsets. Zero for one that is not standard.
+std::int64_t version_in(const Map<String, std::int64_t>& opsets, const Operator& op);
 
-/// As the reader would give them. Throws unless the schema, which may be null, allows them.
-Map<String, Value> checked_attributes(const Schema* schema, const Map<String, Value>& given);
+/// Where an operation with several outputs stands for a value, puts its first `Result` there.
+void take_first_outputs(Array<Ref<Term>>& terms);
 
-/// The tensors and graphs in an attribute, in the order in which it was read.
-Array<Ref<>> parts_of_attribute(const Value& value);
+/// Fills in the default attributes, and moves operands that commute into `left` and `right`.
+void complete(Op& op, const Schema& schema);
 
-/// Calls `f(name, graph)` with an operation's subgraphs, in the order of their attributes' names.
-void each_subgraph(const Op& op, FunctionRef<void(const String&, const Graph&)> f);
+/// Drops the omitted inputs at the end, but keeps that many.
+void drop_omitted_inputs(Op& op, std::size_t least);
+
+/// Whether two runs of the operation may differ.
+bool may_be_random(const Op& op, const Schema& schema);
+
+/// Whether the operation is random, or writes into its operands.
+bool needs_identity(const Op& op, const Schema& schema);
+
+/// Gives an attribute the value that the reader would. It is an error if the attribute cannot have that type, which
+/// may be undefined.
+Value checked_attribute(std::string_view name, const Value& value, AttributeType wanted);
+
+/// What `Op::fitting_opsets` says, of all that a graph holds.
+std::uint64_t fitting_opsets(const Graph& graph);
 
 }  // namespace congru::graph

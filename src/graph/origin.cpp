@@ -1,8 +1,9 @@
 // Origins, and when the types in them go stale.
 //
 // There is no shape inference here, so a rebuilt operation keeps its file's types only if that is plainly right: it has
-// its operator and attributes, and each operand either vouches for its own types, or was replaced by a value of the
-// same known type that is too large to be a shape. Otherwise it drops them and stops vouching, and so do its readers.
+// its operator and attributes, and each operand either vouches for its own types, is the same value as before, or was
+// replaced by a value of the same known type that is too large to be a shape. Otherwise it drops them and stops
+// vouching, and so do its readers.
 #include <algorithm>
 #include <congru/core/text.hpp>
 #include <congru/graph/graph.hpp>
@@ -28,19 +29,44 @@ bool may_decide_shape(const Type& type) {
   return !fixed || kind_of(fixed->dtype) != DTypeKind::floating || fixed->element_count() <= highest_rank;
 }
 
+/// Whether an edit kept an origin that vouches for types, or put an equal one in its place, as interning does. Any
+/// other that the edit gave is the editor's word.
+bool still_vouches(const Origin* now, const Origin* old) {
+  return now && old && now->vouches_for_types && (now == old || structural_equal(ref_to(*now), ref_to(*old)));
+}
+
+/// Whether `now` is `old`, or what an edit has made of it without changing its types.
+bool succeeds(const Ref<Term>& now, const Ref<Term>& old) {
+  if (now == old || now.as<Input>()) return now == old;
+  if (now.as<Constant>()) return structural_equal(now, old);
+  const Origin* origin = origin_of(*now);
+  return still_vouches(origin, origin_of(*old)) && index_of(*now) == index_of(*old) &&
+         (origin == origin_of(*old) || structural_hash(now) == structural_hash(old));
+}
+
+/// What an Identity passes on, through a few of them.
+Ref<Term> without_copies(Ref<Term> value) {
+  constexpr int most_passed = 8;
+  for (int passed = 0; passed < most_passed; ++passed) {
+    const auto* op = value.as<Op>();
+    if (!op || !op->is("Identity") || op->inputs.size() != 1 || !op->inputs[0]) break;
+    value = op->inputs[0];
+  }
+  return value;
+}
+
 bool keeps_readers_types(const Ref<Term>& now, const Ref<Term>& old) {
-  if (now == old || !now || !old) return now == old;
-  const Origin* origin = now.as<Input>() ? nullptr : origin_of(*now);
-  if (origin && origin == origin_of(*old) && origin->vouches_for_types && index_of(*now) == index_of(*old)) return true;
+  if (!now || !old) return now == old;
+  if (succeeds(now, old) || succeeds(without_copies(now), without_copies(old))) return true;
   const Ref<Type> type = value_type(*now);
   return type && !may_decide_shape(*type) && structural_equal(type, value_type(*old));
 }
 
 bool is_same_attribute(const Value& now, const Value& old) {
-  if (now == old) return true;
-  const Ref<Graph> body = now.get<Ref<Graph>>().value_or(nullptr);
-  const Ref<Graph> old_body = old.get<Ref<Graph>>().value_or(nullptr);
-  return body && old_body && body->origin && body->origin == old_body->origin && body->origin->vouches_for_types;
+  const auto* body = node_in<Graph>(now);
+  const auto* old_body = node_in<Graph>(old);
+  if (now == old || !body || !old_body) return now == old || structural_equal(now, old);
+  return still_vouches(body->origin.get(), old_body->origin.get());
 }
 
 bool has_same_attributes(const Op& now, const Op& old) {
@@ -50,11 +76,6 @@ bool has_same_attributes(const Op& now, const Op& old) {
   };
   return now.attributes.same_storage(old.attributes) ||
          (now.attributes.size() == old.attributes.size() && std::ranges::all_of(now.attributes, is_kept));
-}
-
-/// Whether an edit kept an origin that vouches for types. One that the edit gave is the editor's word.
-bool is_in_question(const Ref<Origin>& now, const Ref<Origin>& old) {
-  return now && now == old && now->vouches_for_types;
 }
 
 Array<Label> with_type(const Array<Label>& labels, const Ref<Type>& type) {
@@ -69,18 +90,18 @@ Array<Label> with_type(const Array<Label>& labels, const Ref<Type>& type) {
 std::string Origin::congru_text() const { return quote(outputs.empty() ? name : outputs[0].name); }
 
 void Constant::rebuilt_from(const Constant& old) {
-  if (value == old.value || !is_in_question(origin, old.origin)) return;
+  if (!still_vouches(origin.get(), old.origin.get()) || structural_equal(value, old.value)) return;
   origin = modified(*origin, [&](Origin& copy) { copy.outputs = with_type(copy.outputs, value_type(*this)); });
 }
 
 void Op::rebuilt_from(const Op& old) {
-  // A file holds 32-bit floats, so a wider one would make the model differ from its own file.
-  for (const auto& [name, value] : attributes.same_storage(old.attributes) ? Map<String, Value>() : attributes) {
-    if (value.is<double>() || value.is<Array<double>>())
-      attributes.set(name, canonical_attribute(value, AttributeType::undefined).first);
-  }
-  if (is_in_question(origin, old.origin) &&
-      !(op == old.op && outputs == old.outputs && has_same_attributes(*this, old) &&
+  if (!op) return;
+  const bool has_same_operator = op == old.op || is_same_operator(*op, *old.op);
+  // Nothing says that an unknown operator gives the same result twice.
+  if (!has_same_operator && !identity && !is_ever_defined(op->dialect->name, op->name))
+    identity = DistinctAttr::create();
+  if (still_vouches(origin.get(), old.origin.get()) &&
+      !(has_same_operator && outputs == old.outputs && has_same_attributes(*this, old) &&
         keeps_readers_types(left, old.left) && keeps_readers_types(right, old.right) &&
         std::ranges::equal(inputs, old.inputs, keeps_readers_types))) {
     origin = modified(*origin, [](Origin& copy) {
@@ -91,7 +112,8 @@ void Op::rebuilt_from(const Op& old) {
 }
 
 void Graph::rebuilt_from(const Graph& old) {
-  if (is_in_question(origin, old.origin) && !std::ranges::equal(outputs, old.outputs, keeps_readers_types))
+  if (!still_vouches(origin.get(), old.origin.get())) return;
+  if (!std::ranges::equal(outputs, old.outputs, keeps_readers_types))
     origin = modified(*origin, [](Origin& copy) { copy.vouches_for_types = false; });
 }
 

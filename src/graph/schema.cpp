@@ -14,6 +14,7 @@ struct Row {
   std::string_view domain;
   std::string_view name;
   std::int64_t since;
+  int meaning;
   Trait trait;
   std::size_t min_inputs, max_inputs, min_outputs, max_outputs;
   std::uint32_t optional_inputs;
@@ -70,9 +71,31 @@ Value parse_default(AttributeType type, std::string_view text) {
   }
 }
 
+/// Zero for a domain that the table lacks.
+std::int64_t newest_opset(std::string_view domain) {
+  const auto* newest = std::ranges::find(newest_opsets, domain, [](const auto& entry) { return entry.first; });
+  return newest == std::end(newest_opsets) ? 0 : newest->second;
+}
+
+std::uint64_t opsets_of(const Row& row) {
+  static_assert(std::ranges::all_of(newest_opsets, [](const auto& entry) { return entry.second < 63; }));
+  const Row* next = &row + 1;
+  const bool is_last = next == std::end(rows) || next->domain != row.domain || next->name != row.name;
+  const std::int64_t end = is_last ? newest_opset(row.domain) + 1 : next->since;
+  return (std::uint64_t{1} << end) - (std::uint64_t{1} << row.since);
+}
+
 Schema schema_in(const Row& row) {
-  Schema schema{row.trait, row.min_inputs, row.max_inputs, row.min_outputs, row.max_outputs, row.optional_inputs, {},
-                {}};
+  Schema schema{.since = row.since,
+                .opsets = opsets_of(row),
+                .meaning = row.meaning,
+                .number = static_cast<std::uint32_t>(&row - rows + 1),
+                .trait = row.trait,
+                .min_inputs = row.min_inputs,
+                .max_inputs = row.max_inputs,
+                .min_outputs = row.min_outputs,
+                .max_outputs = row.max_outputs,
+                .optional_inputs = row.optional_inputs};
   for (std::string_view rest = row.attributes; !rest.empty();) {
     std::string_view entry = take_until(rest, ' ');
     const String attribute = take_until(entry, ':');
@@ -88,23 +111,16 @@ Schema schema_in(const Row& row) {
 
 }  // namespace
 
-bool is_known_opset(std::string_view domain, std::int64_t opset) {
-  const auto* newest = std::ranges::find(newest_opsets, domain, [](const auto& entry) { return entry.first; });
-  return newest != std::end(newest_opsets) && opset >= 1 && opset <= newest->second;
-}
+bool is_known_opset(std::string_view domain, std::int64_t opset) { return opset >= 1 && opset <= newest_opset(domain); }
 
 bool is_ever_defined(std::string_view domain, std::string_view name) {
   return std::ranges::binary_search(rows, std::pair(domain, name), {},
                                     [](const Row& r) { return std::pair(r.domain, r.name); });
 }
 
-bool is_redefined(std::string_view name, std::int64_t opset, std::int64_t other) {
-  // The steps at which ONNX's version converter rewrites a node that would fit both schemas.
-  static constexpr std::pair<std::string_view, std::int64_t> steps[] = {
-      {"Scan", 9},      {"Resize", 11}, {"Resize", 13}, {"Softmax", 13},    {"LogSoftmax", 13},        {"Hardmax", 13},
-      {"RoiAlign", 16}, {"Split", 18},  {"DFT", 20},    {"GridSample", 20}, {"GroupNormalization", 21}};
-  return std::ranges::any_of(
-      steps, [&](const auto& step) { return step.first == name && (opset < step.second) != (other < step.second); });
+bool may_commute(std::string_view domain, std::string_view name) {
+  const Schema* newest = find_schema(domain, name, newest_opset(domain));
+  return newest && newest->trait == commutative;
 }
 
 const Schema* find_schema(std::string_view domain, std::string_view name, std::int64_t opset) {
@@ -113,9 +129,14 @@ const Schema* find_schema(std::string_view domain, std::string_view name, std::i
   if (!is_known_opset(domain, opset) || row == std::begin(rows)) return nullptr;
   --row;
   if (row->domain != domain || row->name != name || row->trait == removed) return nullptr;
+  return schema_by_number(static_cast<std::uint32_t>(row - rows + 1));
+}
+
+const Schema* schema_by_number(std::uint32_t number) {
+  if (number == 0) return nullptr;
   static std::pair<std::once_flag, const Schema*> parsed[std::size(rows)];
-  auto& [once, schema] = parsed[row - rows];
-  std::call_once(once, [&, &schema = schema] { schema = new Schema(schema_in(*row)); });
+  auto& [once, schema] = parsed[number - 1];
+  std::call_once(once, [&, &schema = schema] { schema = new Schema(schema_in(rows[number - 1])); });
   return schema;
 }
 

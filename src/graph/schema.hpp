@@ -53,11 +53,15 @@ struct Schema {
     return position < 32 && (optional_inputs >> position & 1U) != 0;
   }
 
+  std::int64_t since;    ///< The first opset that says this.
+  std::uint64_t opsets;  ///< A bit for each one that does.
+  int meaning;           ///< It rises where the same inputs and attributes came to mean something else.
+  std::uint32_t number;  ///< For `schema_by_number`. It is never zero.
   Trait trait;
   std::size_t min_inputs, max_inputs, min_outputs, max_outputs;
   std::uint32_t optional_inputs;
-  Map<String, Attribute> attributes;
-  Map<String, Value> defaults;
+  Map<String, Attribute> attributes = {};
+  Map<String, Value> defaults = {};
   std::size_t required_attributes = 0;
 };
 
@@ -76,10 +80,12 @@ bool is_known_opset(std::string_view domain, std::int64_t opset);
 
 bool is_ever_defined(std::string_view domain, std::string_view name);
 
-/// Whether the same attributes and inputs of a standard operator may mean something else in the other opset.
-bool is_redefined(std::string_view name, std::int64_t opset, std::int64_t other);
+/// Whether its two operands commute in the newest opset.
+bool may_commute(std::string_view domain, std::string_view name);
 
 /// Null for an unknown opset or operator. It lasts as long as the process.
 const Schema* find_schema(std::string_view domain, std::string_view name, std::int64_t opset);
+/// Null for zero.
+const Schema* schema_by_number(std::uint32_t number);
 
 }  // namespace congru::graph

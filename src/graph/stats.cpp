@@ -66,7 +66,7 @@ Stats stats(const Model& given) {
   const Model model = described(given);
   Stats result;
   result.file_bytes = model.file_bytes;
-  result.repeated_nodes = model.repeated_nodes ? *model.repeated_nodes : count_repeats(*model.program);
+  result.repeated_nodes = model.repeated_nodes;
   result.unused = model.unused;
   result.unnamed_bytes = model.unnamed_bytes;
   if (model.program) add_interface(result, *model.program);

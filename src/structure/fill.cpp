@@ -76,7 +76,12 @@ Ref<> Match::fill(const Pattern& shape) const {
   if (shape->is == Is::node) {
     Ref<> filled = make_node(*shape->node_type, nullptr,
                              [&](Node& node) { detail::fill_record(*this, shape, shape->node_type->fields, &node); });
-    return shape->finish ? shape->finish(*filled) : std::move(filled);
+    if (!shape->finish) return filled;
+    std::vector<const Node*> matched;
+    for (const detail::Capture& capture : captured.captures) {
+      if (capture.hole == &detail::Captured::for_finish) matched.push_back(static_cast<const Node*>(capture.data));
+    }
+    return shape->finish(*filled, matched);
   }
   if (shape->is == Is::both) return fill(shape->parts[0]);
   if (shape->is == Is::hole && !shape->type) return ref_to(detail::view_as<Node>(captured.of(shape).data));

@@ -36,6 +36,9 @@ def rename(proto, _random=None):
     if proto.training_info or any(node.op_type == "Gradient" for node in nodes(proto)):
         return
     public = {"", *(port.name for port in [*proto.graph.input, *proto.graph.output])}
+    # An unknown operator may know the inputs and outputs of its subgraphs by name.
+    foreign = [attribute.g for node in nodes(proto) if node.domain for attribute in node.attribute]
+    public |= {port.name for graph in foreign for port in [*graph.input, *graph.output]}
     own = {name for graph in proper_graphs(proto) for name in declared(graph) + [port.name for port in graph.input]}
     names = {name: f"v{index}" for index, name in enumerate(sorted(own - public, reverse=True))}
     names = {old: new + "'" * (new in public) for old, new in names.items()}

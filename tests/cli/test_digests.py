@@ -224,3 +224,63 @@ def test_what_does_not_count_is_mentioned():
     assert report("diff", "a.onnx", "b.onnx")["uncounted"] == ["value_info", "licence"]
     assert "different, but not counted: value_info, licence" in run("diff", "a.onnx", "b.onnx").stdout
     assert report("diff", "a.onnx", save(plain))["uncounted"] == []
+
+
+def test_a_fresh_list_does_not_pass_by_an_older_digest():
+    text = "g (float[4] x, bool c) => (float[4] y) {%s y=If(c)<then_branch=t()=>(float[4] a){%s a=Neg(e)}, else_branch=u()=>(float[4] b){b=Abs(x)}>}"
+    listed = run("hash", save(model(text % ("", "e=Exp(x)")))).stdout
+    save(model(text % ("e=Exp(x)", "")))
+    assert "hash --upgrade" in run("hash", "--check", "-", input=listed, expect=1).stdout
+
+
+def test_a_type_differs_from_any_text():
+    found = set()
+    for value in (onnx.helper.make_tensor_type_proto(1, [1]), "type f32[1]", "f32[1]"):
+        for given in (value, [value]):
+            proto = model(IO + "{y=l.Unknown(x)}")
+            proto.graph.node[0].attribute.append(onnx.helper.make_attribute("a", given))
+            found.add(digest(save(proto)))
+    assert len(found) == 6
+
+
+def constant(name, value):
+    return f"{name}=Constant<value=float{{{value}}}>()"
+
+
+@pytest.mark.parametrize(
+    ("twice", "meant"),
+    [
+        (
+            f"{IO} {{{constant('c', 3)} y=Mul(x,c) {constant('c', 2)}}}",
+            f"{IO} <float d={{3}}, float c={{2}}> {{y=Mul(x,c)}}",
+        ),
+        (
+            f"{IO} <float c={{3}}> {{y=Mul(x,c) {constant('c', 2)}}}",
+            f"{IO} <float d={{3}}, float c={{2}}> {{y=Mul(x,c)}}",
+        ),
+        (
+            "g (float[4] x, float c) => (float[4] y) <float c={3}, float c={2}> {y=Mul(x,c)}",
+            "g (float[4] x, float c) => (float[4] y) <float d={3}, float c={2}> {y=Mul(x,c)}",
+        ),
+        (
+            f"g (float[4] x, float c) => (float[4] y) {{{constant('c', 2)} y=Mul(x,c)}}",
+            "g (float[4] x, float c) => (float[4] y) <float c={2}> {y=Mul(x,c)}",
+        ),
+    ],
+)
+def test_of_constants_with_one_name_the_last_counts(twice, meant):
+    first, second = save(model(twice), "a.onnx"), save(model(meant), "b.onnx")
+    assert outputs(first) == outputs(second) is not None and digest(first) == digest(second)
+
+
+def test_the_port_names_of_an_unknown_operators_subgraph_count():
+    text = IO + "{y=%s<body=b(float[4] %s)=>(float[4] %s){%s=Neg(%s) %s=Abs(%s)}>(x)}"
+
+    def named(op, source, middle, result):
+        return digest(save(model(text % (op, source, result, middle, source, result, middle))))
+
+    assert named("l.Search", "a", "m", "r") == named("l.Search", "a", "n", "r")
+    assert (
+        len({named("l.Search", "a", "m", "r"), named("l.Search", "b", "m", "r"), named("l.Search", "a", "m", "s")}) == 3
+    )
+    assert named("SequenceMap", "a", "m", "r") == named("SequenceMap", "b", "n", "s")

@@ -39,6 +39,7 @@ TEST_F(GraphIr, NodesCheckThemselves) {
   EXPECT_ERROR(make<Constant>(), "needs a value");
   EXPECT_ERROR(make<Op>(), "needs an operator");
   EXPECT_ERROR(modified(*relu, [&](Op& op) { op.left = x; }), "either inputs");
+  EXPECT_ERROR(Builder::graph({}, {nullptr}), "needs a value");
   EXPECT_ERROR(Builder::graph({x, x}, {}), "an input twice");
   EXPECT_ERROR(make<Graph>(Array<Ref<Input>>{x}, Array<T>{relu}), "must be a graph.Constant");
   EXPECT_ERROR(modified(*model(relu).program, [](Program& program) { program.outputs = {}; }), "for each output");

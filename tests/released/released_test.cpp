@@ -12,8 +12,10 @@ class Released : public testing::TestWithParam<const char*> {
   const std::filesystem::path folder = std::filesystem::path(CONGRU_RELEASED) / GetParam();
 };
 
-Ref<graph::Op> no_identity(const graph::Op& op) {
-  return modified(op, [](graph::Op& copy) { copy.identity = nullptr; });
+/// Loading makes new identities, so all get this one.
+Ref<DistinctAttr> one_identity(const DistinctAttr& /*identity*/) {
+  static const Ref<DistinctAttr> shared = DistinctAttr::create();
+  return shared;
 }
 
 TEST_P(Released, SavedIrLoadsWithItsFingerprintAndIgnoredFields) {
@@ -25,7 +27,7 @@ TEST_P(Released, SavedIrLoadsWithItsFingerprintAndIgnoredFields) {
     EXPECT_EQ(fingerprint(unchecked.at(name)).hex(), digest) << name;
     // A graph has origins only since 0.2.
     if (name == "graph.ir" && folder.filename() == "0.1") {
-      EXPECT_TRUE(structural_equal(rewrite(loaded, no_identity), rewrite(unchecked.at(name), no_identity)));
+      EXPECT_TRUE(structural_equal(rewrite(loaded, one_identity), rewrite(unchecked.at(name), one_identity)));
     } else {
       EXPECT_EQ(to_string(loaded), to_string(unchecked.at(name)));
     }

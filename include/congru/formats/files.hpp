@@ -52,6 +52,7 @@ struct Checksum {
   std::string digest;  ///< 64 lower-case digits.
   std::string path;
   std::optional<graph::HashForm> form = {};  ///< Set if the line has a tag that says it.
+  std::size_t start = 0, offset = 0;         ///< Of its line and of its digest, in the text that it was parsed from.
 
   /// `DIGEST  PATH`, as `sha256sum` writes it: if the path has a backslash or a line end, those are escaped, and the
   /// line starts with a backslash. With a form it is `CONGRU (PATH) = DIGEST`, or `CONGRU-STRUCTURE` or
@@ -61,13 +62,23 @@ struct Checksum {
 
 enum class Verdict : std::uint8_t {
   same,
-  same_by_old_digest,  ///< The listed digest is the one that 0.1 gave this file, and it has another now.
+  same_by_old_digest,  ///< The listed digest is one that an earlier release gave this file, and maybe others too.
   different,
 };
 
 /// Whether a file has the listed digest. One that cannot be read is an error.
 [[nodiscard]] Verdict verify(const Checksum& listed, graph::HashForm form = graph::HashForm::full,
                              const Progress& progress = {});
+
+struct Verification {
+  Verdict verdict = Verdict::different;
+  std::string digest = {};   ///< Today's. Empty for a file that only an earlier release could read.
+  std::string refusal = {};  ///< Why it cannot be read today.
+};
+
+/// The same, with the digest that the line would have now.
+[[nodiscard]] Verification verify_any_version(const Checksum& listed, graph::HashForm form = graph::HashForm::full,
+                                              const Progress& progress = {});
 
 /// For a line that failed: what its digest is instead, such as `the --structure digest`. Empty if it is of no form.
 [[nodiscard]] std::string explain_mismatch(const Checksum& listed, graph::HashForm form = graph::HashForm::full);

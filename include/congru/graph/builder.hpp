@@ -22,7 +22,7 @@ class Builder {
                            std::size_t outputs = 1) const;
 
   /// Matches such an operation, with any attributes. Among the inputs may be a `Rest`. As a replacement, it makes what
-  /// `op` does.
+  /// `op` does, with the attributes of the matched operation that has the same operator, if there is one.
   [[nodiscard]] Pattern pattern(std::string_view name, const std::vector<Pattern>& inputs,
                                 std::size_t outputs = 1) const;
 
@@ -41,6 +41,8 @@ class Builder {
 
  private:
   [[nodiscard]] Ref<Operator> operator_named(std::string_view name) const;
+  /// Null unless the operator is one of the program's functions.
+  [[nodiscard]] std::optional<bool> is_pure_call(const Operator& op) const;
   /// It does not use the Context.
   [[nodiscard]] Ref<Op> operation(const Ref<Operator>& op, Array<Ref<Term>> inputs,
                                   const Map<String, Value>& attributes, std::size_t outputs) const;

@@ -37,12 +37,23 @@ struct Operator : Node {
   Ref<Dialect> dialect;
   String name;
   String overload;
-  CONGRU_NODE("graph.Operator", dialect, name, overload);
+  /// For a standard operator, the first opset that defines it as it is meant here. Any later one that does is taken for
+  /// that. With zero, it gets the version of the program that it joins, if it is known there.
+  std::int64_t version = 0;
+  std::uint32_t schema = 0;  ///< Its place in the library's table.
+  CONGRU_NODE("graph.Operator", dialect, name, overload, implied(version), derived(schema));
 
+  void canonicalize();
   void check() const;
+  /// An operator that is renamed forgets its version.
+  void rebuilt_from(const Operator& old);
 };
 
 /// An operation. With one output, it is that value too. With several, each is a `Result`.
+///
+/// However it is made, it follows its operator's version: it gets the default attributes, its operands commute exactly
+/// if they may, and it has an identity if it is random. Attributes, inputs or outputs that the operator cannot have are
+/// an error.
 struct Op : Term {
   Ref<Operator> op;
   Map<String, Value> attributes;
@@ -51,16 +62,17 @@ struct Op : Term {
   Array<bool> outputs;         ///< Which are present.
   Ref<DistinctAttr> identity;  ///< Set if it must not merge.
   Ref<Origin> origin;
-  CONGRU_NODE("graph.Op", op, attributes, inputs, commutative(left, right), outputs, identity, ignored(origin));
+  /// A bit for each version of `ai.onnx` under which it and all that it reads are known to stand as they are.
+  std::uint64_t fitting_opsets = 0;
+  CONGRU_NODE("graph.Op", op, attributes, inputs, commutative(left, right), outputs, identity, ignored(origin),
+              derived(fitting_opsets));
 
   /// `inputs`, or the commuting pair.
   [[nodiscard]] Array<Ref<Term>> operands() const { return left ? Array<Ref<Term>>{left, right} : inputs; }
   /// Whether its operator is that one, such as `Relu` or `com.microsoft.Gelu`.
   [[nodiscard]] bool is(std::string_view name) const;
 
-  /// An operand that is an operation with several outputs becomes its first `Result`.
   void canonicalize();
-  void check() const;
   void rebuilt_from(const Op& old);
 };
 
@@ -154,8 +166,11 @@ struct Program : Node {
   Ref<Origin> origin;
   CONGRU_NODE("graph.Program", input_names, outputs, opsets, graph, functions, ignored(origin));
 
+  /// Operations of another opset move into the program's, and get its defaults. It is an error if one does not fit
+  /// there, or may mean something else.
+  void canonicalize();
   void check() const;
-  /// Under another opset, operations get its defaults. One that it refuses or reads differently is an error.
+  /// Its functions follow a change of opset.
   void rebuilt_from(const Program& old);
 };
 

@@ -34,7 +34,7 @@ struct Model {
   Ref<Program> program_as_read = {};  ///< The one that the rest describes.
   std::vector<Weight> weights = {};
   Map<String, std::size_t> operator_counts = {};  ///< As in the file, before any merging.
-  std::optional<std::size_t> repeated_nodes = 0;  ///< Nodes that compute what an earlier one does. Null until counted.
+  std::size_t repeated_nodes = 0;                 ///< Nodes that compute what an earlier one does.
   std::vector<std::string> unused = {};           ///< Values that nothing reads.
   std::size_t file_bytes = 0;                     ///< With external data.
   Map<String, std::size_t> aliases =
@@ -49,7 +49,8 @@ struct Model {
   std::function<void()> require_unchanged = [] {};
 };
 
-/// The model, with fields that describe its present program.
+/// An edited model as it would be read back from its file, so that every field describes its program. It is an error if
+/// `write_onnx` would refuse the graph. No tensor is copied.
 [[nodiscard]] Model described(Model model);
 
 /// How many of its nodes compute what an earlier one does.

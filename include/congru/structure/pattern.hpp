@@ -31,8 +31,9 @@ class Pattern {
     std::size_t index = 0;
     std::vector<Pattern> parts = {};
     std::size_t size = 1;  ///< Counted as a tree.
-    /// For a `node` in a replacement: makes the term from what filling it gives. May be empty.
-    std::function<Ref<>(const Node&)> finish = {};
+    /// For a `node` in a replacement: makes the term from what filling it gives, and from the nodes that such
+    /// patterns have matched. May be empty.
+    std::function<Ref<>(const Node& filled, std::span<const Node* const> matched)> finish = {};
   };
   static constexpr std::size_t largest = 500;
 
@@ -136,6 +137,9 @@ struct Capture {
 };
 
 struct Captured {
+  /// Its address is the hole for the nodes that were matched by a pattern with a `finish`.
+  static constexpr char for_finish = 0;
+
   [[nodiscard]] const Capture& of(const Pattern& hole) const;
   [[nodiscard]] AnyView element(const Capture& rest, std::size_t index) const;
 

@@ -22,9 +22,14 @@ double widen(float value) {
                                (bits & 0x7FFFFFU) << extra_mantissa_bits);
 }
 
+Ref<graph::Type> type_or_unknown(Parts message) {
+  Ref<graph::Type> type = read_type(std::move(message));
+  return type ? type : make<graph::Type>(std::nullopt, std::nullopt, graph::Type::Is::unknown);
+}
+
 /// The fields of an attribute, other than its tensors and graphs.
 struct Scalars {
-  Scalars(const Attribute& attribute, Edition edition) {
+  explicit Scalars(const Attribute& attribute) {
     using namespace attribute_field;
     const Key own = key_of(attribute.type);
     each_field(attribute.message, [&](const WireField& field) {
@@ -38,12 +43,10 @@ struct Scalars {
       if (!is_own) return void(stray += is_part ? field.whole.substr(0, 1) : field.whole);
       if (own == i || own == ints) each_integer(field, [&](std::int64_t value) { integers.push_back(value); });
       if (own == s || own == strings) texts.push_back(field.payload);
-      if (own == type_protos) texts.push_back("type " + type_text({field.payload}, edition));
+      if (own == type_protos) types.push_back(type_or_unknown({field.payload}));
       if (own == f || own == floats) add_floats(field.payload);
     });
-    if (own != tp) return;
-    if (Parts parts = parts_of(attribute.message, tp); !parts.empty())
-      texts.push_back("type " + type_text(std::move(parts), edition));
+    if (own == tp) types.push_back(type_or_unknown(parts_of(attribute.message, tp)));
   }
 
   void add_floats(std::string_view bytes) {
@@ -58,6 +61,7 @@ struct Scalars {
   Array<std::int64_t> integers;
   Array<float> reals;
   Array<String> texts;
+  Array<Ref<graph::Type>> types;
   std::string_view reference;
   std::string part_keys;
   bool has_doc_string = false;
@@ -90,13 +94,15 @@ float narrow(double value) {
       static_cast<std::uint32_t>(bits >> 63U << 31U | (bits >> extra_mantissa_bits & 0x7FFFFFFFU)));
 }
 
+String repeated_key(std::string_view name, std::size_t position) { return fmt::format("{}#{}", name, position); }
+
 Map<String, Value> AttributeReader::read_all(const Definition& node, Visit visit) const {
   Map<String, Value> values;
   for (const Attribute& attribute : node.attributes.of(source.attributes)) {
     AttributeValue found = read(attribute);
     String key = attribute.name;
     if (values.contains(key)) {
-      key = fmt::format("{}#{}", attribute.name, values.size());
+      key = repeated_key(attribute.name, values.size());
       found.understood = found.is_plain = false;
     }
     visit(key, attribute, found);
@@ -122,7 +128,7 @@ AttributeValue AttributeReader::read(const Attribute& attribute) const {
     if (attribute.sparse_tensors.size() == 0) parts.push_back(tensor.value);
   }
 
-  const Scalars scalars(attribute, source.edition);
+  const Scalars scalars(attribute);
   if (attribute.names_values) return {scalars.texts.size(), false};
   const auto value = [&]() -> Value {
     if (!scalars.reference.empty() && parts.empty()) {
@@ -134,15 +140,17 @@ AttributeValue AttributeReader::read(const Attribute& attribute) const {
       case AttributeType::i:
         return last_or_default(scalars.integers);
       case AttributeType::s:
-      case AttributeType::tp:
         return last_or_default(scalars.texts);
+      case AttributeType::tp:
+        return scalars.types[0];
       case AttributeType::floats:
         return scalars.reals;
       case AttributeType::ints:
         return scalars.integers;
       case AttributeType::strings:
-      case AttributeType::type_protos:
         return scalars.texts;
+      case AttributeType::type_protos:
+        return scalars.types;
       case AttributeType::t:
       case AttributeType::g:
       case AttributeType::sparse_tensor:
@@ -152,7 +160,7 @@ AttributeValue AttributeReader::read(const Attribute& attribute) const {
         return parts;
     }
   }();
-  if (source.edition == Edition::current && !parts.empty() && !(scalars.stray.empty() && scalars.reference.empty())) {
+  if (!parts.empty() && !(scalars.stray.empty() && scalars.reference.empty())) {
     // Which of several kinds of value is the one that its type names must count.
     for (const Tensor& tensor : attribute.tensors.of(tensors.list)) parts.push_back(tensor.value);
     return {Array<Value>{value, parts, opaque(scalars.stray), scalars.part_keys, scalars.reference}, false};

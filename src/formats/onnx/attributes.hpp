@@ -17,11 +17,14 @@ bool is_part_field(Key key);
 /// The float that an attribute's value stands for, to the bit.
 float narrow(double value);
 
+/// The key of an attribute that repeats an earlier one's name.
+String repeated_key(std::string_view name, std::size_t position);
+
 /// Turns `AttributeProto`s into values.
 struct AttributeReader {
   using Visit = FunctionRef<void(const String& key, const Attribute&, const AttributeValue&)>;
 
-  /// A repeated name gets the key `NAME#POSITION`, and is not understood.
+  /// An attribute that repeats a name is not understood.
   Map<String, Value> read_all(const Definition& node, Visit visit) const;
   [[nodiscard]] AttributeValue read(const Attribute& attribute) const;
   [[nodiscard]] Ref<Attr> sparse(Index index) const;

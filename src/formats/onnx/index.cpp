@@ -24,7 +24,7 @@ class Indexer {
         source_.scopes, source_.definitions, source_.declarations, source_.uses, source_.attributes, source_.tensors,
         source_.sparse_tensors, source_.operators, source_.functions, source_.context_files);
     std::int64_t ir_version = 0;
-    source_.opsets = read_opsets(parts_of(source_.file.text(), model_field::opset_import), source_.edition);
+    source_.opsets = read_opsets(parts_of(source_.file.text(), model_field::opset_import));
     source_.scopes.emplace_back();
     each_field(source_.file.text(), [&](const WireField& field) {
       if (field.key == model_field::ir_version) ir_version = field.integer();
@@ -65,7 +65,7 @@ class Indexer {
         operator_index({last_payload(message, function_field::domain), last_payload(message, function_field::name),
                         last_payload(message, function_field::overload)});
     function.scope = count(source_.scopes);
-    function.opsets = read_opsets(parts_of(message, function_field::opset_import), source_.edition);
+    function.opsets = read_opsets(parts_of(message, function_field::opset_import));
     Scope& body = source_.scopes.emplace_back();
     body.messages = {keep(message)};
     body.function = count(source_.functions);
@@ -264,7 +264,7 @@ class Indexer {
     });
     node.subject = operator_index(op);
     node.attributes.last = count(source_.attributes);
-    if (source_.edition == Edition::current) follow_names(node, op);
+    follow_names(node, op);
     close(node);
   }
 

@@ -1,5 +1,5 @@
-// Definitions become terms in the order of their dependencies, so each finds its operands made. A TermNumbering gives
-// equal terms one object, and a definition that must not merge gets an identity of its own.
+// Definitions become terms in the order of their dependencies, so each finds its operands made. A TermNumbering finds
+// the equal ones, and a definition that must not merge gets an identity of its own.
 #include "formats/onnx/lift.hpp"
 
 #include <fmt/format.h>
@@ -8,6 +8,7 @@
 #include <congru/structure/walk.hpp>
 
 #include "formats/onnx/attributes.hpp"
+#include "formats/onnx/node_schemas.hpp"
 #include "formats/onnx/origins.hpp"
 #include "formats/onnx/roots.hpp"
 #include "formats/onnx/types.hpp"
@@ -51,34 +52,27 @@ class Lifter {
         options_(options),
         contained_(source.scopes.size(), Reason::none),
         attributes_{own, source, tensors, result_.graphs, options.structure_only} {
-    for (const OperatorName& op : source.operators) {
-      operators_.push_back(context.make<Operator>(Dialect::get(context, op.domain), op.name, op.overload));
-    }
+    for (const OperatorName& op : source.operators) operators_.push_back(plain_operator(context, op));
     for (Index i = 0; i < source.functions.size(); ++i) {
       const Index op = source.functions[i].op;
       if (source.function_of[op] != i) redefined_.insert(op);
     }
-  }
-
-  /// `merged` says which roots count. It may be null if the file has none.
-  Lifted lift_with_origins(const Lifted* merged) && {
-    origins_.emplace(source_);
-    apart_.emplace(source_, merged);
-    return std::move(*this).lift();
+    if (options.origins == Origins::kept) origins_.emplace(source);
   }
 
   Lifted lift() && {
     result_.definitions.resize(source_.definitions.size());
     result_.graphs.resize(source_.scopes.size());
     result_.values.resize(source_.declarations.size());
-    if (!origins_) terms_.reserve(source_.definitions.size());
+    terms_.reserve(source_.definitions.size());
     for (Index scope = 0; scope < source_.scopes.size(); ++scope) {
       for (const Port& input : source_.scopes[scope].inputs)
         result_.values[input.index] =
             make<Input>(type_of_port(input), origins_ ? origins_->of_input(input, scope) : nullptr);
     }
     for (const Step step : source_.order) step.is_scope ? finish_scope(step.index) : lift_definition(step.index);
-    result_.program = program();
+    result_.program =
+        make_program(context_, source_, result_.graphs, type_of_port, origins_ ? origins_->of_program() : nullptr);
     return std::move(result_);
   }
 
@@ -91,16 +85,14 @@ class Lifter {
     return origins_ ? std::move(term) : cast<Term>(terms_.term(terms_.number_alone(*term)));
   }
 
-  [[nodiscard]] bool is_current() const { return source_.edition == Edition::current; }
-
-  [[nodiscard]] std::string type_of_port(const Port& port) const {
-    return type_text(parts_of(port.value_info, value_info_field::type), source_.edition);
+  static std::string type_of_port(const Port& port) {
+    return type_text(parts_of(port.value_info, value_info_field::type));
   }
 
   /// Training feeds and binds the values of its graphs by name.
-  [[nodiscard]] bool has_public_names(Index scope) const {
+  [[nodiscard]] bool is_for_training(Index scope) const {
     const Index owner = source_.scopes[scope].owner;
-    return is_current() && owner != none && source_.definitions[owner].kind == Definition::Kind::holder &&
+    return owner != none && source_.definitions[owner].kind == Definition::Kind::holder &&
            source_.scopes[scope].function == none;
   }
 
@@ -123,16 +115,16 @@ class Lifter {
       entry.term = operation(index, entry);
     }
     entry.likeness = entry.term;
-    if (definition.kind != Definition::Kind::node && has_public_names(definition.scope)) {
+    if (definition.kind != Definition::Kind::node && is_for_training(definition.scope)) {
       hold(entry.reason, Reason::trained);
       entry.term = with_identity(entry.term, make<StringAttr>(source_.name_of(definition)));
     } else if (entry.reason >= options_.distinct_from) {
       hold(contained_[definition.scope], entry.reason);
       entry.term = with_identity(entry.term);
-    } else if ((options_.structure_only || options_.without_external_data) && is_current() &&
-               has_placeholder(*entry.term)) {
+    } else if ((options_.structure_only || options_.without_external_data) && has_placeholder(*entry.term)) {
       entry.likeness = entry.term = with_identity(entry.term);
     }
+    entry.first_equal = origins_ ? terms_.term(terms_.number(*entry.term)).as<Term>() : entry.term.get();
     const bool has_several_outputs = entry.term.as<Op>() && entry.term.as<Op>()->outputs.size() > 1;
     for (Index i = 0; i < definition.outputs.size(); ++i) {
       const Index value = definition.outputs.first + i;
@@ -141,52 +133,38 @@ class Lifter {
     }
   }
 
-  static Ref<Term> with_identity(const Ref<Term>& term, Ref<Attr> label = {}) {
-    Ref<DistinctAttr> identity = DistinctAttr::create(std::move(label));
-    if (const auto* constant = term.as<Constant>())
-      return make<Constant>(constant->value, std::move(identity), constant->origin);
-    return modified(*term.as<Op>(), [&](Op& op) { op.identity = std::move(identity); });
-  }
-
   Ref<Term> constant(const Ref<Attr>& value, Index index) {
     if (value.as<OpaqueAttr>()) hold(result_.definitions[index].reason, Reason::not_understood);
     return merged<Constant>(value, nullptr, origins_ ? origins_->of_constant(index, value) : nullptr);
   }
 
-  const Schema* schema_of(const Definition& node) {
-    const Index function = source_.scopes[node.scope].function;
-    const std::pair key(function, node.subject);
-    if (const Schema* const* known = schema_index_.lookup(key)) return *known;
-    const OperatorName& op = source_.operators[node.subject];
-    const Opsets& opsets = function == none ? source_.opsets : source_.functions[function].opsets;
-    return schema_index_.get_or_set(key, find_schema(op.domain, op.name, opsets.get(op.domain).value_or(0)));
+  /// An operation that the table describes in full gets its operator's version, and then holds its own rules.
+  const Ref<Operator>& operator_of(const Definition& node, bool is_described) {
+    const Ref<Operator>& plain = operators_[node.subject];
+    const Opsets& opsets = schemas_.opsets_of(node);
+    if (!is_described && is_known_opset(plain->dialect->name, opsets.get(plain->dialect->name).value_or(1)))
+      return plain;
+    const std::pair key(source_.scopes[node.scope].function, node.subject);
+    if (const Ref<Operator>* known = versioned_.lookup(key)) return *known;
+    const std::int64_t version = source_.callee(node) == none ? version_in(opsets, *plain) : 0;
+    return versioned_.get_or_set(key, context_.make<Operator>(plain->dialect, plain->name, plain->overload, version));
   }
 
-  [[nodiscard]] bool fits(const Definition& node, const Schema& schema) const {
-    const std::size_t inputs = node.inputs.size();
-    const std::size_t outputs = node.outputs.size();
-    bool fit = inputs >= schema.min_inputs && inputs <= schema.max_inputs && outputs >= schema.min_outputs &&
-               outputs <= schema.max_outputs && source_.operators[node.subject].overload.empty();
-    for (Index i = 0; i < inputs; ++i)
-      fit &= !source_.uses[node.inputs.first + i].name.empty() || schema.may_omit_input(i);
-    std::size_t required = 0;
-    for (const Attribute& attribute : node.attributes.of(source_.attributes)) {
-      const Schema::Attribute* expected = schema.attributes.lookup(attribute.name);
-      fit &= expected && expected->type == attribute.type;
-      if (expected && expected->required) ++required;
-    }
-    return fit && required == schema.required_attributes;
-  }
+  struct Attributes {
+    Map<String, Value> values;
+    Map<String, Spelling> spellings;
+    bool are_understood = true;
+  };
 
-  Map<String, Value> read_attributes(const Definition& node, Lifted::Entry& entry, Map<String, Spelling>& spellings) {
-    Map<String, Value> values =
+  Attributes read_attributes(const Definition& node) {
+    Attributes found;
+    found.values =
         attributes_.read_all(node, [&](const String& key, const Attribute& attribute, const AttributeValue& read) {
-          if (!read.understood && node.kind == Definition::Kind::node) hold(entry.reason, Reason::not_understood);
-          if (origins_ && !read.is_plain && !attribute.is_raw) spellings.set(key, spelling_of(attribute, read.value));
+          found.are_understood &= read.understood;
+          if (origins_ && !read.is_plain && !attribute.is_raw)
+            found.spellings.set(key, spelling_of(attribute, read.value));
         });
-    const Range subgraphs = source_.graphs(node);
-    for (Index scope = subgraphs.first; scope < subgraphs.last; ++scope) hold(entry.reason, contained_[scope]);
-    return values;
+    return found;
   }
 
   Array<bool> output_presence(std::span<const Declaration> outputs) {
@@ -196,50 +174,53 @@ class Lifter {
     return presence;
   }
 
+  /// Omitted outputs at the end mean nothing, unless their number sizes the parts of a Split, or makes a
+  /// BatchNormalization train.
+  std::span<const Declaration> outputs_of(const Definition& node, const Schema* schema, bool is_known) const {
+    const bool counts = schema && (schema->max_outputs == Schema::many || source_.facts_of(node).written.bits != 0);
+    auto outputs = node.outputs.of(source_.declarations);
+    while (is_known && !counts && outputs.size() > 1 && outputs.back().name.empty())
+      outputs = outputs.first(outputs.size() - 1);
+    return outputs;
+  }
+
   Ref<Term> operation(Index index, Lifted::Entry& entry) {
     const Definition& node = source_.definitions[index];
-    Map<String, Spelling> spellings;
-    Map<String, Value> attributes = read_attributes(node, entry, spellings);
-    const Schema* schema = schema_of(node);
-    const Index function = source_.function_of[node.subject];
-    entry.is_standard = schema && function == none && fits(node, *schema);
-    if (function != none && !schema && !redefined_.contains(node.subject)) {
-      hold(entry.reason, contained_[source_.functions[function].scope]);
-    } else if (!entry.is_standard && node.kind == Definition::Kind::node) {
+    Attributes attributes = read_attributes(node);
+    const Schema* schema = schemas_.standard(node);
+    const bool is_call = source_.function_of[node.subject] != none;
+    const bool is_known = schema || (is_call && !schemas_.named(node));
+    entry.is_standard = schema != nullptr;
+    for (Index scope = source_.graphs(node).first; scope < source_.graphs(node).last; ++scope)
+      hold(entry.reason, contained_[scope]);
+    const bool is_plain_call = is_known && is_call && !redefined_.contains(node.subject);
+    if (is_plain_call) hold(entry.reason, contained_[source_.functions[source_.function_of[node.subject]].scope]);
+    if (node.kind == Definition::Kind::node && !((schema || is_plain_call) && attributes.are_understood))
       hold(entry.reason, Reason::not_understood);
-    }
 
-    const Trait trait = entry.is_standard ? schema->trait : Trait::plain;
-    if (trait == Trait::constant && attributes.size() == 1) {
-      if (const Ref<Attr> value = attributes_.as_tensor(attributes.begin()->second, index))
+    const Trait trait = schema ? schema->trait : Trait::plain;
+    if (trait == Trait::constant && attributes.values.size() == 1) {
+      if (const Ref<Attr> value = attributes_.as_tensor(attributes.values.begin()->second, index))
         return constant(value, index);
     }
-    const std::uint32_t given =
-        origins_ && entry.is_standard && !attributes.empty() ? given_defaults(*schema, attributes) : 0;
-
-    const bool drops_omitted = is_current() && (entry.is_standard || (function != none && !schema));
-    // The number of outputs sizes the parts of a Split, and makes a BatchNormalization train.
-    const bool counts_outputs =
-        schema && (schema->max_outputs == Schema::many || source_.facts_of(node).written.bits != 0);
-    auto outputs = node.outputs.of(source_.declarations);
-    while (drops_omitted && !counts_outputs && outputs.size() > 1 && outputs.back().name.empty())
-      outputs = outputs.first(outputs.size() - 1);
-
-    Operation operation{entry.is_standard ? schema : nullptr,
-                        operators_[node.subject],
-                        std::move(attributes),
-                        {},
-                        output_presence(outputs)};
-    operation.inputs.reserve(node.inputs.size());
-    for (const Use& use : node.inputs.of(source_.uses)) operation.inputs.push_back(term_of(use));
-    operation.complete(!drops_omitted);
-    if (options_.structure_only && is_current() && source_.operators[node.subject].domain == "ai.onnx.ml" &&
-        !attributes_.tensors.decides_shape[index])
-      elide_lists_of_floats(operation.attributes);
     if (trait == Trait::quantization) hold(entry.reason, Reason::quantization);
-    if (operation.may_be_random()) hold(entry.reason, Reason::random);
-    return first_equal(
-        std::move(operation).make({}, origins_ ? origins_->of_operation(index, given, std::move(spellings)) : nullptr));
+    const bool elides = options_.structure_only && source_.operators[node.subject].domain == "ai.onnx.ml" &&
+                        !attributes_.tensors.decides_shape[index];
+    return first_equal(cast<Term>(make_node(node_type<Op>(), nullptr, [&](Node& made) {
+      auto& op = static_cast<Op&>(made);
+      const std::uint32_t given = origins_ && schema ? given_defaults(*schema, attributes.values) : 0;
+      if (origins_) op.origin = origins_->of_operation(index, given, std::move(attributes.spellings));
+      op.op = operator_of(node, schema && attributes.are_understood && !elides);
+      op.attributes = std::move(attributes.values);
+      op.outputs = output_presence(outputs_of(node, schema, is_known));
+      op.inputs.reserve(node.inputs.size());
+      for (const Use& use : node.inputs.of(source_.uses)) op.inputs.push_back(term_of(use));
+      if (is_known) drop_omitted_inputs(op, schema ? schema->min_inputs : 0);
+      if (schema) complete(op, *schema);
+      if (elides) elide_lists_of_floats(op.attributes);
+      if (schema && may_be_random(op, *schema)) hold(entry.reason, Reason::random);
+      if (schema && needs_identity(op, *schema)) op.identity = alike_;
+    })));
   }
 
   void finish_scope(Index index) {
@@ -252,8 +233,8 @@ class Lifter {
       defaults.push_back(input.initializer == none ? nullptr : result_.definitions[input.initializer].term);
     }
     for (const Port& output : scope.outputs) outputs.push_back(term_of(source_.uses[output.index]));
-    auto [unused, effects, spare] = apart_ ? apart_->find(index, result_) : roots_.find(index);
-    if (has_public_names(index)) {
+    auto [unused, effects, spare] = roots_.find(index);
+    if (is_for_training(index) || scope.is_foreign) {
       std::string names;
       for (const Port& input : scope.inputs) names += quote(source_.declarations[input.index].name);
       for (const Port& output : scope.outputs) names += quote(source_.uses[output.index].name);
@@ -271,23 +252,6 @@ class Lifter {
                     std::move(spare), origins_ ? origins_->of_graph(index, result_.values) : nullptr);
   }
 
-  Ref<Program> program() {
-    const Scope& main = source_.scopes[Source::main_scope];
-    Array<String> inputs;
-    Array<std::pair<String, String>> outputs;
-    Map<Ref<Operator>, Ref<Function>> functions;
-    for (const Port& input : main.inputs) inputs.push_back(source_.declarations[input.index].name);
-    for (const Port& output : main.outputs) outputs.push_back({source_.uses[output.index].name, type_of_port(output)});
-    for (const FunctionSite& function : source_.functions) {
-      Ref<Operator> op = operators_[function.op];
-      if (functions.contains(op))
-        op = context_.make<Operator>(op->dialect, op->name, fmt::format("#{}", functions.size()));
-      functions.set(std::move(op), make<Function>(function.opsets, result_.graphs[function.scope]));
-    }
-    return make<Program>(std::move(inputs), std::move(outputs), source_.opsets, result_.graphs[Source::main_scope],
-                         std::move(functions), origins_ ? origins_->of_program() : nullptr);
-  }
-
   Context& context_;
   const Source& source_;
   const LiftOptions& options_;
@@ -296,25 +260,48 @@ class Lifter {
   Lifted result_;
   AttributeReader attributes_;
   std::vector<Ref<Operator>> operators_;
-  Map<std::pair<Index, Index>, const Schema*> schema_index_;  // By function and operator.
+  Map<std::pair<Index, Index>, Ref<Operator>> versioned_;  // By function and operator.
+  NodeSchemas schemas_{source_};
+  const Ref<DistinctAttr> alike_ = DistinctAttr::create();  // The identity of a random operation's likeness.
   const Array<bool> one_output_{true};
   TermNumbering terms_;
   RootFinder roots_{source_, result_};
   std::optional<OriginReader> origins_;
-  std::optional<RootsApart> apart_;
 };
 
 }  // namespace
 
-Lifted lift(Context& context, Context& own, const Source& source, const Tensors& tensors, const LiftOptions& options) {
-  return Lifter(context, own, source, tensors, options).lift();
+Ref<Term> with_identity(const Ref<Term>& term, Ref<Attr> label) {
+  Ref<DistinctAttr> identity = DistinctAttr::create(std::move(label));
+  if (const auto* constant = term.as<Constant>())
+    return make<Constant>(constant->value, std::move(identity), constant->origin);
+  return modified(*term.as<Op>(), [&](Op& op) { op.identity = std::move(identity); });
 }
 
-Lifted lift_with_origins(Context& context, Context& own, const Source& source, const Tensors& tensors,
-                         const LiftOptions& options) {
-  const std::optional<Lifted> merged =
-      may_have_roots(source) ? std::optional(lift(context, own, source, tensors, options)) : std::nullopt;
-  return Lifter(context, own, source, tensors, options).lift_with_origins(merged ? &*merged : nullptr);
+Ref<Operator> plain_operator(Context& context, const OperatorName& op) {
+  return context.make<Operator>(Dialect::get(context, op.domain), op.name, op.overload);
+}
+
+Ref<Program> make_program(Context& context, const Source& source, const std::vector<Ref<Graph>>& graphs,
+                          std::string (*type_of_port)(const Port&), Ref<Origin> origin) {
+  const Scope& main = source.scopes[Source::main_scope];
+  Array<String> inputs;
+  Array<std::pair<String, String>> outputs;
+  Map<Ref<Operator>, Ref<Function>> functions;
+  for (const Port& input : main.inputs) inputs.push_back(source.declarations[input.index].name);
+  for (const Port& output : main.outputs) outputs.push_back({source.uses[output.index].name, type_of_port(output)});
+  for (const FunctionSite& function : source.functions) {
+    Ref<Operator> op = plain_operator(context, source.operators[function.op]);
+    if (functions.contains(op))
+      op = context.make<Operator>(op->dialect, op->name, fmt::format("#{}", functions.size()));
+    functions.set(std::move(op), make<Function>(function.opsets, graphs[function.scope]));
+  }
+  return make<Program>(std::move(inputs), std::move(outputs), source.opsets, graphs[Source::main_scope],
+                       std::move(functions), std::move(origin));
+}
+
+Lifted lift(Context& context, Context& own, const Source& source, const Tensors& tensors, const LiftOptions& options) {
+  return Lifter(context, own, source, tensors, options).lift();
 }
 
 }  // namespace congru::formats::onnx

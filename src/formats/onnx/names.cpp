@@ -126,7 +126,7 @@ class Resolver {
     bool is_stale = false;  // The latest annotation.
     for (Mention& mention : source_.scopes[scope].mentions) {
       const Index value = mention.use.value = find(mention.use.name, scope, none).value;
-      if (mention.kind == Mention::Kind::annotated) is_stale = value == none && source_.edition == Edition::current;
+      if (mention.kind == Mention::Kind::annotated) is_stale = value == none;
       if (mention.kind == Mention::Kind::parameter && is_stale) mention.kind = Mention::Kind::stale_parameter;
       if (value == none) continue;
       if (mention.kind == Mention::Kind::annotated) hold(declaration(value).reason, Reason::annotated);

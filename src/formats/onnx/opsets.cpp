@@ -1,29 +1,60 @@
-#include <algorithm>
+#include "formats/onnx/opsets.hpp"
 
-#include "formats/onnx/source.hpp"
+#include <algorithm>
+#include <congru/containers/set.hpp>
 
 namespace congru::formats::onnx {
+namespace {
 
-Opsets read_opsets(const Parts& imports, Edition edition) {
+String highest_key(const String& domain) { return domain.str() + "#highest"; }
+String last_key(const String& domain) { return domain.str() + "#last"; }
+
+}  // namespace
+
+Import read_import(std::string_view message) {
+  Import found{domain_or_default(last_payload(message, opset_field::domain))};
+  each_field(message, [&](const WireField& field) {
+    if (field.key == opset_field::version) found.version = field.integer();
+  });
+  return found;
+}
+
+Opsets read_opsets(const Parts& imports) {
   Opsets opsets;
   Opsets last;
   for (const std::string_view message : imports) {
-    std::int64_t version = 0;
-    each_field(message, [&](const WireField& field) {
-      if (field.key == opset_field::version) version = field.integer();
-    });
-    const String domain = domain_or_default(last_payload(message, opset_field::domain));
-    const std::int64_t earlier = opsets.get_or_set(domain, version);
-    if (earlier != version) opsets.set(domain, edition == Edition::first ? 0 : std::max(earlier, version));
+    const auto [domain, version] = read_import(message);
+    opsets.set(domain, std::max(opsets.get(domain).value_or(version), version));
     last.set(domain, version);
   }
   for (const auto& [domain, version] : last) {
-    if (edition == Edition::first || version == opsets.at(domain)) continue;
-    opsets.set(domain.str() + "#highest", std::int64_t{opsets.at(domain)});
-    opsets.set(domain.str() + "#last", version);
+    const std::int64_t highest = opsets.at(domain);
+    if (version == highest) continue;
+    opsets.set(highest_key(domain), highest);
+    opsets.set(last_key(domain), version);
     opsets.set(domain, 0);
   }
   return opsets;
+}
+
+std::vector<Import> imports_of(const Opsets& opsets) {
+  const auto is_in_conflict = [&](const String& domain) {
+    return opsets.contains(highest_key(domain)) && opsets.contains(last_key(domain));
+  };
+  Set<String> other_keys;
+  for (const auto& [domain, version] : opsets) {
+    if (is_in_conflict(domain)) other_keys = merge(other_keys, Set<String>{highest_key(domain), last_key(domain)});
+  }
+  std::vector<Import> imports;
+  for (const auto& [domain, version] : opsets) {
+    if (version == 0 && is_in_conflict(domain)) {
+      imports.push_back({domain, opsets.at(highest_key(domain))});
+      imports.push_back({domain, opsets.at(last_key(domain))});
+    } else if (!other_keys.contains(domain)) {
+      imports.push_back({domain, version});
+    }
+  }
+  return imports;
 }
 
 }  // namespace congru::formats::onnx

@@ -85,6 +85,6 @@ class Sorter {
 
 }  // namespace
 
-std::vector<Step> dependency_order(const Source& source) { return Sorter(source).sort(); }
+void order_by_dependency(Source& source) { source.order = Sorter(source).sort(); }
 
 }  // namespace congru::formats::onnx

@@ -100,11 +100,11 @@ Label OriginReader::label(std::string_view name, std::string_view value_info) {
   const Parts parts = parts_of(value_info, value_info_field::type);
   bool is_plain = parts.size() == 1;
   if (!is_plain) {
-    label.type = read_type(parts, source_.edition);
+    label.type = read_type(parts);
   } else if (const auto* known = types_.lookup(parts[0])) {
     std::tie(label.type, is_plain) = *known;
   } else {
-    label.type = read_type(parts, source_.edition);
+    label.type = read_type(parts);
     is_plain = label.type && type_message(*label.type) == parts[0];
     types_.set(parts[0], {label.type, is_plain});
   }

@@ -1,114 +1,26 @@
-#include <algorithm>
-#include <congru/containers/set.hpp>
-#include <congru/formats/read.hpp>
-
-#include "formats/onnx/lift.hpp"
-#include "formats/onnx/metadata.hpp"
-#include "formats/onnx/reach.hpp"
+#include "formats/onnx/describe.hpp"
 #include "formats/weights.hpp"
 
 namespace congru::formats {
-namespace {
 
-using namespace onnx;
-
-void add_weights(graph::Model& model, const Source& source, const Tensors& tensors, const Lifted& lifted) {
-  const std::vector<bool> is_read = find_read_values(source);
-  Map<Index, std::size_t> weight_of;
-  const auto add = [&](Index definition, Ref<Attr> value, std::size_t bytes) {
-    weight_of.set(definition, model.weights.size());
-    model.weights.push_back(
-        {std::string(source.name_of(source.definitions[definition])), std::move(value), bytes, is_read[definition]});
-  };
-  for (std::size_t i = 0; i < tensors.list.size(); ++i)
-    add(source.tensors[i].definition, tensors.list[i].value, tensors.list[i].size);
-  // A Constant node may also give its tensor as plain numbers.
-  for (Index i = 0; i < source.definitions.size(); ++i) {
-    const auto* constant = lifted.definitions[i].term.as<graph::Constant>();
-    if (!constant || weight_of.contains(i)) continue;
-    if (const std::optional<TensorType> type = graph::tensor_type(constant->value))
-      add(i, constant->value, type->byte_size());
-  }
-  // PyTorch stores equal weights once, and gives the others their names this way.
-  for (const Step step : source.order) {
-    const Definition* node = step.is_scope ? nullptr : &source.definitions[step.index];
-    if (!node || !source.is(*node, "Identity") || node->inputs.size() != 1 || !is_read[step.index]) continue;
-    if (const std::optional<std::size_t> weight = weight_of.get(source.producer(source.uses[node->inputs.first]))) {
-      weight_of.set(step.index, *weight);
-      model.aliases.set(source.name_of(*node), *weight);
-    }
-  }
-}
-
-void add_metadata(graph::Model& model, const Source& source) {
-  model.metadata = read_metadata(source.file.text());
-  for (const Scope& scope : source.scopes) {
-    for (const Mention& mention : scope.mentions) {
-      if (mention.kind == Mention::Kind::value_info)
-        model.value_info_hash += hash_value(last_payload(mention.message, value_info_field::type));
-    }
-  }
-}
-
-std::size_t count_repeats(const Source& source, const Lifted& merged) {
-  Set<const Node*> seen;
-  std::size_t repeats = 0;
-  for (std::size_t i = 0; i < source.definitions.size(); ++i) {
-    if (!seen.insert(merged.definitions[i].term.get()) && source.definitions[i].kind == Definition::Kind::node)
-      ++repeats;
-  }
-  return repeats;
-}
-
-void count_nodes(graph::Model& model, const Source& source) {
-  std::vector<std::size_t> counts(source.operators.size());
-
-  for (std::size_t i = 0; i < source.definitions.size(); ++i) {
-    const Definition& definition = source.definitions[i];
-    if (definition.kind == Definition::Kind::holder) continue;
-
-    if (std::ranges::none_of(definition.outputs.of(source.declarations), &Declaration::is_read))
-      model.unused.emplace_back(source.name_of(definition));
-    if (definition.kind == Definition::Kind::node) ++counts[definition.subject];
-  }
-  for (Index op = 0; op < counts.size(); ++op) {
-    const String name = source.operator_text(op);
-    if (counts[op] != 0) model.operator_counts.set(name, model.operator_counts.get(name).value_or(0) + counts[op]);
-  }
-}
-
-}  // namespace
-
-graph::Model read_onnx(const Reading& reading) {
-  const Source source(reading.file, reading.edition);
-  const ReadOptions& options = reading.options;
-  const Origins origins = reading.origins;
+graph::Model onnx::read_source(const Reading& reading, const Source& source) {
+  const bool structure_only = reading.options.structure_only;
   graph::Model model;
   Context own;
   Tensors tensors;
-  Lifted lifted;
   reading_protobuf(source.file, [&] {
-    tensors = read_tensors(own, source, options);
-    lifted = (origins == Origins::kept ? lift_with_origins : lift)(
-        reading.context, own, source, tensors,
-        {.structure_only = options.structure_only, .without_external_data = options.without_external_data});
-    add_metadata(model, source);
+    tensors = read_tensors(own, source, reading.options);
+    const LiftOptions options{.structure_only = structure_only,
+                              .without_external_data = reading.options.without_external_data,
+                              .origins = reading.origins};
+    model = describe(source, tensors, lift(reading.context, own, source, tensors, options));
   });
-
-  model.program_as_read = model.program = lifted.program;
-  model.known_twins = tensors.twins;
-  for (const Port& input : source.scopes[Source::main_scope].inputs) {
-    const Declaration& declaration = source.declarations[input.index];
-    if (!declaration.is_read) model.unused.emplace_back(declaration.name);
-  }
-  if (!options.structure_only) model.unnamed_bytes = unnamed_bytes(tensors);
-  add_weights(model, source, tensors, lifted);
-  count_nodes(model, source);
-  model.repeated_nodes = origins == Origins::kept ? std::nullopt : std::optional(count_repeats(source, lifted));
-
+  if (!structure_only) model.unnamed_bytes = unnamed_bytes(tensors);
   tensors.files.push_back(source.file);
   record_files(model, std::move(tensors.files));
   return model;
 }
+
+graph::Model read_onnx(const Reading& reading) { return onnx::read_source(reading, onnx::Source(reading.file)); }
 
 }  // namespace congru::formats

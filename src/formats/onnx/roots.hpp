@@ -7,18 +7,18 @@
 namespace congru::formats::onnx {
 
 /// Finds the terms that a scope defines and does not read itself. A graph must list them, or it would not show that
-/// they run there. It goes by terms rather than names, so that merging never changes the answer.
+/// they run there. It takes equal terms for one, so that merging never changes the answer.
 class RootFinder {
  public:
   struct Roots {
     Array<Ref<graph::Term>> unused;
     /// Those that a subgraph reads, unless every way through an If does: then they might as well stand there.
     Array<Ref<graph::Term>> for_subgraphs;
+    /// The others that nothing reads: each repeats another term, or only an annotation names it.
     Array<Ref<graph::Term>> spare;
   };
 
-  RootFinder(const Source& source, Lifted& lifted)
-      : source_(source), lifted_(lifted), always_read_(source.scopes.size()) {}
+  RootFinder(const Source& source, Lifted& lifted);
 
   /// For a scope whose definitions are lifted, after its subgraphs. It marks their entries.
   Roots find(Index scope);
@@ -34,23 +34,7 @@ class RootFinder {
   const Source& source_;
   Lifted& lifted_;
   std::vector<Terms> always_read_;  // For a subgraph, what each run of it reads.
-};
-
-/// Whether a file has a subgraph, or a definition that nothing reads.
-bool may_have_roots(const Source& source);
-
-/// Finds a scope's roots among terms that are not merged, given the same terms merged.
-class RootsApart {
- public:
-  /// `merged` may be null unless the file `may_have_roots`.
-  RootsApart(const Source& source, const Lifted* merged);
-
-  [[nodiscard]] RootFinder::Roots find(Index scope, const Lifted& apart) const;
-
- private:
-  const Source& source_;
-  const Lifted* merged_;
-  std::vector<bool> is_operand_;  // For each definition. An output and a default are operands too.
+  std::vector<bool> is_operand_;    // For each definition. An output and a default are operands too.
 };
 
 }  // namespace congru::formats::onnx

@@ -14,14 +14,17 @@ Bytes with_parts_joined(const InputFile& file, const std::vector<Parts>& message
     edits.push_back({parts.front(), joined.emplace_back(fmt::to_string(fmt::join(parts, "")))});
     for (const std::string_view part : std::span(parts).subspan(1)) edits.push_back({part, std::nullopt});
   }
-  const Contents contents = patch(file, std::move(edits));
-  return Bytes::build(contents.size(), [&](std::span<std::byte> bytes) {
-    auto* next = reinterpret_cast<char*>(bytes.data());
-    contents.each_block([&](std::string_view block) { next += block.copy(next, block.size()); });
-  });
+  return patch(file, std::move(edits)).bytes();
 }
 
-/// Gives each operator its facts. A function's are those of all that it holds.
+}  // namespace
+
+void index_joined_model(Source& source) {
+  // A sparse tensor may be in parts, and so may the tensors in it.
+  for (auto split = index_model(source); !split.empty(); split = index_model(source))
+    source.file = InputFile(source.stored, with_parts_joined(source.file, split));
+}
+
 void learn_runtime_facts(Source& source) {
   for (const OperatorName& op : source.operators) source.runtime_facts.push_back(runtime_facts(op.domain, op.name));
   if (source.functions.empty()) return;
@@ -34,7 +37,14 @@ void learn_runtime_facts(Source& source) {
   }
 }
 
-}  // namespace
+void mark_foreign_subgraphs(Source& source) {
+  for (Scope& scope : source.scopes) {
+    const Definition* owner = scope.owner == none ? nullptr : &source.definitions[scope.owner];
+    if (!owner || owner->kind != Definition::Kind::node || source.callee(*owner) != none) continue;
+    const OperatorName& op = source.operators[owner->subject];
+    scope.is_foreign = !graph::is_ever_defined(op.domain, op.name);
+  }
+}
 
 void reading_protobuf(const InputFile& file, FunctionRef<void()> work) {
   explaining_errors(file, [&] {
@@ -48,16 +58,21 @@ void reading_protobuf(const InputFile& file, FunctionRef<void()> work) {
   });
 }
 
-Source::Source(InputFile given, Edition edition) : edition(edition), stored(std::move(given)), file(stored) {
+Source::Source(const InputFile& given)
+    : Source(given, [](Source& source) {
+        index_joined_model(source);
+        resolve_names(source);
+        settle_repeated_constants(source);
+        order_by_dependency(source);
+        learn_runtime_facts(source);
+        mark_foreign_subgraphs(source);
+        hold_written_values(source);
+      }) {}
+
+Source::Source(const InputFile& given, FunctionRef<void(Source&)> stages) : stored(given), file(given) {
   reading_protobuf(stored, [&] {
     if (file.text().size() > protobuf_size_limit) throw Error("the file passes protobuf's limit of 2 GiB");
-    // A sparse tensor may be in parts, and so may the tensors in it.
-    for (auto split = index_model(*this); !split.empty() && edition == Edition::current; split = index_model(*this))
-      file = InputFile(stored, with_parts_joined(file, split));
-    resolve_names(*this);
-    order = dependency_order(*this);
-    learn_runtime_facts(*this);
-    if (edition == Edition::current) hold_written_values(*this);
+    stages(*this);
   });
 }
 

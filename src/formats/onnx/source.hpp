@@ -7,6 +7,7 @@
 
 #include "formats/format_table.hpp"
 #include "formats/input_file.hpp"
+#include "formats/onnx/opsets.hpp"
 #include "formats/onnx/runtime_table.hpp"
 #include "formats/onnx/wire.hpp"
 #include "graph/dataflow.hpp"
@@ -133,10 +134,8 @@ struct Scope {
   std::vector<Port> outputs;
   std::vector<Mention> mentions;
   std::string unknown_fields;
+  bool is_foreign = false;  ///< An unknown operator holds it, and may know its inputs and outputs by name.
 };
-
-/// The version of each domain. Where imports conflict it is zero, and `DOMAIN#last` and `DOMAIN#highest` say more.
-using Opsets = Map<String, std::int64_t>;
 
 struct FunctionSite {
   Index op = none;
@@ -153,8 +152,10 @@ struct Step {
 struct Source {
   static constexpr Index main_scope = 0;
 
-  /// Indexes a model. An error names the file.
-  explicit Source(InputFile given, Edition edition = Edition::current);
+  /// Indexes a model, by all the stages below. An error names the file.
+  explicit Source(const InputFile& given);
+  /// The same, by those that `stages` runs.
+  Source(const InputFile& given, FunctionRef<void(Source&)> stages);
 
   [[nodiscard]] Index parent(Index scope) const {
     return scopes[scope].owner == none ? none : definitions[scopes[scope].owner].scope;
@@ -187,7 +188,6 @@ struct Source {
   /// The operator, with its domain unless that is the default.
   [[nodiscard]] std::string operator_text(Index op) const;
 
-  Edition edition;
   InputFile stored;
   InputFile file;  ///< The same, unless a tensor is given in several parts: then a copy that has them joined.
   Opsets opsets;
@@ -214,11 +214,6 @@ inline std::span<const std::string_view> naming_attributes(std::string_view doma
   return op == "Gradient" && domain.ends_with(".training") ? of_gradient : std::span<const std::string_view>();
 }
 
-inline std::string_view domain_or_default(std::string_view domain) { return domain.empty() ? default_domain : domain; }
-
-/// The specification gives a domain that is imported twice its highest version, and ONNX Runtime its last.
-Opsets read_opsets(const Parts& imports, Edition edition);
-
 /// Runs `work` on a file's protobuf, and turns any failure into an error that names the file.
 void reading_protobuf(const InputFile& file, FunctionRef<void()> work);
 
@@ -227,11 +222,22 @@ void reading_protobuf(const InputFile& file, FunctionRef<void()> work);
 /// Fills the tables from `file`. Returns the tensors that are given in parts, which need joining first.
 std::vector<Parts> index_model(Source& source);
 
+/// The same, but where a tensor is given in parts, `file` becomes a copy that has them joined.
+void index_joined_model(Source& source);
+
 /// Finds the declaration that each use means, and marks the values that a name makes unsafe to merge.
 void resolve_names(Source& source);
 
+/// Where several constants of one graph have one name, gives every reader the one that ONNX Runtime takes.
+void settle_repeated_constants(Source& source);
+
 /// A sorted file keeps its order. A cycle, or a function that calls itself, is an error.
-std::vector<Step> dependency_order(const Source& source);
+void order_by_dependency(Source& source);
+
+/// Gives each operator its facts. A function's are those of all that it holds.
+void learn_runtime_facts(Source& source);
+
+void mark_foreign_subgraphs(Source& source);
 
 /// Marks the values that a runtime writes into, and the nodes that do it.
 void hold_written_values(Source& source);

@@ -41,12 +41,11 @@ Set<Index> quantized_definitions(const Source& source) {
 
 class TensorReader {
  public:
-  TensorReader(Context& context, const Source& source, const ReadOptions& options)
+  TensorReader(Context& context, const Source& source, const ReadOptions& options, std::vector<bool> decides_shape)
       : context_(context), source_(source), options_(options), dense_(context, options) {
     if (!options.structure_only) return;
     quantized_ = quantized_definitions(source);
-    result_.decides_shape =
-        source.edition == Edition::first ? std::vector<bool>(source.definitions.size()) : find_shape_values(source);
+    result_.decides_shape = std::move(decides_shape);
   }
 
   Tensors read() && {
@@ -128,7 +127,7 @@ class TensorReader {
         fmt::format("tensor of type {} [{}] {}", proto.data_type, fmt::join(proto.dims, ","), proto.unknown_fields);
     if (!proto.is_external && !proto.raw_data) {
       payload = Bytes::copy(as_bytes(typed));
-    } else if (source_.edition == Edition::current) {
+    } else {
       description += typed;  // Readers differ on which of the two they take.
     }
     return context_.make<graph::OpaqueAttr>(description, std::move(payload));
@@ -208,7 +207,13 @@ class TensorReader {
 }  // namespace
 
 Tensors read_tensors(Context& context, const Source& source, const ReadOptions& options) {
-  return TensorReader(context, source, options).read();
+  return read_tensors(context, source, options,
+                      options.structure_only ? find_shape_values(source) : std::vector<bool>());
+}
+
+Tensors read_tensors(Context& context, const Source& source, const ReadOptions& options,
+                     std::vector<bool> decides_shape) {
+  return TensorReader(context, source, options, std::move(decides_shape)).read();
 }
 
 std::size_t unnamed_bytes(const Tensors& tensors) {

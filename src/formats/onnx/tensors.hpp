@@ -24,6 +24,9 @@ struct Tensors {
 
 /// `context` must be the model's own: see `DenseReader`.
 Tensors read_tensors(Context& context, const Source& source, const ReadOptions& options);
+/// The same, with the caller's choice of the tensors that count for the structure.
+Tensors read_tensors(Context& context, const Source& source, const ReadOptions& options,
+                     std::vector<bool> decides_shape);
 
 /// What the data files hold besides the tensors and the zeros that align them.
 std::size_t unnamed_bytes(const Tensors& tensors);

@@ -12,12 +12,6 @@ using graph::Type;
 constexpr Key kind_keys[] = {type_field::tensor,   type_field::sparse_tensor, type_field::sequence,
                              type_field::optional, type_field::map,           type_field::opaque};
 
-/// A message as protobuf reads it. The first edition took only its last part.
-Parts as_read(Parts parts, Edition edition) {
-  if (edition == Edition::first && parts.size() > 1) return {parts.back()};
-  return parts;
-}
-
 std::string_view last_text(const Parts& message, Key key) {
   const Parts texts = parts_of(message, key);
   return texts.empty() ? "" : texts.back();
@@ -49,14 +43,13 @@ void read_shape(Type& type, const Parts& message) {
 }
 
 /// Reads all but the inner type, and returns that one's message.
-Parts read_head(Type& type, Parts message, Edition edition) {
+Parts read_head(Type& type, const Parts& message) {
   // The kinds are a `oneof`: the last counts, with the parts that it has had since any other.
   Key kind = 0;
   Parts body;
   std::string unknown;
-  each_field(as_read(std::move(message), edition), [&](const WireField& field) {
+  each_field(message, [&](const WireField& field) {
     if (field.key == type_field::denotation) return;
-    if (edition == Edition::first) kind = 0, unknown.clear();
     if (std::ranges::count(kind_keys, field.key) == 0) return void(unknown += field.whole);
     if (std::exchange(kind, field.key) != field.key) body.clear();
     body.push_back(field.payload);
@@ -70,7 +63,7 @@ Parts read_head(Type& type, Parts message, Edition edition) {
   } else if (kind != 0) {
     read_element(type, body);
     if (kind == type_field::map) return parts_of(body, type_field::map_value);
-    read_shape(type, as_read(parts_of(body, type_field::shape), edition));
+    read_shape(type, parts_of(body, type_field::shape));
   }
   return {};
 }
@@ -114,12 +107,11 @@ std::int64_t element_code(DType type) {
   return found - graph::element_types + 1;
 }
 
-Ref<Type> read_type(Parts message, Edition edition) {
+Ref<Type> read_type(Parts message) {
   std::vector<Ref<Type>> heads;
   while (!message.empty()) {
-    heads.push_back(cast<Type>(make_node(node_type<Type>(), nullptr, [&](Node& node) {
-      message = read_head(static_cast<Type&>(node), std::move(message), edition);
-    })));
+    heads.push_back(cast<Type>(make_node(node_type<Type>(), nullptr,
+                                         [&](Node& node) { message = read_head(static_cast<Type&>(node), message); })));
   }
   if (!heads.empty() && heads.back()->is == Type::Is::unknown && heads.back()->unknown_fields.empty()) heads.pop_back();
   Ref<Type> type;

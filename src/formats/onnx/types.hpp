@@ -2,7 +2,6 @@
 
 #include <congru/graph/type.hpp>
 
-#include "formats/format_table.hpp"
 #include "formats/onnx/wire.hpp"
 
 namespace congru::formats::onnx {
@@ -13,12 +12,10 @@ std::optional<DType> element_type(std::int64_t code);
 std::int64_t element_code(DType type);
 
 /// A `TypeProto`. Null if it is empty.
-Ref<graph::Type> read_type(Parts message, Edition edition);
+Ref<graph::Type> read_type(Parts message);
 std::string type_message(const graph::Type& type);
 
 inline std::string type_text(const Ref<graph::Type>& type) { return type ? type->congru_text() : ""; }
-inline std::string type_text(Parts message, Edition edition) {
-  return type_text(read_type(std::move(message), edition));
-}
+inline std::string type_text(Parts message) { return type_text(read_type(std::move(message))); }
 
 }  // namespace congru::formats::onnx

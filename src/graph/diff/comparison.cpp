@@ -76,7 +76,9 @@ void Comparison::name_inputs(Index first, Index root, const Map<Index, String>& 
 
 const Comparison::KnownOperator& Comparison::known(const Op& op) {
   if (const KnownOperator* found = operators_.lookup(op.op.get())) return *found;
-  const auto number = static_cast<Index>(numbering_.number(op.op));
+  // A change of opset is reported once, and not at each operation.
+  const Ref<Operator> any_version = make<Operator>(op.op->dialect, op.op->name, op.op->overload);
+  const auto number = static_cast<Index>(numbering_.number(any_version));
   const String& name = op.op->name;
   const bool is_conversion =
       name == "Cast" || name == "Identity" || name == "QuantizeLinear" || name == "DequantizeLinear";

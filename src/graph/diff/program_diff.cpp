@@ -223,7 +223,7 @@ class ChangeLister {
     const Schema* before = find_schema(op.dialect->name, op.name, early);
     const Schema* after = find_schema(op.dialect->name, op.name, late);
     return op.dialect->name == default_domain && before && after && !before->attributes.contains(name) &&
-           after->defaults.get(name) == value && !is_redefined(op.name, early, late);
+           after->defaults.get(name) == value && before->meaning == after->meaning;
   }
 
   void compare_attributes(Index first, Index second) {

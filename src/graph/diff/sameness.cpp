@@ -1,6 +1,5 @@
 #include "graph/diff/sameness.hpp"
 
-#include <congru/attr/builtin.hpp>
 #include <congru/attr/dense.hpp>
 #include <congru/containers/groups.hpp>
 #include <congru/structure/equal.hpp>
@@ -83,7 +82,8 @@ bool same_hash(const Ref<Program>& a, const Ref<Program>& b, SharedTensors& shar
   Map<const Attr*, std::int64_t> numbers;
   const auto digest = [&](const Ref<Program>& program) {
     const auto numbered = [&](const DenseAttr& tensor) -> Ref<Attr> {
-      return make<IntegerAttr>(DType::i64, numbers.get_or_set(&tensor, std::ssize(numbers)));
+      if (tensor.size() <= 1) return nullptr;  // An operation may depend on it, as a Dropout does on its mode.
+      return make<OpaqueAttr>(std::to_string(numbers.get_or_set(&tensor, std::ssize(numbers))));
     };
     return fingerprint(rewrite(program, numbered), {}, TensorContents::included, Ties::by_use);
   };

@@ -7,13 +7,13 @@
 
 #include "formats/onnx/attributes.hpp"
 #include "formats/onnx/types.hpp"
-#include "graph/operation.hpp"
+#include "graph/attribute.hpp"
 
 namespace congru::formats::onnx {
 namespace {
 
 const graph::OpaqueAttr* opaque_in(const Value& value, std::string_view description) {
-  const auto* opaque = value.kind() == Value::Kind::object ? value.as<Ref<>>().as<graph::OpaqueAttr>() : nullptr;
+  const auto* opaque = graph::node_in<graph::OpaqueAttr>(value);
   return opaque && opaque->description == description ? opaque : nullptr;
 }
 
@@ -27,11 +27,6 @@ std::size_t sort_of(Key key) {
 void add_float(std::string& message, Key key, float value) {
   add_varint(message, key);
   message += as_text(std::as_bytes(std::span(&value, 1)));
-}
-
-void add_type(std::string& message, Key key, std::string_view text) {
-  const Ref<graph::Type> type = graph::Type::parse(text.substr(std::string_view("type ").size()));
-  add_field(message, key, type ? type_message(*type) : "");
 }
 
 }  // namespace
@@ -91,7 +86,7 @@ void AttributeWriter::write_value(const Value& value, AttributeType type) const 
     case AttributeType::s:
       return add_field(out.text, key, value.as<String>());
     case AttributeType::tp:
-      return add_type(out.text, key, value.as<String>());
+      return add_field(out.text, key, type_message(*value.as<Ref<graph::Type>>()));
     case AttributeType::floats:
       for (const float real : value.as<Array<float>>()) add_float(out.text, key, real);
       return;
@@ -99,9 +94,10 @@ void AttributeWriter::write_value(const Value& value, AttributeType type) const 
       for (const std::int64_t integer : value.as<Array<std::int64_t>>()) add_integer(out.text, key, integer);
       return;
     case AttributeType::strings:
+      for (const String& text : value.as<Array<String>>()) add_field(out.text, key, text);
+      return;
     case AttributeType::type_protos:
-      for (const String& text : value.as<Array<String>>())
-        type == AttributeType::strings ? add_field(out.text, key, text) : add_type(out.text, key, text);
+      for (const auto& one : value.as<Array<Ref<graph::Type>>>()) add_field(out.text, key, type_message(*one));
       return;
     default:
       for (const Ref<>& part : graph::parts_of_attribute(value)) write_part(key, part, {});
@@ -113,7 +109,7 @@ void AttributeWriter::write(Key key, const Given& attribute) const {
   out.nested(key, [&] {
     if (attribute.spelling && write_as_spelled(attribute)) return;
     const auto [value, type] = graph::canonical_attribute(attribute.value, attribute.expected);
-    const auto* reference = value.kind() == Value::Kind::object ? value.as<Ref<>>().as<graph::AttributeRef>() : nullptr;
+    const auto* reference = graph::node_in<graph::AttributeRef>(value);
     if (type == AttributeType::undefined && !reference)
       throw Error(fmt::format("its attribute {} cannot be {}", quote(attribute.name), to_string(attribute.value, 60)));
     add_field(out.text, attribute_field::name, attribute.name);

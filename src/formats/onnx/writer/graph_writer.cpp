@@ -12,12 +12,21 @@
 namespace congru::formats::onnx {
 namespace {
 
+/// A type of the same rank, with the element type of `now` if that is known.
+Ref<graph::Type> with_unknown_sizes(const graph::Type& old, const Ref<graph::Type>& now) {
+  return modified(old, [&](graph::Type& type) {
+    type.shape = Array<graph::Dimension>(old.shape.value_or(Array<graph::Dimension>()).size(), graph::Dimension());
+    if (now && now->element) type.element = now->element;
+  });
+}
+
 class BodyWriter {
  public:
   BodyWriter(const Body& body, TensorWriter& tensors, std::int64_t ir_version)
       : body_(body), flow_(body.placement.flow), naming_(body.naming), nodes_(body, tensors), ir_version_(ir_version) {}
 
   void write(Encoder& out) && {
+    find_scans();
     for (Index graph = 0; graph < body_.placement.root; ++graph) {
       if (flow_[graph].is != Is::graph) continue;
       Encoder subgraph;
@@ -30,22 +39,6 @@ class BodyWriter {
   }
 
  private:
-  /// What the reader made a constant of, since it counts: a graph's unknown fields, or its public names.
-  [[nodiscard]] const graph::OpaqueAttr* stand_in(Index vertex) const {
-    const auto* opaque = flow_[vertex].constant().value.as<graph::OpaqueAttr>();
-    return opaque && (opaque->description == "fields" || opaque->description == "names") ? opaque : nullptr;
-  }
-
-  [[nodiscard]] bool is_holder(const graph::Op& op) const {
-    return op.outputs.empty() && op.op->dialect->name == graph::holder_domain;
-  }
-
-  /// Until IR version 4, an initializer must be an input too. A function has none.
-  [[nodiscard]] bool needs_node(const graph::Constant& constant, bool is_function) const {
-    const bool was_read = constant.origin && constant.origin->position != 0;
-    return is_function || (was_read ? constant.origin->is_constant_node : ir_version_ < 4);
-  }
-
   void write_members(Encoder& out, Index graph, Key node_key) {
     const bool is_function = node_key == function_field::node;
     std::vector<std::pair<Index, std::string_view>> initializers;
@@ -57,9 +50,9 @@ class BodyWriter {
     for (const Index member : body_.placement.members(graph)) {
       if (flow_[member].is == Is::op) {
         is_holder(flow_[member].op()) ? holders_.push_back(member) : nodes_.write_operation(out, node_key, member);
-      } else if (const graph::OpaqueAttr* opaque = stand_in(member)) {
+      } else if (const graph::OpaqueAttr* opaque = stand_in(flow_[member].constant())) {
         if (opaque->description == "fields") out.text += as_text(opaque->data.span());
-      } else if (needs_node(flow_[member].constant(), is_function)) {
+      } else if (is_function || is_constant_node(flow_[member].constant(), ir_version_)) {
         nodes_.write_constant_node(out, node_key, member);
       } else {
         initializers.emplace_back(member, naming_.of({member}));
@@ -91,7 +84,23 @@ class BodyWriter {
   [[nodiscard]] Ref<graph::Type> port_type(Index graph, std::size_t index, const graph::Label* label) const {
     const graph::Graph& own = flow_[graph].graph();
     if (label && (own.origin->vouches_for_types || naming_.is_foreign(graph))) return label->type;
-    return own.outputs[index] ? value_type(*own.outputs[index]) : nullptr;
+    const Ref<graph::Type> known = own.outputs[index] ? value_type(*own.outputs[index]) : nullptr;
+    const std::size_t* states = scan_states_.lookup(graph);
+    if (!states || (known && known->shape)) return known;
+    // ONNX Runtime must know the rank of each output of a Scan. A state keeps its type from one step to the next.
+    if (index < *states && !own.inputs[index]->type.empty()) return value_type(*own.inputs[index]);
+    return label && label->type && label->type->shape ? with_unknown_sizes(*label->type, known) : known;
+  }
+
+  /// Notes how many of the first inputs and outputs of each Scan's body are its state.
+  void find_scans() {
+    for (Index vertex = 0; vertex < flow_.size(); ++vertex) {
+      if (flow_[vertex].is != Is::op || flow_.others(vertex).size() != 1 || !flow_[vertex].op().is("Scan")) continue;
+      const Index body = flow_.others(vertex)[0].vertex;
+      const std::size_t inputs = flow_.inputs(body).size();
+      const Value scanned = flow_[vertex].op().attributes.get("num_scan_inputs").value_or(nullptr);
+      scan_states_.set(body, inputs - std::min(inputs, scanned.get<std::size_t>().value_or(inputs)));
+    }
   }
 
   /// Returns the values that an output gives a type.
@@ -156,7 +165,7 @@ class BodyWriter {
     Set<String> attributes(parts_of(origin ? origin->fields.view() : "", attribute));
     attributes = merge(attributes, nodes_.references);
     for (const Index holder : holders_) {
-      nodes_.write_attributes(out, attribute_proto, flow_[holder].op());
+      nodes_.write_attributes(out, attribute_proto, holder);
       for (const auto& [with_default, value] : flow_[holder].op().attributes) attributes.erase(with_default);
     }
     for (const String& required : attributes) add_field(out.text, attribute, required);
@@ -172,7 +181,7 @@ class BodyWriter {
       for (const Ref<>& part : graph::parts_of_attribute(value)) {
         if (const auto* body = part.as<graph::Graph>()) {
           const Key key = name == "algorithm" ? training_field::algorithm : training_field::initialization;
-          out.nested(key, [&] { nodes_.write_subgraph(out, *body); });
+          out.nested(key, [&] { nodes_.write_subgraph(out, holder, *body); });
           continue;
         }
         std::string_view binding = as_text(cast<graph::OpaqueAttr>(part)->data.span());
@@ -192,6 +201,7 @@ class BodyWriter {
   ValueInfoWriter value_infos_;
   std::int64_t ir_version_;
   std::vector<Index> holders_;
+  Map<Index, std::size_t> scan_states_;
 };
 
 }  // namespace

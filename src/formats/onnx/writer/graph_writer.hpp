@@ -8,14 +8,26 @@ namespace congru::formats::onnx {
 /// A main graph or a function's body, laid out and ready to be written.
 struct Body {
   /// `program` is null for a function.
-  Body(const Ref<graph::Graph>& graph, const Opsets& opsets, const graph::Program* program)
-      : opsets(opsets), program(program), placement(graph), naming(placement, program) {}
+  Body(const graph::Graph& graph, Opsets opsets, const graph::Program* program)
+      : opsets(std::move(opsets)), program(program), placement(graph), naming(placement, program) {}
 
-  const Opsets& opsets;
+  Opsets opsets;
   const graph::Program* program;
   Placement placement;
   Naming naming;
 };
+
+inline bool was_read(const graph::Constant& constant) { return constant.origin && constant.origin->position != 0; }
+
+/// And not an initializer. Until IR version 4, one of those must be an input too.
+inline bool is_constant_node(const graph::Constant& constant, std::int64_t ir_version) {
+  return was_read(constant) ? constant.origin->is_constant_node : ir_version < 4;
+}
+
+/// Whether an operation stands for training information, or for the defaults of a function's attributes.
+inline bool is_holder(const graph::Op& op) {
+  return op.outputs.empty() && op.op->dialect->name == graph::holder_domain;
+}
 
 /// Ends a write early, since a subgraph alone passes protobuf's limit.
 struct TooLarge {};

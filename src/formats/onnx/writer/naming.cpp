@@ -25,6 +25,11 @@ std::string_view port_name(const graph::Graph& graph, std::size_t index) {
   return port_of(graph, index) ? port_of(graph, index)->name.view() : std::string_view();
 }
 
+[[noreturn]] void fail_foreign_port(std::string_view name) {
+  throw Error(fmt::format(
+      "an unknown operator may know {} of its subgraph by name, and another value there has that name", quote(name)));
+}
+
 }  // namespace
 
 Naming::Naming(const Placement& placement, const graph::Program* program)
@@ -37,7 +42,7 @@ Naming::Naming(const Placement& placement, const graph::Program* program)
     if (flow_[vertex].is == Is::unbound) claim(slot({vertex}) = flow_.name_of({vertex}), placement.root);
     for (const Edge body : flow_[vertex].is == Is::op ? flow_.others(vertex) : std::span<const Edge>()) {
       const String& domain = flow_[vertex].op().op->dialect->name;
-      if (domain != default_domain) foreign_graphs_.insert(body.vertex);
+      if (!graph::is_ever_defined(domain, flow_[vertex].op().op->name)) foreign_graphs_.insert(body.vertex);
       if (program && domain == graph::holder_domain) training_graphs_.insert(body.vertex);
     }
   }
@@ -67,6 +72,13 @@ bool Naming::hid_in_its_file(std::string_view name, Edge value, Edge other) cons
   return earlier && (own.graph != earlier->graph || own.position != earlier->position);
 }
 
+bool Naming::is_port(std::string_view name, Index graph) const {
+  const auto has_name = [&](Edge input) { return flow_.name_of(input) == name; };
+  const graph::Origin* origin = flow_[graph].graph().origin.get();
+  return std::ranges::any_of(flow_.inputs(graph), has_name) ||
+         (origin && std::ranges::any_of(origin->outputs, [&](const graph::Label& port) { return port.name == name; }));
+}
+
 void Naming::find_reads(Index graph) {
   hiding_ = {graph};
   const auto note = [&](std::span<const Edge> reads, Index place) {
@@ -86,11 +98,19 @@ void Naming::find_reads(Index graph) {
 }
 
 bool Naming::may_hide(std::string_view name, Index graph, Edge value, const Claim& other) {
-  if (!hid_in_its_file(name, value, other.value) || placement_.is_repeated(graph)) return false;
+  const bool is_foreign_port = is_foreign(graph) && other.graph != graph && is_port(name, graph);
+  if (!is_foreign_port && !hid_in_its_file(name, value, other.value)) return false;
   if (hiding_.graph != graph) find_reads(graph);
   if (other.graph != graph) return !hiding_.outer_names.contains(name) && hiding_.hidden.insert(name);
-  // In one graph, a node may hide what has had its last reader. An initializer could become an input's default.
+  // In one graph, a node may hide what has had its last reader. But a runtime gives all the readers of a name its last
+  // constant, and takes that for an input's default.
   const bool is_node = flow_[value.vertex].is == Is::op || origin_of(*flow_[value.vertex].node)->is_constant_node;
+  const auto is_dense_constant = [&](Edge edge) {
+    return flow_[edge.vertex].is == Is::constant && !flow_[edge.vertex].constant().value.as<graph::SparseAttr>();
+  };
+  if (flow_[value.vertex].is == Is::constant && flow_[other.value.vertex].is != Is::op &&
+      (!is_dense_constant(value) || !is_dense_constant(other.value) || hiding_.last_reads.contains(other.value.vertex)))
+    return false;
   const Index place = hiding_.places.get(value.vertex).value_or(0);
   return is_node && hiding_.places.get(other.value.vertex).value_or(0) <= place &&
          hiding_.last_reads.get(other.value.vertex).value_or(0) <= place && hiding_.hidden.insert(name);
@@ -102,8 +122,6 @@ bool Naming::claim(std::string_view name, Index graph, Edge value) {
   const Claim other = claims_.get_or_set(name, {graph, value});
   if (claims_.size() != before || training_graphs_.contains(graph)) return true;
   if (placement_.encloses(other.graph, graph)) return may_hide(name, graph, value, other);
-  // A graph that is written in several places may then stand inside any other.
-  if (placement_.is_repeated(other.graph) || placement_.is_repeated(graph)) return false;
   claims_.set(name, {graph, value});
   return true;
 }
@@ -158,19 +176,23 @@ void Naming::name_foreign_outputs(Index graph) {
 /// Runtimes want a node of the graph's own for each output. A file that had none stays as it was.
 void Naming::name_other_outputs(Index graph) {
   std::vector<Output> outputs;
-  Set<Edge> given;
+  Map<Edge, bool> given;  // With whether that output is as it was read.
   for (const Edge value : flow_.outputs(graph)) {
     const graph::Label* port = port_of(flow_[graph].graph(), outputs.size());
     const std::string_view name = port ? port->name.view() : "";
     const bool is_as_read = value.vertex == none || (!name.empty() && flow_.name_of(value) == name &&
                                                      (port->is_repeated || placement_.graph_of(value.vertex) == graph));
-    if (is_as_read ||
-        (is_own_node(value, graph) && !given.contains(value) && (!is_foreign(graph) || !port || of(value) == name))) {
+    const bool is_plain = is_own_node(value, graph) && (!is_foreign(graph) || !port || of(value) == name);
+    // ONNX Runtime fills only one of two outputs that have one name.
+    const std::optional<bool> earlier = given.get(value);
+    if (earlier ? *earlier && is_as_read : is_as_read || is_plain) {
       outputs.push_back({of(value)});
     } else {
-      outputs.push_back({claim(name, graph) ? name : fresh("output", graph), true});
+      const bool keeps_name = claim(name, graph);
+      if (is_foreign(graph) && !keeps_name && !name.empty()) fail_foreign_port(name);
+      outputs.push_back({keeps_name ? name : fresh("output", graph), true});
     }
-    given.insert(value);
+    given.get_or_set(value, is_as_read);
   }
   outputs_.set(graph, std::move(outputs));
 }
@@ -187,6 +209,7 @@ void Naming::name_values(Index graph) {
     if (is_main && !claim(of(input), graph, input))
       throw Error(fmt::format("the input {} needs a name of its own", quote(of(input))));
     keep_own(input);
+    if (is_foreign(graph) && of(input) != flow_.name_of(input)) fail_foreign_port(flow_.name_of(input));
   }
   if (is_public) {
     std::vector<std::string_view> names(flow_.outputs(graph).size());

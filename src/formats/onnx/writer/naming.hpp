@@ -1,5 +1,6 @@
 #pragma once
 
+#include <congru/containers/set.hpp>
 #include <deque>
 
 #include "formats/onnx/writer/placement.hpp"
@@ -28,7 +29,8 @@ class Naming {
   [[nodiscard]] std::string_view of_node(Index vertex) const { return node_names_[vertex]; }
   [[nodiscard]] std::span<const Output> outputs(Index graph) const { return outputs_.at(graph); }
 
-  /// Whether an operator that is not standard holds that graph. It may know its outputs by their names and types.
+  /// Whether an operator that is not standard holds that graph. It may know its inputs and outputs by their names and
+  /// types.
   [[nodiscard]] bool is_foreign(Index graph) const { return foreign_graphs_.contains(graph); }
 
  private:
@@ -52,6 +54,7 @@ class Naming {
   [[nodiscard]] bool is_own_node(Edge value, Index graph) const {
     return value.vertex != none && flow_[value.vertex].is == Is::op && placement_.graph_of(value.vertex) == graph;
   }
+  [[nodiscard]] bool is_port(std::string_view name, Index graph) const;
   void find_reads(Index graph);
   bool may_hide(std::string_view name, Index graph, Edge value, const Claim& other);
   bool claim(std::string_view name, Index graph, Edge value = {});

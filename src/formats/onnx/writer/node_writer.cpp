@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <congru/structure/equal.hpp>
 
 #include "formats/onnx/attributes.hpp"
@@ -56,13 +57,16 @@ const graph::Schema* NodeWriter::schema_of(const graph::Operator& op) {
   return schemas_.get_or_set(&op, graph::find_schema(domain, op.name, body_.opsets.get(domain).value_or(0)));
 }
 
-void NodeWriter::write_subgraph(Encoder& out, const graph::Graph& subgraph) const {
-  out.contents().add(subgraphs.at(flow_.find(subgraph)));
+void NodeWriter::write_subgraph(Encoder& out, Index owner, const graph::Graph& subgraph) const {
+  const std::span<const Edge> own = flow_.others(owner);
+  const auto found = std::ranges::find(own, &subgraph, [&](Edge edge) { return flow_[edge.vertex].node; });
+  out.contents().add(subgraphs.at(found->vertex));
 }
 
-void NodeWriter::write_attributes(Encoder& out, Key key, const graph::Op& op, std::span<const std::string_view> names) {
+void NodeWriter::write_attributes(Encoder& out, Key key, Index vertex, std::span<const std::string_view> names) {
+  const graph::Op& op = flow_[vertex].op();
   if (op.attributes.empty()) return;
-  const auto write_graph = [&](const graph::Graph& subgraph) { write_subgraph(out, subgraph); };
+  const auto write_graph = [&](const graph::Graph& subgraph) { write_subgraph(out, vertex, subgraph); };
   const AttributeWriter writer{out, tensors_, write_graph};
   const graph::Schema* schema = schema_of(*op.op);
   Map<String, Value> attributes = op.attributes;
@@ -94,7 +98,8 @@ void NodeWriter::write_operation(Encoder& out, Key key, Index vertex) {
     for (const std::string_view port : outputs) add_field(out.text, output, port);
     out.add_text(name, body_.naming.of_node(vertex));
     add_field(out.text, op_type, op.op->name);
-    naming_errors(op.op->name, outputs.empty() ? "" : outputs[0], [&] { write_attributes(out, attribute, op, named); });
+    naming_errors(op.op->name, outputs.empty() ? "" : outputs[0],
+                  [&] { write_attributes(out, attribute, vertex, named); });
     if (op.op->dialect->name != default_domain) add_field(out.text, domain, op.op->dialect->name);
     out.add_text(overload, op.op->overload);
     write_description(out, op.origin.get(), {doc_string, metadata});

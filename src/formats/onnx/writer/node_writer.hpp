@@ -21,8 +21,8 @@ class NodeWriter {
   void write_constant_node(Encoder& out, Key key, Index vertex);
   void write_initializer(Encoder& out, Index vertex, std::string_view name);
   /// An operation's attributes alone.
-  void write_attributes(Encoder& out, Key key, const graph::Op& op, std::span<const std::string_view> names = {});
-  void write_subgraph(Encoder& out, const graph::Graph& subgraph) const;
+  void write_attributes(Encoder& out, Key key, Index vertex, std::span<const std::string_view> names = {});
+  void write_subgraph(Encoder& out, Index owner, const graph::Graph& subgraph) const;
 
   Map<Index, std::shared_ptr<const Contents>> subgraphs;  ///< Each must be here before a node that holds it is written.
   Set<String> references;                                 ///< The function's attributes that have been referred to.

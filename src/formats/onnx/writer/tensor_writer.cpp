@@ -60,7 +60,7 @@ void TensorWriter::write_sparse(Encoder& out, const graph::SparseAttr& tensor, s
   });
 }
 
-void TensorWriter::write_plain(Encoder& out, const Ref<Attr>& tensor, std::string_view spelling, const Site& site) {
+void FileTensorWriter::write_plain(Encoder& out, const Ref<Attr>& tensor, std::string_view spelling, const Site& site) {
   using namespace tensor_field;
   const TensorProto before(spelling);
   std::string header = type_fields(tensor);
@@ -91,10 +91,10 @@ void TensorWriter::write_plain(Encoder& out, const Ref<Attr>& tensor, std::strin
   payload.add_to(out.contents());
 }
 
-std::string_view TensorWriter::add_context_file(std::string_view location, const Bytes& bytes) {
+std::string FileTensorWriter::add_context_file(std::string_view location, const Bytes& bytes) {
   const std::size_t place = context_places_.get_or_set({std::string(location), bytes}, context_files.size());
   if (place == context_files.size()) context_files.emplace_back(ContextFile{std::string(location)}).contents.add(bytes);
-  return file_names_.empty() ? location : file_names_[place];
+  return file_names_.empty() ? std::string(location) : file_names_[place];
 }
 
 }  // namespace congru::formats::onnx

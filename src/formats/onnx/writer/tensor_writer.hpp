@@ -7,7 +7,7 @@
 
 namespace congru::formats::onnx {
 
-/// Writes tensors, and gathers what goes into the model's other files.
+/// Writes the tensors of a model.
 class TensorWriter {
  public:
   /// Where a tensor stands.
@@ -17,27 +17,38 @@ class TensorWriter {
     bool may_move_out = false;
     bool may_be_written = false;  ///< By a kernel, so it shares no range.
   };
-  /// The compiled graph of an EPContext node.
+
+  virtual ~TensorWriter() = default;
+
+  /// `spelling` is its message without the elements, or empty.
+  void write(Encoder& out, Key key, const Ref<Attr>& tensor, std::string_view spelling, const Site& site);
+  /// Takes the compiled graph of an EPContext node, and returns the name that its file gets.
+  virtual std::string add_context_file(std::string_view location, const Bytes& bytes) = 0;
+
+ private:
+  void write_sparse(Encoder& out, const graph::SparseAttr& tensor, std::string_view spelling, const Site& site);
+  virtual void write_plain(Encoder& out, const Ref<Attr>& tensor, std::string_view spelling, const Site& site) = 0;
+};
+
+/// Writes their elements, and gathers what goes into the model's other files.
+class FileTensorWriter : public TensorWriter {
+ public:
   struct ContextFile {
     std::string location;
     Contents contents;
   };
 
   /// `file_names` are those of the context files, and then that of the data file. They may not be known yet.
-  TensorWriter(ExternalData policy, bool moves_new_out, std::span<const std::string> file_names)
+  FileTensorWriter(ExternalData policy, bool moves_new_out, std::span<const std::string> file_names)
       : policy_(policy), moves_new_out_(moves_new_out), file_names_(file_names) {}
 
-  /// `spelling` is its message without the elements, or empty.
-  void write(Encoder& out, Key key, const Ref<Attr>& tensor, std::string_view spelling, const Site& site);
-  /// Returns the name that the file gets.
-  std::string_view add_context_file(std::string_view location, const Bytes& bytes);
+  std::string add_context_file(std::string_view location, const Bytes& bytes) override;
 
   std::optional<DataFile> data;
   std::deque<ContextFile> context_files;
 
  private:
-  void write_sparse(Encoder& out, const graph::SparseAttr& tensor, std::string_view spelling, const Site& site);
-  void write_plain(Encoder& out, const Ref<Attr>& tensor, std::string_view spelling, const Site& site);
+  void write_plain(Encoder& out, const Ref<Attr>& tensor, std::string_view spelling, const Site& site) override;
 
   ExternalData policy_;
   bool moves_new_out_;

@@ -9,7 +9,7 @@ namespace congru::formats::onnx {
 namespace {
 
 bool gives_type(std::string_view value_info, const Ref<graph::Type>& type) {
-  return type && structural_equal(read_type(parts_of(value_info, value_info_field::type), Edition::current), type);
+  return type && structural_equal(read_type(parts_of(value_info, value_info_field::type)), type);
 }
 
 }  // namespace
