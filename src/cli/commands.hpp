@@ -13,6 +13,7 @@ struct Arguments {
   std::vector<std::string> keep;
   std::vector<std::string> ignore;
   std::string check;
+  std::string upgrade;
   double atol = 0;
   double rtol = 0;
   bool dry_run = false;

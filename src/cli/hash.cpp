@@ -9,37 +9,83 @@
 namespace congru::cli {
 namespace {
 
-std::vector<formats::Checksum> read_list(const std::string& path) {
+struct List {
+  std::string text;
+  std::vector<formats::Checksum> lines;
+};
+
+List read_list(const std::string& path) {
   std::ifstream file(path, std::ios::binary);  // It may be a pipe.
   if (path != "-" && !file) throw Error(fmt::format("{}: {}", path, std::generic_category().message(errno)));
   std::ostringstream text;
   text << (path == "-" ? std::cin : file).rdbuf();
   try {
-    return formats::parse_checksums(text.view());
+    return {text.str(), formats::parse_checksums(text.view())};
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", path, error.what()));
   }
 }
 
-Exit check(const std::string& list, graph::HashForm form) {
+/// Calls `judge` with each line whose file can be read. It returns whether the line passes.
+Exit verify_each(const List& list, graph::HashForm form,
+                 FunctionRef<bool(const formats::Checksum&, const formats::Verification&)> judge) {
   Exit exit = Exit::success;
-  for (const formats::Checksum& entry : read_list(list)) {
+  for (const formats::Checksum& line : list.lines) {
     try {
-      now_reading(entry.path);
-      const formats::Verdict verdict = formats::verify(entry, form, ProgressBar().callback());
-      if (verdict != formats::Verdict::different) {
-        say("{}: OK{}", entry.path,
-            verdict == formats::Verdict::same ? "" : " (an old digest, from 0.1; hash the file again)");
-        continue;
-      }
-      const std::string cause = formats::explain_mismatch(entry, form);
-      cause.empty() ? say("{}: FAILED", entry.path) : say("{}: FAILED (the list has {})", entry.path, cause);
-      exit = std::max(exit, Exit::different);
+      now_reading(line.path);
+      const formats::Verification found = formats::verify_any_version(line, form, ProgressBar().callback());
+      if (!judge(line, found)) exit = std::max(exit, Exit::different);
     } catch (const Error& error) {
       complain(error.what());
       exit = Exit::trouble;
     }
   }
+  return exit;
+}
+
+std::string failure_text(const formats::Checksum& line, graph::HashForm form) {
+  const std::string cause = formats::explain_mismatch(line, form);
+  return cause.empty() ? "FAILED" : fmt::format("FAILED (the list has {})", cause);
+}
+
+/// A line does not say which release wrote it, and an older digest may also be that of a model that differs.
+Exit check(const std::string& path, graph::HashForm form) {
+  return verify_each(read_list(path), form, [&](const formats::Checksum& line, const formats::Verification& found) {
+    if (found.verdict == formats::Verdict::same_by_old_digest) {
+      say("{}: FAILED (only an earlier release's digest matches; if one wrote the list, run `congru hash --upgrade "
+          "LIST`)",
+          line.path);
+    } else {
+      say("{}: {}", line.path, found.verdict == formats::Verdict::same ? "OK" : failure_text(line, form));
+    }
+    return found.verdict == formats::Verdict::same;
+  });
+}
+
+/// Everything but the digests that verify is printed as it was, so comments and the lines that fail are kept.
+Exit upgrade(const std::string& path, graph::HashForm form) {
+  const List list = read_list(path);
+  std::string text;
+  std::size_t copied = 0;
+  const auto replace = [&](std::size_t start, std::size_t length, std::string_view with) {
+    text.append(list.text, copied, start - copied).append(with);
+    copied = start + length;
+  };
+  const Exit exit = verify_each(list, form, [&](const formats::Checksum& line, const formats::Verification& found) {
+    if (found.verdict == formats::Verdict::different) {
+      complain(fmt::format("{}: {}", line.path, failure_text(line, form)));
+    } else if (!found.refusal.empty()) {
+      replace(line.start, 0, "# ");
+      complain(found.refusal + "; it is unchanged, but has no digest now, so its line is a comment");
+    } else if (found.digest != line.digest) {
+      replace(line.offset, found.digest.size(), found.digest);
+      complain(fmt::format("{}: has a new digest", line.path));
+    }
+    return found.verdict != formats::Verdict::different;
+  });
+  text.append(list.text, copied);
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) say_exactly(line);
   return exit;
 }
 
@@ -59,7 +105,9 @@ Exit run_hash(const Arguments& arguments) {
   const HashForm form = arguments.structure ? HashForm::structure
                         : arguments.weights ? HashForm::weights
                                             : HashForm::full;
-  if (arguments.check.empty() == arguments.files.empty()) throw Error("hash needs either files or --check LIST");
+  const bool has_list = !arguments.check.empty() || !arguments.upgrade.empty();
+  if (has_list != arguments.files.empty()) throw Error("hash needs either files, --check LIST or --upgrade LIST");
+  if (!arguments.upgrade.empty()) return upgrade(arguments.upgrade, form);
   if (!arguments.check.empty()) return check(arguments.check, form);
 
   Json documents = Json::array();

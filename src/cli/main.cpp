@@ -76,6 +76,10 @@ Exit run(int argc, char** argv) {
   hash->add_flag("--tensors", arguments.tensors, "A digest for each tensor")
       ->excludes(check)
       ->excludes("--tag", "--structure", "--weights");
+  hash->add_option("--upgrade", arguments.upgrade,
+                   "Verify the lines of LIST by any release's digests, and print it with today's")
+      ->type_name("LIST")
+      ->excludes("--check", "--tag", "--json", "--tensors");
 
   CLI::App* diff =
       add_command("diff", "Show what changed from A to B; exits with 0 for the same and 1 for different", run_diff,
