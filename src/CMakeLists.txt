@@ -12,6 +12,9 @@ function(congru_unity_by_folder target)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME group)
+    if(source MATCHES "/src/structure/")  # Its inner loops call across its folders.
+      set(group structure)
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()
@@ -56,7 +59,7 @@ congru_library(congru_congru core containers reflect structure passes intern att
 target_link_libraries(congru_congru PRIVATE PkgConfig::congru_xxhash OpenSSL::Crypto Threads::Threads)
 target_include_directories(congru_congru SYSTEM PRIVATE ${CONGRU_PROTOZERO_INCLUDE_DIR})
 # The first has flags of its own, and the tests replace the others.
-set_source_files_properties(core/wide_hash.cpp core/hash.cpp core/summary.cpp intern/node_table.cpp structure/pairing.cpp
+set_source_files_properties(core/wide_hash.cpp core/hash.cpp core/summary.cpp intern/node_table.cpp structure/equality/pairing.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set_source_files_properties(core/wide_hash.cpp PROPERTIES COMPILE_OPTIONS -mavx2)

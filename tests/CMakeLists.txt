@@ -78,7 +78,7 @@ target_compile_definitions(portable_probe_tests PRIVATE CONGRU_PORTABLE_PROBE)
 add_test(NAME portable_probe COMMAND portable_probe_tests --gtest_brief=1)
 
 # These objects come before the library on the link line, so they take the place of its own.
-set(hashing_files core/hash.cpp core/summary.cpp intern/node_table.cpp structure/pairing.cpp)
+set(hashing_files core/hash.cpp core/summary.cpp intern/node_table.cpp structure/equality/pairing.cpp)
 list(TRANSFORM hashing_files PREPEND ${PROJECT_SOURCE_DIR}/src/)
 add_library(constant_hash OBJECT ${hashing_files})
 target_include_directories(constant_hash PRIVATE ${PROJECT_SOURCE_DIR}/src)

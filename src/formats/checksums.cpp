@@ -4,7 +4,7 @@
 #include <congru/formats/files.hpp>
 
 #include "formats/format_table.hpp"
-#include "structure/sha256.hpp"
+#include "structure/stored/sha256.hpp"
 
 namespace congru::formats {
 namespace {

@@ -1,7 +1,7 @@
 #include <congru/containers/map.hpp>
 #include <congru/passes/mutate.hpp>
 
-#include "structure/scoped_fold.hpp"
+#include "structure/scopes/scoped_fold.hpp"
 
 namespace congru::detail {
 namespace {

@@ -14,7 +14,7 @@
 #include <congru/reflect/detail/agenda.hpp>
 #include <congru/reflect/steps.hpp>
 
-#include "structure/scopes.hpp"
+#include "structure/scopes/scopes.hpp"
 
 namespace congru::detail {
 

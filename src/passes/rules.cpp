@@ -7,7 +7,7 @@
 #include <congru/passes/rules.hpp>
 
 #include "passes/rule_index.hpp"
-#include "structure/fitting.hpp"
+#include "structure/matching/fitting.hpp"
 
 namespace congru {
 namespace detail {

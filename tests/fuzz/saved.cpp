@@ -2,7 +2,7 @@
 #include <congru/loops.hpp>
 
 #include "fuzz/target.hpp"
-#include "structure/saved_format.hpp"
+#include "structure/stored/saved_format.hpp"
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace congru;

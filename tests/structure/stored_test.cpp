@@ -1,7 +1,7 @@
 // Fingerprints and saved IR: what users keep.
 #include <congru/reflect.hpp>
 
-#include "structure/saved_format.hpp"
+#include "structure/stored/saved_format.hpp"
 #include "support/checks.hpp"
 #include "support/faults.hpp"
 #include "support/language.hpp"

@@ -1,0 +1,79 @@
+#include "structure/diff/align.hpp"
+
+#include <algorithm>
+#include <congru/containers/map.hpp>
+
+namespace congru::detail {
+namespace {
+
+using Keys = std::span<const std::uint64_t>;
+using Same = FunctionRef<bool(std::size_t, std::size_t)>;
+constexpr std::size_t most_edits = 1024;
+constexpr std::size_t absent = ~std::size_t{0};
+
+/// Myers's algorithm. `reach[d][i]` is how far along the left list `d` edits get, `i` of them removals.
+std::optional<std::vector<Anchor>> fewest_edits(std::size_t left, std::size_t right, Same same) {
+  std::vector<std::vector<std::size_t>> reach;
+  const auto by_removal = [&](std::size_t d, std::size_t i) {
+    return i == d || (i != 0 && reach[d - 1][i - 1] >= reach[d - 1][i]);
+  };
+  const auto start = [&](std::size_t d, std::size_t i) -> std::size_t {
+    if (d == 0) return 0;
+    return by_removal(d, i) ? reach[d - 1][i - 1] + 1 : reach[d - 1][i];
+  };
+  const auto across = [](std::size_t x, std::size_t d, std::size_t i) { return x + d - 2 * i; };
+
+  for (std::size_t d = 0; d <= most_edits; ++d) {
+    reach.emplace_back(d + 1);
+    for (std::size_t i = 0; i <= d; ++i) {
+      std::size_t x = start(d, i);
+      while (x < left && across(x, d, i) < right && same(x, across(x, d, i))) ++x;
+      reach[d][i] = x;
+      if (x < left || across(x, d, i) < right) continue;
+
+      std::vector<Anchor> anchors;
+      for (;; --d) {
+        for (x = reach[d][i]; x > start(d, i); --x) anchors.emplace_back(x - 1, across(x - 1, d, i));
+        if (d == 0) return std::vector(anchors.rbegin(), anchors.rend());
+        if (by_removal(d, i)) --i;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Map<std::uint64_t, std::size_t> unique_positions(Keys keys) {
+  Map<std::uint64_t, std::size_t> positions;
+  for (std::size_t i = 0; i < keys.size(); ++i) positions.set(keys[i], positions.contains(keys[i]) ? absent : i);
+  return positions;
+}
+
+/// The longest increasing run of the pairs whose key stands once on each side.
+std::vector<Anchor> unique_anchors(Keys left, Keys right, Same same) {
+  const auto in_right = unique_positions(right);
+  std::vector<Anchor> pairs;
+  std::vector<std::size_t> previous;
+  std::vector<std::size_t> tails;  // For each length, the pair that ends the best run of it.
+  for (const auto& [key, x] : unique_positions(left)) {
+    const std::size_t y = in_right.get(key).value_or(absent);
+    if (x == absent || y == absent || !same(x, y)) continue;
+    auto tail = std::ranges::lower_bound(tails, y, {}, [&](std::size_t pair) { return pairs[pair].second; });
+    previous.push_back(tail == tails.begin() ? absent : tail[-1]);
+    if (tail == tails.end()) tail = tails.emplace(tail);
+    *tail = pairs.size();
+    pairs.emplace_back(x, y);
+  }
+  std::vector<Anchor> anchors;
+  for (std::size_t i = tails.empty() ? absent : tails.back(); i != absent; i = previous[i]) anchors.push_back(pairs[i]);
+  return {anchors.rbegin(), anchors.rend()};
+}
+
+}  // namespace
+
+std::vector<Anchor> align(Keys left, Keys right, Same equal) {
+  const auto same = [&](std::size_t x, std::size_t y) { return left[x] == right[y] && equal(x, y); };
+  std::optional<std::vector<Anchor>> anchors = fewest_edits(left.size(), right.size(), same);
+  return anchors ? *std::move(anchors) : unique_anchors(left, right, same);
+}
+
+}  // namespace congru::detail

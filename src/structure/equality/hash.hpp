@@ -1,0 +1,33 @@
+#pragma once
+
+#include "structure/scopes/scoped_fold.hpp"
+
+namespace congru::detail {
+
+/// What stands for a bound variable in a hash. It differs from that of every other variable in scope, and does not
+/// depend on where the owner stands.
+std::uint64_t label_of(const Declaration& declaration);
+
+/// Hashes values with each bound variable replaced by its binding.
+class ScopedHasher {
+ public:
+  using Result = std::uint64_t;
+  static constexpr bool visits_ignored = false;
+
+  explicit ScopedHasher(Scopes& scopes) : fold_(*this, scopes, 32) {}
+
+  std::uint64_t of(AnyView value);
+  std::uint64_t of(const Node& node);
+
+  static std::optional<Result> shortcut(const Node& node, const Scopes& scopes);
+  static Result combine(const Node& node, std::span<Result> children);
+  static Bound<Result> declare(const Declaration& declaration, std::span<Result> children, const Scopes& scopes);
+
+ private:
+  ScopedFold<ScopedHasher> fold_;
+};
+
+/// Caches and returns the hash of a tall node with a scope, unless its sides are too large for that: see spine.cpp.
+std::optional<std::uint64_t> hash_along_spine(const Node& node);
+
+}  // namespace congru::detail

@@ -1,0 +1,66 @@
+#include <congru/reflect/fold.hpp>
+#include <congru/structure/print.hpp>
+#include <congru/structure/rewrite.hpp>
+#include <congru/structure/walk.hpp>
+
+#include "structure/equality/term_table.hpp"
+
+namespace congru::detail {
+namespace {
+
+constinit thread_local Copies* innermost_copies = nullptr;
+
+}  // namespace
+
+void rewrite(const FieldType& type, void* value, FunctionRef<Ref<>(const Node&)> replace) {
+  const auto combine = [replace](const Node& node, std::span<Ref<>> children) __attribute__((always_inline)) {
+    Ref<> rebuilt = rebuilt_with(node, children);
+    if (type_of(node).identity == Identity::box) return rebuilt;
+    if (!rebuilt) return replace(node);
+    Ref<> replacement = replace(*rebuilt);
+    return replacement ? std::move(replacement) : std::move(rebuilt);
+  };
+  replace_children(type, value, folder<Ref<>>(no_shortcut, combine).run({type, value}));
+}
+
+void merge_equal(const FieldType& type, void* value) {
+  TermTable table;
+  const auto keep_identity = [](const Node& node) {
+    return has_identity(type_of(node)) ? std::optional(Ref<>()) : std::nullopt;
+  };
+  const auto combine = [&](const Node& node, std::span<Ref<>> children) {
+    Ref<> rebuilt = rebuilt_with(node, children);
+    // Equality does not see which wildcard stands where, and a pattern does.
+    if (summary_of(node).has_wildcard) return rebuilt;
+    const TermTable::Lifetime lifetime = rebuilt ? TermTable::Lifetime::unknown : TermTable::Lifetime::outlives_table;
+    const Node& first = table.term(table.add_alone(rebuilt ? *rebuilt : node, lifetime));
+    return &first == &node ? nullptr : &first == rebuilt.get() ? std::move(rebuilt) : ref_to(first);
+  };
+  replace_children(type, value, folder<Ref<>>(keep_identity, combine).run({type, value}));
+}
+
+Ref<> replace_children(const Node& node, std::span<Ref<>> children) {
+  std::size_t count = 0;
+  each_child(node, [&](Child /*child*/) { ++count; });
+  if (count != children.size()) {
+    throw Error("this " + type_of(node).name + " has " + std::to_string(count) + " children, not " +
+                std::to_string(children.size()));
+  }
+  Ref<> copy = changed_copy(node, children, Null::is_stored);
+  if (!copy) copy = ref_to(node);
+  return has_identity(type_of(node)) && count != 0 ? Copies::one_for(node, std::move(copy)) : std::move(copy);
+}
+
+Copies::Copies() noexcept : outer_(std::exchange(innermost_copies, this)) {}
+
+Copies::~Copies() { innermost_copies = outer_; }
+
+Ref<> Copies::one_for(const Node& original, Ref<> copy) {
+  if (!innermost_copies) return copy;
+  const Ref<>& first = innermost_copies->by_original_.get_or_set(&original, {ref_to(original), copy}).second;
+  if (first == copy || structural_equal(fields_of(*first), fields_of(*copy), {})) return first;
+  throw Error("fold_tree: " + to_string(ref_to(original), 80) +
+              " is rebuilt in two ways, which would part it from its uses; use mutate");
+}
+
+}  // namespace congru::detail

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cassert>
+#include <congru/reflect/detail/stack.hpp>
+
+#include "structure/scopes/variable_sets.hpp"
+
+namespace congru::detail {
+
+/// The variables that are bound at one point of a traversal, each to a number of the caller's choice.
+class Scopes {
+ public:
+  /// A binding of zero means free.
+  void bind(const Node& variable, std::uint64_t binding) {
+    assert(is_variable(variable));
+    const std::uint64_t serial = summary_of(variable).newest_variable;
+    std::uint64_t& current = bindings_[&variable];
+    frames_.push({&variable, binding, current, oldest_});
+    current = binding;
+    oldest_ = std::min(oldest_, serial);
+    if (views_) note_change(variable);
+  }
+  /// Unbinds the latest variables until `depth` are left.
+  void restore(std::size_t depth) {
+    for (; frames_.size() > depth; frames_.pop()) {
+      const Frame& frame = frames_.back();
+      frame.shadowed != 0 ? void(bindings_[frame.variable] = frame.shadowed) : bindings_.erase(frame.variable);
+      oldest_ = frame.oldest;
+      if (views_) note_change(*frame.variable);
+    }
+  }
+  [[nodiscard]] std::size_t depth() const { return frames_.size(); }
+
+  /// Zero for a free variable.
+  [[nodiscard]] std::uint64_t binding(const Node& variable) const {
+    const std::uint64_t* binding = bindings_.lookup(&variable);
+    return binding ? *binding : 0;
+  }
+
+  /// False proves that no bound variable occurs in the node. O(1).
+  [[nodiscard]] bool may_reach(const Node& node) const { return oldest_ <= summary_of(node).newest_variable; }
+  /// Whether one is free in it.
+  bool reaches(const Node& node) { return may_reach(node) && exact_view(node) != 0; }
+
+  /// If this gives one number twice for a node, its free variables had the same bindings both times.
+  /// So a result for a shared node can be reused under other binders, and sharing stays cheap.
+  std::uint64_t view(const Node& node) { return may_reach(node) ? view_in_scope(node) : 0; }
+
+ private:
+  struct Frame {
+    const Node* variable;
+    std::uint64_t binding;
+    std::uint64_t shadowed;  // Its binding before.
+    std::uint64_t oldest;    // What `oldest_` was before.
+    std::uint32_t id = 0;    // The same for the same bindings, made in the same order. Zero until it is needed.
+  };
+  struct FrameAbove {
+    const Node* variable = nullptr;
+    std::uint64_t binding = 0;
+    std::uint32_t id = 0;
+  };
+  /// Only made when a node is met in a second place.
+  struct Views {
+    struct Known {
+      std::uint64_t time = 0;
+      std::uint64_t view = 0;
+      std::pair<std::uint64_t, std::uint64_t> first_halves = {};  // Most sets never have others, and need no table.
+    };
+    VariableSets sets;
+    std::vector<Known> known;                         // For each set.
+    std::vector<std::vector<std::uint64_t>> changed;  // For each level and range of indices, when one was last rebound.
+    std::uint64_t time = 1;
+    Memo<std::pair<std::uint64_t, std::uint64_t>, std::uint64_t> later_views;
+  };
+
+  void note_change(const Node& variable);
+  std::uint32_t id_above(std::uint32_t below, const Frame& frame);
+  std::uint32_t frame_id();
+  std::uint64_t view_in_scope(const Node& node);
+  std::uint64_t exact_view(const Node& node);
+  std::uint64_t view_of_set(VariableSets::Id set);
+
+  Memo<const Node*, std::uint64_t> bindings_;
+  Stack<Frame, 16> frames_;
+  std::uint64_t oldest_ = ~std::uint64_t{0};  // The least serial number among the bound variables.
+  Stack<FrameAbove, 16> first_above_;  // For each id. Most frames never have another above them, and need no table.
+  Memo<std::tuple<std::uint32_t, const Node*, std::uint64_t>, std::uint32_t> later_above_;
+  Memo<const Node*, std::uint32_t> first_frames_;  // Where each node was first met.
+  std::unique_ptr<Views> views_;
+};
+
+}  // namespace congru::detail
