@@ -19,6 +19,7 @@ class Roles(TypedDict, total=False):
     commutative: Names | Sequence[Names]
     """Two neighbouring fields, or one list; or several of those."""
     scope: Names | Sequence[Names]
+    recursive_scope: Names | Sequence[Names]
     binds: Mapping[str, Names]
     line: str
     """All of the above, in any order of the fields, as in `CONGRU_NODE`."""
@@ -26,7 +27,8 @@ class Roles(TypedDict, total=False):
 
 # From the inside out, where two cover the same fields.
 SINGLE = ("ignored", "derived", "contents", "implied", "defines", "assigned")
-ORDER = (*SINGLE, "commutative", "added", "binds", "scope")
+ORDER = (*SINGLE, "commutative", "added", "binds", "scope", "recursive_scope")
+GROUPS = ("commutative", "scope", "recursive_scope")
 
 
 def listed(names: str | Names) -> list[str]:
@@ -39,7 +41,7 @@ def groups_in(roles: Roles) -> Iterator[tuple[str, list[str]]]:
             raise TypeError(f"{word!r} is not a role; the roles are {', '.join(ORDER)}")
         if isinstance(given, Mapping):
             yield from ((word, [variable, *listed(scope)]) for variable, scope in given.items())
-        elif word in ("commutative", "scope") and isinstance(given, Sequence) and not isinstance(given, str):
+        elif word in GROUPS and isinstance(given, Sequence) and not isinstance(given, str):
             are_nested = any(not isinstance(group, str) for group in given)
             yield from ((word, listed(group)) for group in (given if are_nested else [given]) if group)
         elif word == "binds":

@@ -72,6 +72,8 @@ class LineReader {
       fields[0].scope = count - 1;
     } else if (word == "scope" && count != 0) {
       fields[0].scopes.push_back(count);
+    } else if (word == "recursive_scope" && count != 0) {
+      fields[0].recursive_scopes.push_back(count);
     } else if (!word.empty()) {
       throw Error(fmt::format("{} with {} fields is not a role", quote(word), count));
     }
@@ -168,7 +170,8 @@ FieldGroup::Is group_at(std::span<const Field> fields) {
       return FieldGroup::Is::multiset;
     case Role::pair:
       require(fields.size() > 1 && fields[1].role == Role::paired && fields[1].scopes.empty() &&
-                  fields[1].type.size == field.type.size && signature(fields[1].type) == signature(field.type),
+                  fields[1].recursive_scopes.empty() && fields[1].type.size == field.type.size &&
+                  signature(fields[1].type) == signature(field.type),
               "is commutative, so it needs a partner of its own type");
       return FieldGroup::Is::pair;
     case Role::binder:
@@ -206,6 +209,20 @@ void find_handles(FieldType& record) {
   }
 }
 
+/// The scopes that start at a field, outermost first: how many fields each has, and whether it is recursive.
+std::vector<std::pair<std::size_t, bool>> scopes_at(const Field& field) {
+  std::vector<std::pair<std::size_t, bool>> scopes;
+  for (const std::uint32_t length : field.scopes) scopes.emplace_back(length, false);
+  if (field.role == Role::binder) scopes.emplace_back(field.scope + 1, false);
+  for (const std::uint32_t length : field.recursive_scopes) {
+    if (std::ranges::count(scopes, std::pair<std::size_t, bool>(length, false)) != 0)
+      fail("recursive_scope() has the same fields as scope() or binds(), so one of them would bind nothing");
+    scopes.emplace_back(length, true);
+  }
+  std::ranges::sort(scopes, std::greater());
+  return scopes;
+}
+
 void decode_groups(FieldType& record) {
   record.groups.clear();
   std::vector<std::size_t> ends{record.parts.size()};  // Of the record, and of each open scope.
@@ -213,14 +230,12 @@ void decode_groups(FieldType& record) {
   for (std::uint32_t i = 0; i < record.parts.size();) {
     const Field& field = record.parts[i];
     const FieldGroup::Is is = group_at(std::span(record.parts).first(ends.back()).subspan(i));
-    std::multiset<std::size_t, std::greater<>> lengths(field.scopes.begin(), field.scopes.end());
-    if (field.role == Role::binder) lengths.insert(field.scope + 1);
     const std::uint32_t width = is == FieldGroup::Is::pair ? 2 : 1;
-    for (const std::size_t length : lengths) {
+    for (const auto& [length, is_recursive] : scopes_at(field)) {
       if (length < width || i + length > ends.back() || ends.size() > deepest_role) fail("its scopes do not nest");
       ends.push_back(i + length);
       starts.push_back(i);
-      record.groups.push_back({FieldGroup::Is::open_scope, i});
+      record.groups.push_back({.is = FieldGroup::Is::open_scope, .part = i, .is_recursive = is_recursive});
       record.has_scope = true;
     }
     record.groups.push_back(group_of(is, record, i));

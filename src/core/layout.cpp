@@ -47,6 +47,7 @@ class LayoutWriter {
     for (const Field& part : type.parts) {
       if (&part != type.parts.data()) text_ += marks[1];
       for (const std::uint32_t length : part.scopes) text_ += fmt::format("scope{} ", length);
+      for (const std::uint32_t length : part.recursive_scopes) text_ += fmt::format("recursive{} ", length);
       if (part.role == Role::binder) text_ += fmt::format("binds{} ", part.scope);
       const bool commutes = part.role == Role::pair || part.role == Role::paired || part.role == Role::multiset;
       text_ += commutes && !is_stored_ ? "commutative " : word_in(role_words, part.role);
@@ -121,6 +122,7 @@ class LayoutReader {
   void read_field(FieldType& record, int depth) {
     Field field{.type = {Kind::record, 0}};
     while (const auto length = counted_word("scope")) field.scopes.push_back(*length);
+    while (const auto length = counted_word("recursive")) field.recursive_scopes.push_back(*length);
     if (const auto length = counted_word("binds")) std::tie(field.role, field.scope) = std::pair(Role::binder, *length);
     for (const auto& [role, word] : role_words) field.role = take(word) ? role : field.role;
     const bool commutes = take("commutative ");

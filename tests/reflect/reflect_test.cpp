@@ -10,6 +10,23 @@ namespace {
 using reflect::TypeBuilder;
 using reflect::View;
 
+TEST(Steps, ARecursiveScopeListsItsOwnDefinitionsOnce) {
+  const auto x = var("x");
+  const auto y = var("y");
+  const auto z = var("z");
+  E deep = def(z, x);
+  for (int i = 0; i < 100'000; ++i) deep = sub(deep, deep);
+  const E inner = block({{{var("inner")}, x}}, make<Noted>(x, def(var("ignored"), x)));
+  const E term = rec({{{x}, def(y, inner)}, {{y}, x}}, deep);
+  std::vector<const Node*> found;
+  reflect::each_step(*term, [&](const reflect::Step& step) {
+    if (!step.is_recursive()) return;
+    for (const reflect::Step& definition : reflect::forward_definitions(step)) found.push_back(&definition.node());
+  });
+  EXPECT_EQ(found, (std::vector<const Node*>{y.get(), x.get(), z.get()}));
+  EXPECT_EQ(signature(type_of(*term).fields), "{recursive2 bindings:[{value:ref,defines results:[ref]}],result:ref}");
+}
+
 TEST(View, ReadsAnyFieldByName) {
   const auto x = var("x");
   const E term = block({{{x}, num(2)}}, x);

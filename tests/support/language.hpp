@@ -23,6 +23,7 @@ struct Token : Expr { Ref<Expr> inner;                         CONGRU_DISTINCT("
 struct Hole : Expr {                                           CONGRU_WILDCARD("test.Hole"); };
 struct Binding { Array<Ref<Var>> results; Ref<Expr> value;     CONGRU_FIELDS(value, defines(results)); };
 struct Block : Expr { Array<Binding> bindings; Ref<Expr> result; CONGRU_NODE("test.Block", scope(bindings, result)); };
+struct Rec : Expr { Array<Binding> bindings; Ref<Expr> result; CONGRU_NODE("test.Rec", recursive_scope(bindings, result)); };
 struct Def : Expr { Ref<Var> var; Ref<Expr> value;             CONGRU_NODE("test.Def", value, defines(var)); };
 struct Noted : Expr { Ref<Expr> inner, note;                   CONGRU_NODE("test.Noted", ignored(note), inner); };
 // clang-format on
@@ -38,6 +39,7 @@ inline E fn(Array<Ref<Var>> params, E body) { return make<Fn>(std::move(params),
 inline E seq(Array<E> items) { return make<Seq>(std::move(items)); }
 inline E bag(Array<E> items) { return make<Bag>(std::move(items)); }
 inline E block(Array<Binding> bindings, E result) { return make<Block>(std::move(bindings), std::move(result)); }
+inline E rec(Array<Binding> bindings, E result) { return make<Rec>(std::move(bindings), std::move(result)); }
 inline E def(Ref<Var> variable, E value) { return make<Def>(std::move(variable), std::move(value)); }
 
 inline std::vector<std::string> diff_lines(const E& a, const E& b) {
@@ -52,6 +54,6 @@ inline std::vector<std::string> diff_lines(const E& a, const E& b) {
 #define TEST_LANGUAGE_NODES(EACH) \
   EACH(test::Var) EACH(test::Num) EACH(test::Add) EACH(test::Mul) EACH(test::Sub) EACH(test::Let) EACH(test::Fn) \
   EACH(test::Seq) EACH(test::Bag) EACH(test::Call) EACH(test::Token) EACH(test::Hole) \
-  EACH(test::Block) EACH(test::Def) EACH(test::Noted)
+  EACH(test::Block) EACH(test::Rec) EACH(test::Def) EACH(test::Noted)
 // clang-format on
 TEST_LANGUAGE_NODES(CONGRU_EXTERN_NODE)

@@ -51,7 +51,8 @@ struct FieldType {
     // These repeat the part's, so that handles and numbers are read without a look at it.
     std::uint32_t offset = 0;
     Kind kind = Kind::record;
-    std::uint8_t size = 0;  ///< Of a scalar.
+    std::uint8_t size = 0;      ///< Of a scalar.
+    bool is_recursive = false;  ///< Of an `open_scope`.
   };
 
   struct Enumerator {
@@ -139,6 +140,7 @@ struct Field {
   bool is_implied = false;            ///< A fingerprint leaves it out, since a node above says the same.
   bool is_assigned = false;           ///< It is the value of the variable that its record defines.
   bool is_required = false;           ///< It has no default, so neither a saved node nor a replacement may lack it.
+  std::vector<std::uint32_t> recursive_scopes;  ///< As `scopes`, for each `recursive_scope()`.
 };
 
 /// What makes two nodes of a type the same.

@@ -147,6 +147,13 @@ auto scope(const T&... fields) {
   return detail::members(fields...);
 }
 
+/// The same, but each of those definitions is visible throughout these fields, before it as well as after it.
+template <class... T>
+auto recursive_scope(const T&... fields) {
+  static_assert(sizeof...(T) != 0, "congru: recursive_scope() needs fields");
+  return detail::members(fields...);
+}
+
 /// Short for `scope(defines(variables), fields...)`.
 template <class T, class... Scope>
 auto binds(const T& variables, const Scope&... fields) {

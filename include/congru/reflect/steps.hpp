@@ -12,6 +12,7 @@ struct Step {
     ignored_child,
     /// Of a variable. Its own fields are read first, and it is bound from then on, until the nearest scope closes.
     /// That may be a scope of a node further up. Outside any scope, it counts as a `child`.
+    /// In a recursive scope, it is only a use: see `forward_definitions`.
     definition,
     open_scope,
     close_scope,
@@ -21,13 +22,20 @@ struct Step {
   };
 
   [[nodiscard]] const Node& node() const { return *child.node; }
+  /// Whether it opens a `recursive_scope`.
+  [[nodiscard]] bool is_recursive() const { return scope && scope->is_recursive; }
 
   Is is;
   detail::Child child{};            ///< Null, but for the first three.
-  const FieldType* type = nullptr;  ///< Of an `operand`.
+  const FieldType* type = nullptr;  ///< Of an `operand`, or of the record that opens a scope.
   const void* value = nullptr;
   const Node* assigned = nullptr;  ///< Of a `definition`: the earlier child that its variable stands for, if any.
+  const FieldType::Group* scope = nullptr;  ///< Of an `open_scope`.
 };
+
+/// The definitions that a recursive scope binds as it opens. They are those that stand directly in it, at any depth of
+/// open nodes and structs, in order. A variable comes once, and is `assigned` nothing if its definitions disagree.
+[[nodiscard]] std::vector<Step> forward_definitions(const Step& open_scope);
 
 }  // namespace congru::reflect
 
@@ -67,7 +75,7 @@ inline const Node* assigned_to(const FieldType& record, const void* value, std::
 
 /// For a group that is neither a lone handle nor the end of a scope.
 template <class F>
-void steps_of_group(const FieldType& record, FieldGroup group, const void* value, const F& f, bool shared) {
+void steps_of_compound(const FieldType& record, FieldGroup group, const void* value, const F& f, bool shared) {
   const Field& field = record.parts[group.part];
   const void* part = at(value, field);
   if (group.is == FieldGroup::Is::field) return steps_of(field.type, part, f, shared);
@@ -86,22 +94,26 @@ void steps_of_group(const FieldType& record, FieldGroup group, const void* value
 }
 
 template <class F>
+[[gnu::always_inline]] inline void steps_of_group(const FieldType& record, const FieldGroup& group, const void* value,
+                                                  const F& f, bool shared) {
+  if (group.kind == Kind::ref && group.is == FieldGroup::Is::field) {
+    if (const Node* node = node_at(at(value, group.offset))) f(Step{Step::Is::child, {node, shared}});
+  } else if (group.kind == Kind::ref && group.is == FieldGroup::Is::definition) {
+    if (const Node* node = node_at(at(value, group.offset)))
+      f(Step{Step::Is::definition, {node, shared}, nullptr, nullptr, assigned_to(record, value, 0, 1)});
+  } else if (group.is == FieldGroup::Is::open_scope) {
+    f(Step{Step::Is::open_scope, {}, &record, value, nullptr, &group});
+  } else if (group.is == FieldGroup::Is::close_scope) {
+    f(Step{Step::Is::close_scope});
+  } else if (!is_scalar(group.kind)) {
+    steps_of_compound(record, group, value, f, shared);
+  }
+}
+
+template <class F>
 [[gnu::always_inline]] inline void steps_of_record(const FieldType& record, const void* value, const F& f,
                                                    bool shared) {
-  for (const FieldGroup& group : groups_of(record, value)) {
-    if (group.kind == Kind::ref && group.is == FieldGroup::Is::field) {
-      if (const Node* node = node_at(at(value, group.offset))) f(Step{Step::Is::child, {node, shared}});
-    } else if (group.kind == Kind::ref && group.is == FieldGroup::Is::definition) {
-      if (const Node* node = node_at(at(value, group.offset)))
-        f(Step{Step::Is::definition, {node, shared}, nullptr, nullptr, assigned_to(record, value, 0, 1)});
-    } else if (group.is == FieldGroup::Is::open_scope) {
-      f(Step{Step::Is::open_scope});
-    } else if (group.is == FieldGroup::Is::close_scope) {
-      f(Step{Step::Is::close_scope});
-    } else if (!is_scalar(group.kind)) {
-      steps_of_group(record, group, value, f, shared);
-    }
-  }
+  for (const FieldGroup& group : groups_of(record, value)) steps_of_group(record, group, value, f, shared);
 }
 
 template <class F>
