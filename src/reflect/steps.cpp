@@ -14,8 +14,8 @@ std::vector<Step> forward_definitions(const Step& open_scope) {
     if (defines && nested == 0) pending.push_back(step);
   };
   // The scope's own end takes `nested` below zero.
-  for (const detail::FieldGroup* group = open_scope.scope + 1; nested >= 0; ++group)
-    detail::steps_of_group(*open_scope.type, *group, open_scope.value, gather, false);
+  const detail::FieldGroup* group = open_scope.scope;
+  while (nested >= 0) detail::steps_of_group(*open_scope.type, *++group, open_scope.value, gather, false);
   nested = 0;
   std::ranges::reverse(pending);
 
