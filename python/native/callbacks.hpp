@@ -1,5 +1,7 @@
 #pragma once
 
+#include <congru/structure/pin.hpp>
+
 #include "classes.hpp"
 
 namespace congru::python {
@@ -25,13 +27,19 @@ class Callbacks {
       const nb::object result = call(function, object, more...);
       // A node that failed its check comes as a copy. If the result holds that, the failure stands.
       const Node* given = node_in(object);
-      const bool is_draft_kept = given != &node && Ref<>(given).use_count() > 2;
+      const bool is_draft_kept = given != &node && is_held_by_others(*given);
       return result.is(object) || is_draft_kept ? nb::none() : result;
     }
     return {};
   }
 
  private:
+  /// Whether anything holds the node but its Python object.
+  static bool is_held_by_others(const Node& node) {
+    congru::detail::release_dead_pins();
+    return congru::detail::holders_but_pins(node) > 1;
+  }
+
   std::vector<std::pair<const NodeType*, nb::object>> all_;
 };
 
