@@ -161,11 +161,13 @@ def comparable(layout: Any) -> Any:
     return (layout.__module__, layout.__qualname__) if isinstance(layout, type) else layout
 
 
-def signature_of(names: list[str]) -> inspect.Signature | None:
+def signature_of(positional: list[str], carried: list[str]) -> inspect.Signature | None:
     """A C++ field may be named like a keyword, which no signature can show."""
-    if any(map(keyword.iskeyword, names)):
+    if any(map(keyword.iskeyword, positional + carried)):
         return None
-    return inspect.Signature([inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names])
+    parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in positional]
+    parameters += [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=...) for name in carried]
+    return inspect.Signature(parameters)
 
 
 class HeldList(tuple[Any, ...]):

@@ -39,7 +39,8 @@ lock = threading.RLock()
 def own_annotations(cls: type, local_names: Mapping[str, Any]) -> dict[str, Any]:
     names = {**getattr(sys.modules.get(cls.__module__), "__dict__", {}), **local_names, cls.__name__: cls}
     hints = {name: evaluated(hint, names) for name, hint in inspect.get_annotations(cls).items()}
-    return {name: hint for name, hint in hints.items() if (typing.get_origin(hint) or hint) is not typing.ClassVar}
+    no_fields = (typing.ClassVar, dataclasses.KW_ONLY)  # The second tells a type checker that a field is carried.
+    return {name: hint for name, hint in hints.items() if (typing.get_origin(hint) or hint) not in no_fields}
 
 
 def field_layout(name: str, annotation: Any) -> Layout:

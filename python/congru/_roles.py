@@ -10,6 +10,7 @@ Names = Sequence[str]
 
 class Roles(TypedDict, total=False):
     ignored: Names
+    carried: Names
     derived: Names
     contents: Names
     implied: Names
@@ -26,7 +27,7 @@ class Roles(TypedDict, total=False):
 
 
 # From the inside out, where two cover the same fields.
-SINGLE = ("ignored", "derived", "contents", "implied", "defines", "assigned")
+SINGLE = ("ignored", "carried", "derived", "contents", "implied", "defines", "assigned")
 ORDER = (*SINGLE, "commutative", "added", "binds", "scope", "recursive_scope")
 GROUPS = ("commutative", "scope", "recursive_scope")
 

@@ -23,6 +23,20 @@ bool walk_with(const Ref<>& term, nb::handle given, bool after) {
   return after ? walk_after(term, visit) : walk(term, visit);
 }
 
+Ref<> merge_with(Ref<> term, nb::handle function) {
+  if (function.is_none()) return unlocked([&] { return merge_equal(term); });
+  const auto join_field = [&](Node& node, const Field& field, std::span<const void* const> values) {
+    const Class& native = class_of(type_of(node));
+    const Member& member = *native.member(to_text(field.name));
+    const auto read_value = [&](const void* value) { return read(field.type, member.notes, value); };
+    const auto join = [&](nb::handle a, nb::handle b) { return call(function, a, b); };
+    set_member(native, member, node, congru::detail::joined(values, read_value, join));
+  };
+  const congru::detail::Join join(join_field);
+  congru::detail::merge_equal(field_type<Ref<>>(), &term, &join);
+  return term;
+}
+
 /// The term, saved with its variables and distinct nodes; those nodes; and the class of every node.
 nb::object parts_to_pickle(const Ref<>& term) {
   Array<Ref<>> individuals;
@@ -114,7 +128,7 @@ void bind_algorithms(nb::module_& module) {
   module.def(
       "substitute", [](const Ref<>& term, const Pairs& pairs) { return substitute(term, Array<Substitution>(pairs)); },
       Unlocked());
-  module.def("merge_equal", [](const Ref<>& term) { return merge_equal(term); }, Unlocked());
+  module.def("merge_equal", merge_with, nb::arg("term"), nb::arg("join").none() = nb::none());
   module.def("children", [](const Node& node) {
     return read_any(through_boxes(node, [](const Node& parent) { return children(parent); }));
   });

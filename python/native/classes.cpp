@@ -39,13 +39,14 @@ PyObject* get_member(PyObject* self, void* closure) noexcept {
 void show_members(Class& native) {
   const nb::handle cls(native.cls);
   nb::list positional;
+  nb::list carried;
   for (Member& member : native.members) {
     member.accessor = {member.field->name.c_str(), get_member, nullptr, nullptr, &member};
     nb::setattr(cls, member.name, checked(PyDescr_NewGetSet(native.cls, &member.accessor)));
-    if (!member.is_derived) positional.append(member.name);
+    if (!member.is_derived) (member.field->is_carried ? carried : positional).append(member.name);
   }
   cls.attr("__match_args__") = nb::tuple(positional);
-  cls.attr("__signature__") = nb::module_::import_("congru._annotations").attr("signature_of")(positional);
+  cls.attr("__signature__") = nb::module_::import_("congru._annotations").attr("signature_of")(positional, carried);
 }
 
 /// For notes of one shape, whose enums and structs have been run again.
@@ -129,7 +130,7 @@ void give_type(Class& native, const NodeType& type, Map<String, Member> own) {
   for (const bool is_derived : {false, true}) {
     std::vector<const Field*> fields;
     for (const Field& field : is_derived ? type.fields.derived : type.fields.parts) fields.push_back(&field);
-    std::ranges::sort(fields, {}, &Field::offset);
+    std::ranges::sort(fields, {}, [](const Field* field) { return std::pair(field->is_carried, field->offset); });
     for (const Field* field : fields) {
       const Member* given = own.lookup(field->name);
       Member& member = native.members.emplace_back(given ? *given : Member{.notes = Notes::of(field->type)});
@@ -139,7 +140,7 @@ void give_type(Class& native, const NodeType& type, Map<String, Member> own) {
       member.name = checked(PyUnicode_InternFromString(field->name.c_str()));
       member.is_derived = is_derived;
       remember_notes(field->type, member.notes);
-      if (!is_derived) ++native.settable;
+      if (!is_derived && !field->is_carried) ++native.settable;
       if (member.is_required && !is_derived) native.required = native.settable;
     }
   }

@@ -33,9 +33,9 @@ struct Class {
   PyTypeObject* cls;
   const NodeType* family;           ///< Null for `congru.Node`.
   const NodeType* type = nullptr;   ///< Null unless it is declared.
-  std::deque<Member> members = {};  ///< In the order of its constructor, and then the derived ones.
-  std::size_t settable = 0;
-  std::size_t required = 0;  ///< The last that is required comes before this place.
+  std::deque<Member> members = {};  ///< The positional ones in order, then the carried ones, then the derived ones.
+  std::size_t settable = 0;         ///< How many may be given by position.
+  std::size_t required = 0;         ///< The last that is required comes before this place.
 };
 
 /// A TypeError unless it is a class of nodes.

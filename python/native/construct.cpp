@@ -15,7 +15,7 @@ const Member& settable_member(const Class& native, nb::handle name, bool with_de
 }
 
 void set_keywords(const Class& native, Node& node, std::size_t positional, PyObject* const* values, PyObject* names) {
-  std::vector<bool> is_set(native.settable);
+  std::vector<bool> is_set(native.members.size());
   std::fill_n(is_set.begin(), positional, true);
   for (Py_ssize_t i = 0; names && i < PyTuple_GET_SIZE(names); ++i) {
     const Member& member = settable_member(native, PyTuple_GET_ITEM(names, i), false);

@@ -53,6 +53,9 @@ class LineReader {
     };
     if (word == "ignored" || word == "contents") {
       for (Field& field : fields) give(field, word == "ignored" ? Role::ignored : Role::contents);
+    } else if (word == "carried") {
+      give_role("ignored", first);
+      for (Field& field : fields) field.is_carried = true;
     } else if (word == "added") {
       for (Field& field : fields) field.is_added = true;
     } else if (word == "implied") {
@@ -272,12 +275,15 @@ void decode_at(FieldType& type, std::size_t depth) {
   check_storage(type);
   type.holds_nodes = type.kind == Kind::ref;
   type.has_scope = false;
+  type.has_carried = std::ranges::any_of(type.parts, &Field::is_carried);
   if (!type.parts.empty() && (type.holds_nodes || is_leaf(type.kind))) fail("only a record or container has parts");
   for (Field& field : type.derived) decode_at(field.type, depth + 1);
   for (Field& part : type.parts) {
     decode_at(part.type, depth + 1);
     type.holds_nodes |= part.type.holds_nodes;
     type.has_scope |= part.type.has_scope && part.role != Role::ignored;
+    if (part.is_carried && (depth != 0 || part.is_required || !type.defaults))
+      throw Error(fmt::format("{} is carried, so it must be a node's own field, with a default", quote(part.name)));
     if (part.is_added && !type.defaults) fail("added() needs a record with defaults");
   }
   type.is_flat |= type.kind == Kind::ref || is_scalar(type.kind);

@@ -73,8 +73,9 @@ struct FieldType {
 
   Kind kind;
   bool holds_nodes = kind == Kind::ref;
-  bool has_scope = false;  ///< It, or a part at any depth short of a `ref`, opens a scope.
-  bool is_map = false;     ///< `unordered`: each entry is a record of a key and a value.
+  bool has_scope = false;    ///< It, or a part at any depth short of a `ref`, opens a scope.
+  bool has_carried = false;  ///< A node's `record`: one of its parts `is_carried`. Decoded.
+  bool is_map = false;       ///< `unordered`: each entry is a record of a key and a value.
   bool is_enum = false;
   bool prints_names = false;   ///< An enum with no `label`: it prints as its enumerators, and not as numbers.
   std::int32_t assigned = -1;  ///< `record`: the part that `is_assigned`, if any. Decoded.
@@ -141,6 +142,7 @@ struct Field {
   bool is_assigned = false;           ///< It is the value of the variable that its record defines.
   bool is_required = false;           ///< It has no default, so neither a saved node nor a replacement may lack it.
   std::vector<std::uint32_t> recursive_scopes;  ///< As `scopes`, for each `recursive_scope()`.
+  bool is_carried = false;                      ///< It is ignored, and passes from a node to what replaces it.
 };
 
 /// What makes two nodes of a type the same.

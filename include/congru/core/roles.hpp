@@ -84,6 +84,13 @@ detail::Members<T...> ignored(const T&... fields) {
   return {{&fields...}};
 }
 
+/// These fields are ignored. Where a pass makes a node that has their defaults, it takes those of the node it replaces.
+template <class... T>
+detail::Members<T...> carried(const T&... fields) {
+  static_assert(!(detail::is_members<T> || ...), "congru: carried() takes fields, not other roles");
+  return {{&fields...}};
+}
+
 /// `canonicalize` sets these fields from the others. They are not compared, walked, printed or saved.
 template <class... T>
 detail::Members<T...> derived(const T&... fields) {

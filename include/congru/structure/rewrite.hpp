@@ -2,6 +2,7 @@
 
 #include <congru/containers/array.hpp>
 #include <congru/structure/callback.hpp>
+#include <congru/structure/join.hpp>
 
 namespace congru {
 
@@ -12,7 +13,7 @@ namespace detail {
 
 void rewrite(const FieldType& type, void* value, FunctionRef<Ref<>(const Node&)> replace);
 void substitute(const FieldType& type, void* value, const Array<Substitution>& substitutions);
-void merge_equal(const FieldType& type, void* value);
+void merge_equal(const FieldType& type, void* value, const Join* join);
 Ref<> replace_children(const Node& node, std::span<Ref<>> children);
 
 /// A root may be replaced by whatever the callbacks return, so the result is the widest such handle.
@@ -39,7 +40,7 @@ Result edited(const T& value, const Edit& edit) {
 /// Rebuilds a term from the bottom up. Each distinct node, with its children already rewritten, goes to the
 /// first callback that takes its type. That returns its replacement, or null to keep it.
 /// Untouched subterms keep their identity, and sharing is kept. Replacements are not visited again.
-/// A replacement that its field cannot hold is an error.
+/// A replacement that its field cannot hold is an error. Its new nodes take the replaced node's carried fields.
 template <class T, class... Callbacks>
 [[nodiscard]] auto rewrite(const T& root, Callbacks&&... callbacks) {
   using Result = typename detail::Widest<T, typename detail::Callback<std::decay_t<Callbacks>>::Result...>::type;
@@ -60,7 +61,19 @@ template <class T>
 /// wildcard stay apart.
 template <class T>
 [[nodiscard]] T merge_equal(const T& root) {
-  return detail::edited<T>(root, detail::merge_equal);
+  return detail::edited<T>(root, [](const FieldType& type, void* value) { detail::merge_equal(type, value, nullptr); });
+}
+
+/// The same, but each carried field gets the join of the merged nodes' values, in order, leaving out defaults.
+/// `join(a, b)` must be associative. A field goes to the first join that takes its type, and is an error if none does.
+template <class T, class... Joins>
+[[nodiscard]] T merge_equal(const T& root, const Joins&... joins) {
+  const auto join_field = [&](Node& node, const Field& field, std::span<const void* const> values) {
+    if (!(detail::try_join(joins, node, field, values) || ...))
+      throw Error("no join takes the type of " + type_of(node).name + '.' + field.name);
+  };
+  const detail::Join join(join_field);
+  return detail::edited<T>(root, [&](const FieldType& type, void* value) { detail::merge_equal(type, value, &join); });
 }
 
 /// The node with other children, which are moved from, in the order of `children(node)`.

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "structure/matching/fitting.hpp"
+#include "structure/rewriting/carry.hpp"
 
 namespace congru {
 namespace detail {
@@ -37,7 +38,10 @@ void fill_list(const Match& match, const Pattern& shape, const FieldType& list, 
 void fill_value(const Match& match, const Pattern& shape, const FieldType& type, void* value) {
   if (shape.is_anything()) return;
   if (type.kind == Kind::ref) return store_node(type, value, match.fill(shape));
-  if (shape->is == Is::literal) return assign(type, value, {*shape->type, shape->literal.get()}, Enums::by_number);
+  if (shape->is == Is::literal) {
+    assign(type, value, {*shape->type, shape->literal.get()}, Enums::by_number);
+    return renew(type, value, match.root());
+  }
   if (shape->is == Is::both) return fill_value(match, shape->parts[0], type, value);
   if (shape->is == Is::alternative)
     return fill_value(match, shape->parts[0], type.parts[shape->index].type, type.emplace(value, shape->index));
@@ -87,7 +91,9 @@ Ref<> Match::fill(const Pattern& shape) const {
   if (shape->is == Is::hole && !shape->type) return ref_to(detail::view_as<Node>(captured.of(shape).data));
   if (shape->is != Is::literal || shape->type->kind != Kind::ref)
     throw Error(to_string(shape) + " stands for no one term");
-  return Ref<>(detail::node_at(shape->literal.get()));
+  Ref<> literal(detail::node_at(shape->literal.get()));
+  detail::renew(*shape->type, &literal, root());
+  return literal;
 }
 
 }  // namespace congru

@@ -4,11 +4,49 @@
 #include <congru/structure/walk.hpp>
 
 #include "structure/equality/term_table.hpp"
+#include "structure/rewriting/carry.hpp"
 
 namespace congru::detail {
 namespace {
 
 constinit thread_local Copies* innermost_copies = nullptr;
+
+constexpr auto keep_identity = [](const Node& node) {
+  return has_identity(type_of(node)) ? std::optional(Ref<>()) : std::nullopt;
+};
+
+/// The nodes with carried values that `merge_equal` drops, under the equal node that it keeps.
+class MergedNodes {
+ public:
+  void add(const Node& kept, const Node& dropped) { dropped_[&kept].push_back(ref_to(dropped)); }
+
+  /// Rebuilds the merged term, so that each kept node has the join of its own carried values and the dropped nodes'.
+  void join_all(const FieldType& type, void* value, Join join) const {
+    const auto combine = [&](const Node& node, std::span<Ref<>> children) {
+      Ref<> rebuilt = rebuilt_with(node, children);
+      const std::vector<Ref<>>* dropped = dropped_.lookup(&node);
+      if (!dropped) return rebuilt;
+      return make_node(type_of(node), rebuilt ? rebuilt.get() : &node, [&](Node& copy) {
+        for (const Field& field : type_of(node).fields.parts) {
+          if (field.is_carried) join_field(copy, field, *dropped, join);
+        }
+      });
+    };
+    replace_children(type, value, folder<Ref<>>(keep_identity, combine).run({type, value}));
+  }
+
+ private:
+  static void join_field(Node& kept, const Field& field, const std::vector<Ref<>>& dropped, Join join) {
+    std::vector<const void*> values;
+    if (!has_default(kept, field)) values.push_back(at(&kept, field));
+    for (const Ref<>& node : dropped) {
+      if (!has_default(*node, field)) values.push_back(at(node.get(), field));
+    }
+    if (!values.empty()) join(kept, field, values);
+  }
+
+  Memo<const Node*, std::vector<Ref<>>> dropped_;
+};
 
 }  // namespace
 
@@ -16,27 +54,31 @@ void rewrite(const FieldType& type, void* value, FunctionRef<Ref<>(const Node&)>
   const auto combine = [replace](const Node& node, std::span<Ref<>> children) __attribute__((always_inline)) {
     Ref<> rebuilt = rebuilt_with(node, children);
     if (type_of(node).identity == Identity::box) return rebuilt;
-    if (!rebuilt) return replace(node);
-    Ref<> replacement = replace(*rebuilt);
-    return replacement ? std::move(replacement) : std::move(rebuilt);
+    const Node& current = rebuilt ? *rebuilt : node;
+    Ref<> replacement = replace(current);
+    if (!replacement) return rebuilt;
+    carry(current, replacement);
+    return replacement;
   };
   replace_children(type, value, folder<Ref<>>(no_shortcut, combine).run({type, value}));
 }
 
-void merge_equal(const FieldType& type, void* value) {
+void merge_equal(const FieldType& type, void* value, const Join* join) {
   TermTable table;
-  const auto keep_identity = [](const Node& node) {
-    return has_identity(type_of(node)) ? std::optional(Ref<>()) : std::nullopt;
-  };
+  MergedNodes merged;
   const auto combine = [&](const Node& node, std::span<Ref<>> children) {
     Ref<> rebuilt = rebuilt_with(node, children);
     // Equality does not see which wildcard stands where, and a pattern does.
     if (summary_of(node).has_wildcard) return rebuilt;
     const TermTable::Lifetime lifetime = rebuilt ? TermTable::Lifetime::unknown : TermTable::Lifetime::outlives_table;
-    const Node& first = table.term(table.add_alone(rebuilt ? *rebuilt : node, lifetime));
-    return &first == &node ? nullptr : &first == rebuilt.get() ? std::move(rebuilt) : ref_to(first);
+    const Node& current = rebuilt ? *rebuilt : node;
+    const Node& first = table.term(table.add_alone(current, lifetime));
+    if (&first == &current) return rebuilt;
+    if (join && carries_something(current)) merged.add(first, current);
+    return ref_to(first);
   };
   replace_children(type, value, folder<Ref<>>(keep_identity, combine).run({type, value}));
+  if (join) merged.join_all(type, value, *join);
 }
 
 Ref<> replace_children(const Node& node, std::span<Ref<>> children) {
