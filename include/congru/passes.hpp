@@ -2,6 +2,7 @@
 #pragma once
 
 #include <congru/congru.hpp>
+#include <congru/passes/analysis.hpp>
 #include <congru/passes/mutate.hpp>
 #include <congru/passes/names.hpp>
 #include <congru/passes/rules.hpp>

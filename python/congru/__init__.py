@@ -10,6 +10,7 @@ from . import _containers  # noqa: F401  It completes Map, Set and Array.
 from ._annotations import DType, f32, i8, i16, i32, u8, u16, u32, u64
 from ._declare import cpp_class, distinct, node, struct, variable
 from ._native import (
+    Analysis,
     Array,
     Context,
     Cursor,
@@ -73,6 +74,7 @@ def cmake_dir() -> _Path:
 
 
 __all__ = [
+    "Analysis",
     "Array",
     "ArrayAttr",
     "Attr",

@@ -9,19 +9,6 @@ namespace {
 
 constexpr const char* commutes_field = "_commutes";
 
-/// Runs Python's part in making a node. What it raises refuses the node, unless it says nothing of the node.
-template <class Work>
-void run_hook(const Work& work) {
-  const WithGil gil;
-  try {
-    work();
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_Exception) || error.matches(PyExc_RecursionError) || error.matches(PyExc_MemoryError))
-      throw Interruption{error};
-    throw Refusal(error);
-  }
-}
-
 /// Runs a class's methods on a node that is being made. They see a copy, which they may keep.
 void prepare(Node& node) {
   const Class& native = class_of(type_of(node));

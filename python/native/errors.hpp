@@ -11,7 +11,8 @@ namespace congru::python {
 
 namespace nb = nanobind;
 
-/// What a node's Python `check` raised. The library may catch it as one of its own, and otherwise it is raised again.
+/// What a node's Python `check` or handler raised. The library may catch it as one of its own, and otherwise it is
+/// raised again.
 struct Refusal : Error {
   explicit Refusal(const nb::python_error& error);
 
@@ -23,6 +24,20 @@ struct Refusal : Error {
 struct Interruption {
   nb::python_error original;
 };
+
+/// Runs Python's part in making or analysing a node. What it raises refuses the node, unless it says nothing of the
+/// node.
+template <class Work>
+auto run_hook(const Work& work) {
+  const WithGil gil;
+  try {
+    return work();
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception) || error.matches(PyExc_RecursionError) || error.matches(PyExc_MemoryError))
+      throw Interruption{error};
+    throw Refusal(error);
+  }
+}
 
 /// A RecursionError if this thread's stack is nearly used up. Python's limit counts only its own frames, and a pass
 /// puts tens of kilobytes between two of those.

@@ -17,6 +17,7 @@ void bind_all(nb::module_ module) {
   bind_containers(module);
   bind_algorithms(module);
   bind_passes(module);
+  bind_analysis(module);
   bind_tensors(module);
   bind_loops(module);
   bind_models(module);
