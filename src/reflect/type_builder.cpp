@@ -28,7 +28,10 @@ Slot generic_slot(FieldType layout) {
   const auto type = std::make_shared<const FieldType>(std::move(layout));
   void* value = ::operator new(type->size);
   detail::construct_generic(*type, value);
-  const auto end = [type](void* held) { detail::destroy_generic(*type, held), ::operator delete(held); };
+  const auto end = [type](void* held) {
+    detail::destroy_generic(*type, held);
+    ::operator delete(held);
+  };
   return {type->size, alignof(std::uint64_t), std::shared_ptr<const void>(value, end), nullptr, nullptr, 0, type};
 }
 

@@ -138,16 +138,16 @@ TEST(Fields, EveryKindCountsPrintsAndIsSaved) {
       {"real: 0.0 -> -0.0", [](Everything& e) { e.real = -0.0F; }},
       {"colour: red -> green", [](Everything& e) { e.colour = Colour::green; }},
       {R"(text: "" -> "a\n")", [](Everything& e) { e.text = "a\n"; }},
-      {R"(range: none -> (low=null, high=null, note=""))", [](Everything& e) { e.range.emplace(); }},
-      {"choice: none -> test.Num(value=1.0, line=0)", [](Everything& e) { e.choice = num(1); }},
+      {R"(range: none -> (low=null, high=null))", [](Everything& e) { e.range.emplace(); }},
+      {"choice: none -> test.Num(value=1.0)", [](Everything& e) { e.choice = num(1); }},
       {R"(tuple[1][0]: "" -> "b")", [](Everything& e) { std::get<1>(e.tuple).first = "b"; }},
       {"shape[1]: 0 -> -9223372036854775807", [](Everything& e) { e.shape[1] = -0x7FFFFFFFFFFFFFFF; }},
-      {R"(ranges[0]: removed (low=null, high=null, note=""))", [](Everything& e) { e.ranges.clear(); }},
+      {R"(ranges[0]: removed (low=null, high=null))", [](Everything& e) { e.ranges.clear(); }},
       {"set: added null", [](Everything& e) { e.set.insert(nullptr); }},
       {R"(map["k"]: added [1, 2])", [](Everything& e) { e.map["k"] = {1, 2}; }},
       {"value: none -> [1.5]", [](Everything& e) { e.value = Array<float>{1.5F}; }},
       {"bytes: <> -> <6100>", [](Everything& e) { e.bytes = Bytes::borrow(std::as_bytes(std::span("a"))); }},
-      {"child: null -> test.Num(value=5.0, line=0)", [](Everything& e) { e.child = num(5); }}};
+      {"child: null -> test.Num(value=5.0)", [](Everything& e) { e.child = num(5); }}};
   const Ref<Everything> plain = make<Everything>();
   ASSERT_EQ(edits.size(), node_type<Everything>().fields.parts.size());
   Context context;

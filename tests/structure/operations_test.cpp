@@ -145,7 +145,7 @@ TEST(Diff, GivesPathsAndBothSides) {
   const auto y = var("y");
   EXPECT_THAT(diff_lines(fn({x}, seq({x, sub(x, num(1)), num(3)})), fn({y}, seq({y, sub(y, num(2)), y}))),
               ElementsAre("body.items[1].rhs.value: 1.0 -> 2.0",
-                          R"(body.items[2]: test.Num(value=3.0, line=0) -> test.Var(name="y", type=null))"));
+                          R"(body.items[2]: test.Num(value=3.0) -> test.Var(name="y", type=null))"));
   EXPECT_THAT(diff_lines(add(x, num(1)), add(num(2), x)), ElementsAre("rhs.value: 1.0 -> 2.0"));
   EXPECT_THAT(diff_lines(make<Call>(Map<String, Value>{{"a", Array<Value>{1}}, {"b", 1}}),
                          make<Call>(Map<String, Value>{{"c", 1}, {"a", Array<Value>{2}}})),

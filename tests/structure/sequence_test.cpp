@@ -130,7 +130,7 @@ TEST(Sequence, DiffPassesOverANestAroundAnEqualTerm) {
   EXPECT_THAT(diff_lines(num(1), make<Let>(var("x"), num(2), num(3))), ElementsAre(HasSubstr(" -> test.Let(")));
 }
 
-TEST(Wiring, EveryOrderOfANestHasItsOwnHash) {
+TEST(Spine, EveryOrderOfANestHasItsOwnHash) {
   for (const int padding : {0, 30}) {
     std::set<std::uint64_t> hashes;
     std::array<std::size_t, 6> order{0, 1, 2, 3, 4, 5};
@@ -145,7 +145,7 @@ TEST(Wiring, EveryOrderOfANestHasItsOwnHash) {
   }
 }
 
-TEST(Wiring, ThreadsMayHashTheSamePartsAtOnce) {
+TEST(Spine, ThreadsMayHashTheSamePartsAtOnce) {
   const std::uint64_t expected = structural_hash(chain(Form::nest, 300, 7));
   const E term = chain(Form::nest, 300, 7);
   on_threads(4, [&](int thread) {
@@ -156,7 +156,7 @@ TEST(Wiring, ThreadsMayHashTheSamePartsAtOnce) {
 }
 
 // Each would take minutes if it were quadratic.
-TEST(Wiring, LongChainsAreNotQuadratic) {
+TEST(Spine, LongChainsAreNotQuadratic) {
   const int length = great_depth / 20;
   const E a = chain(Form::nest, length, 7);
   const E b = chain(Form::nest, length, 7);

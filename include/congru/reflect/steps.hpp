@@ -27,21 +27,27 @@ struct Step {
 
   Is is;
   detail::Child child{};            ///< Null, but for the first three.
-  const FieldType* type = nullptr;  ///< Of an `operand`, or of the record that opens a scope.
+  const FieldType* type = nullptr;  ///< Of an `operand`, or of the record that has the scope or the definition.
   const void* value = nullptr;
   const Node* assigned = nullptr;  ///< Of a `definition`: the earlier child that its variable stands for, if any.
   const FieldType::Group* scope = nullptr;  ///< Of an `open_scope`.
 };
-
-/// The definitions that a recursive scope binds as it opens. They are those that stand directly in it, at any depth of
-/// open nodes and structs, in order. A variable comes once, and is `assigned` nothing if its definitions disagree.
-[[nodiscard]] std::vector<Step> forward_definitions(const Step& open_scope);
 
 }  // namespace congru::reflect
 
 namespace congru::detail {
 
 using reflect::Step;
+
+inline Step opening(const FieldType& record, const FieldGroup& scope, const void* value) {
+  return {Step::Is::open_scope, {}, &record, value, nullptr, &scope};
+}
+
+/// The children and definitions of a value or a scope, without those in the scopes inside it.
+std::vector<Step> direct_steps(AnyView value);
+std::vector<Step> direct_steps(const Step& open_scope);
+/// The definitions among those, and in the open nodes among them at any depth. Each variable comes once.
+std::vector<Step> definitions_among(const std::vector<Step>& steps);
 
 template <class F>
 void steps_of(const FieldType& type, const void* value, const F& f, bool shared);
@@ -81,14 +87,16 @@ void steps_of_compound(const FieldType& record, FieldGroup group, const void* va
   if (group.is == FieldGroup::Is::field) return steps_of(field.type, part, f, shared);
   if (group.is == FieldGroup::Is::multiset) return steps_of_unordered(field.type, part, f, shared);
   if (group.is == FieldGroup::Is::pair) {
-    const auto both = [&](const auto& g) { g(part), g(at(value, (&field)[1])); };
+    const auto both = [&](const auto& g) {
+      for (const void* operand : {part, at(value, (&field)[1])}) g(operand);
+    };
     return field.type.holds_nodes ? steps_of_operands(field.type, both, f, shared) : void();
   }
   if (group.is == FieldGroup::Is::ignored)
     return each_child(field.type, part, [&](Child child) { f(Step{Step::Is::ignored_child, child}); }, shared);
   std::size_t index = 0;
   const auto define = [&](Child child) {
-    f(Step{Step::Is::definition, child, nullptr, nullptr, assigned_to(record, value, index++, field.type.count(part))});
+    f(Step{Step::Is::definition, child, &record, value, assigned_to(record, value, index++, field.type.count(part))});
   };
   each_child(field.type, part, define, shared);
 }
@@ -100,9 +108,9 @@ template <class F>
     if (const Node* node = node_at(at(value, group.offset))) f(Step{Step::Is::child, {node, shared}});
   } else if (group.kind == Kind::ref && group.is == FieldGroup::Is::definition) {
     if (const Node* node = node_at(at(value, group.offset)))
-      f(Step{Step::Is::definition, {node, shared}, nullptr, nullptr, assigned_to(record, value, 0, 1)});
+      f(Step{Step::Is::definition, {node, shared}, &record, value, assigned_to(record, value, 0, 1)});
   } else if (group.is == FieldGroup::Is::open_scope) {
-    f(Step{Step::Is::open_scope, {}, &record, value, nullptr, &group});
+    f(opening(record, group, value));
   } else if (group.is == FieldGroup::Is::close_scope) {
     f(Step{Step::Is::close_scope});
   } else if (!is_scalar(group.kind)) {
@@ -148,6 +156,12 @@ template <std::derived_from<Node> T, class F>
   if (type_of(node).fields.holds_nodes) detail::steps_of_record(type_of(node).fields, &node, f, false);
 }
 
+/// The definitions that a recursive scope binds as it opens. They are those that stand directly in it, at any depth of
+/// open nodes and structs, in order. A variable comes once, and is `assigned` nothing if its definitions disagree.
+inline std::vector<Step> forward_definitions(const Step& open_scope) {
+  return detail::definitions_among(detail::direct_steps(open_scope));
+}
+
 /// Whether a node has a definition that is still in force after it, if it stands in a scope. O(1).
 inline bool is_open(const Node& node) { return detail::summary_of(node).is_open; }
 
@@ -157,6 +171,7 @@ namespace congru::detail {
 
 using reflect::each_step;
 using reflect::fields_of;
+using reflect::forward_definitions;
 using reflect::is_open;
 
 }  // namespace congru::detail

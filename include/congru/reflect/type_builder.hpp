@@ -63,7 +63,10 @@ class TypeBuilder {
   /// names. `set_default` gets the finished type, and an empty value of it.
   TypeBuilder& field(std::string name, FieldType layout, FunctionRef<void(const FieldType&, void*)> set_default);
   /// The last field has no default that a saved node or a rule's replacement could fall back on.
-  TypeBuilder& required() { return type_.fields.parts.back().is_required = true, *this; }
+  TypeBuilder& required() {
+    type_.fields.parts.back().is_required = true;
+    return *this;
+  }
   /// A `Ref<>`, or an `Array` of them, that holds only nodes of a type and those derived from it.
   TypeBuilder& node_field(std::string name, const NodeType& target);
   TypeBuilder& list_field(std::string name, const NodeType& target);

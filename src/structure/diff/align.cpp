@@ -9,7 +9,7 @@ namespace {
 using Keys = std::span<const std::uint64_t>;
 using Same = FunctionRef<bool(std::size_t, std::size_t)>;
 constexpr std::size_t most_edits = 1024;
-constexpr std::size_t absent = ~std::size_t{0};
+constexpr std::size_t absent = Row::absent;
 
 /// Myers's algorithm. `reach[d][i]` is how far along the left list `d` edits get, `i` of them removals.
 std::optional<std::vector<Anchor>> fewest_edits(std::size_t left, std::size_t right, Same same) {
@@ -74,6 +74,22 @@ std::vector<Anchor> align(Keys left, Keys right, Same equal) {
   const auto same = [&](std::size_t x, std::size_t y) { return left[x] == right[y] && equal(x, y); };
   std::optional<std::vector<Anchor>> anchors = fewest_edits(left.size(), right.size(), same);
   return anchors ? *std::move(anchors) : unique_anchors(left, right, same);
+}
+
+std::vector<Row> rows_around(std::span<const Anchor> anchors, Anchor sizes, Same alike) {
+  std::vector<Row> rows;
+  rows.reserve(std::max(sizes.first, sizes.second));
+  for (std::size_t next = 0, x = 0, y = 0; x < sizes.first || y < sizes.second;) {
+    const auto [left_end, right_end] = next < anchors.size() ? anchors[next] : sizes;
+    const std::size_t left = left_end - x;
+    const std::size_t right = right_end - y;
+    const bool pairs = left == right || (left != 0 && right != 0 && alike(x, y));
+    rows.push_back({pairs || left > right ? x : absent, pairs || left < right ? y : absent, left + right == 0});
+    if (rows.back().left != absent) ++x;
+    if (rows.back().right != absent) ++y;
+    if (rows.back().is_anchor) ++next;
+  }
+  return rows;
 }
 
 }  // namespace congru::detail

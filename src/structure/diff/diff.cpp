@@ -1,110 +1,131 @@
 // A walk over both terms that goes only where they differ. At each place the Comparer is asked first. If it finds the
 // two equal, it also takes in what they define, so that later uses correspond. If not, they are taken apart: a record
 // by its fields, a list by an alignment, a multiset by cancelling equal elements, and a nest of binders level by level.
-// What cannot be taken apart is reported, with its path from the Trail.
+// What cannot be taken apart is reported, with its path.
 #include <algorithm>
 #include <congru/structure/diff.hpp>
-#include <congru/structure/print.hpp>
-#include <map>
 
 #include "structure/diff/difference.hpp"
-#include "structure/equality/links.hpp"
-#include "structure/equality/trail.hpp"
+#include "structure/diff/links.hpp"
+#include "structure/text/layout.hpp"
 
-namespace congru {
-namespace detail {
-
+namespace congru::detail {
 namespace {
 
 class Differ {
  public:
   std::vector<Difference> run(AnyView a, AnyView b, const Array<VariablePair>& free_variables) && {
     for (const VariablePair& pair : free_variables) {
-      if (!comparer_.pair(pair)) report(Difference::Kind::changed, field_type<Ref<>>(), &pair.first, &pair.second);
+      if (!comparer_.pair(pair)) report(field_type<Ref<>>(), &pair.first, &pair.second);
     }
     add({}, *a.type, a.data, b.data);
-    for (Task task{}; agenda_.next(task);) start(task);
+    for (Task task{}; agenda_.next(task);) {
+      here_ = std::move(task.location);
+      start(task.work);
+    }
     return std::move(differences_);
   }
 
  private:
   using Side = Comparer::Side;
-  using Elements = std::vector<const void*>;
+  using Elements = Comparer::Elements;
 
-  struct Place {
-    Trail::Point point = Trail::root;
-    const Node* left = nullptr;
+  struct Location {
+    Path path;
+    const Node* left = nullptr;  // The innermost nodes around it.
     const Node* right = nullptr;
     int open_values = 0;  // Around it, that differ and define something.
   };
-  enum class Op : std::uint8_t { values, multiset, pair, definition, bind, open_scope, close_scope };
-  /// A null `a` or `b` is an element that the side lacks.
-  struct Task {
+  /// A field's name, an index, or both. It joins the path only if there is a difference.
+  struct Suffix {
+    std::string_view name;
+    std::size_t index = Row::absent;
+  };
+  enum class Op : std::uint8_t { values, multiset, pair, definition, forward_definition, change_scope };
+  /// A null `a` or `b` is an element that the side lacks. For the last two `Op`s, they are variables and not handles.
+  struct Work {
     Op op;
-    Place place = {};
-    Trail::Step step = {};  // Joins the path only if there is a difference.
+    Suffix suffix = {};
     const FieldType* type = nullptr;
     const void* a = nullptr;
     const void* b = nullptr;
     const Field* field = nullptr;
+    ScopeChange change = {};
+  };
+  struct Task {
+    Work work;
+    Location location;
   };
 
-  void add(Trail::Step step, const FieldType& type, const void* a, const void* b, Op op = Op::values) {
-    start({op, here_, step, &type, a, b});
+  void add(Suffix suffix, const FieldType& type, const void* a, const void* b, Op op = Op::values) {
+    start({op, suffix, &type, a, b});
   }
 
-  void start(const Task& task) {
-    if (!agenda_.may_call()) return agenda_.defer(task);
+  void add_change(ScopeChange change, const Node* a = nullptr, const Node* b = nullptr) {
+    start({.op = Op::change_scope, .a = a, .b = b, .change = change});
+  }
+
+  void start(const Work& work) {
+    if (!agenda_.may_call()) return agenda_.defer({work, here_});
     const Agenda<Task>::Call call(agenda_);
-    const Place before = std::exchange(here_, task.place);
-    perform(task);
-    here_ = before;
+    Location before = here_;
+    perform(work);
+    here_ = std::move(before);
   }
 
-  void perform(const Task& task) {
-    if (task.op == Op::open_scope) return comparer_.open_scope();
-    if (task.op == Op::close_scope) return comparer_.close_scope();
-    if (task.op == Op::bind) return pair_definitions(variable_at(task.a), variable_at(task.b), comparer_);
-    if (task.op == Op::pair) return compare_pair(task.field, task.a, task.b);
-    const bool declares = task.op == Op::definition && comparer_.is_in_scope();
-    if (task.op != Op::multiset && !declares && task.a && task.b && is_known_equal(*task.type, task.a, task.b)) return;
-    here_.point = trail_.then(here_.point, task.step);
-    if (!task.a || !task.b) {
-      report_whole(task.a ? Difference::Kind::removed : Difference::Kind::added, *task.type, task.a, task.b);
-    } else if (task.op == Op::multiset) {
-      compare_unordered(*task.type, task.a, task.b);
+  void perform(const Work& work) {
+    const auto& [op, suffix, type, a, b, field, change] = work;
+    if (op == Op::change_scope)
+      return comparer_.change_scope(change, static_cast<const Node*>(a), static_cast<const Node*>(b));
+    if (op == Op::pair) return compare_pair(field, a, b);
+    if (op == Op::forward_definition) return define(suffix, static_cast<const Node*>(a), static_cast<const Node*>(b));
+    if (op == Op::definition && comparer_.is_defining())
+      return define(suffix, a ? node_at(a) : nullptr, b ? node_at(b) : nullptr);
+    if (op != Op::multiset && a && b && is_known_equal(*type, a, b)) return;
+    extend_path(suffix);
+    if (!a || !b) return report_whole(*type, a, b);
+    op == Op::multiset ? compare_unordered(*type, a, b) : compare_unequal(*type, a, b);
+  }
+
+  void extend_path(Suffix suffix) {
+    if (suffix.index != Row::absent) {
+      here_.path = here_.path.then(std::string(suffix.name) + '[' + std::to_string(suffix.index) + ']');
     } else {
-      declares ? compare_declarations(*task.type, task.a, task.b) : compare_unequal(*task.type, task.a, task.b);
+      here_.path = here_.path.then(suffix.name);
     }
-    if (declares) add({}, *task.type, task.a, task.b, Op::bind);
+  }
+
+  /// Compares the own fields of two variables, either of which may be null, and then makes them correspond.
+  void define(Suffix suffix, const Node* a, const Node* b) {
+    const bool have_one_type = a && b && &type_of(*a) == &type_of(*b);
+    if (!have_one_type || !comparer_.equal(type_of(*a).fields, a, b)) {
+      extend_path(suffix);
+      have_one_type ? enter(*a, *b) : report(field_type<Ref<>>(), a ? &a : nullptr, b ? &b : nullptr);
+    }
+    add_change(ScopeChange::define, a, b);
   }
 
   /// The Comparer cannot remember what defines variables. Deep inside such values it would redo its work at each level,
   /// so they are taken apart whether they differ or not.
   bool is_known_equal(const FieldType& type, const void* a, const void* b) {
     constexpr int most_open_values = 8;
-    const bool defines = comparer_.is_in_scope() && summarize(type, a).is_open;
+    const bool defines = comparer_.is_defining() && summarize(type, a).is_open;
     const bool is_whole = type.kind == Kind::ref && defines && has_identity(type_of(*node_at(a)));
     if (defines && ++here_.open_values > most_open_values && !is_whole) return false;
     return comparer_.advance(type, a, b);
   }
 
-  static std::vector<const Node*> variable_at(const void* handle) {
-    return handle ? std::vector{node_at(handle)} : std::vector<const Node*>();
-  }
-
   /// Reports values that are not taken apart. What they define still corresponds, so that its uses do not differ too.
-  void report_whole(Difference::Kind kind, const FieldType& type, const void* a, const void* b) {
-    report(kind, type, a, b);
-    const auto defined = [&](const void* value) {
-      return value ? definitions_of({type, value}) : std::vector<const Node*>();
-    };
-    if (comparer_.is_in_scope()) pair_definitions(defined(a), defined(b), comparer_);
+  void report_whole(const FieldType& type, const void* a, const void* b) {
+    report(type, a, b);
+    const auto link_of = [&](const void* value) { return value ? link_of_element({type, value}) : Link(); };
+    if (comparer_.is_defining()) pair_definitions(link_of(a).items, link_of(b).items, comparer_);
   }
 
-  void report(Difference::Kind kind, const FieldType& type, const void* a, const void* b) {
-    differences_.push_back(describe_difference(
-        {kind, trail_.path(here_.point), {}, {}, Ref<>(here_.left), Ref<>(here_.right)}, type, a, b));
+  void report(const FieldType& type, const void* a, const void* b) {
+    const auto kind = !a ? Difference::Kind::added : !b ? Difference::Kind::removed : Difference::Kind::changed;
+    differences_.push_back(
+        describe_difference({kind, here_.path, {}, {}, Ref<>(here_.left), Ref<>(here_.right)}, type, a, b));
   }
 
   void compare_unequal(const FieldType& type, const void* a, const void* b) {
@@ -114,14 +135,13 @@ class Differ {
     if (type.kind == Kind::choice && type.count(a) == type.count(b)) {
       return add({}, *held_by(type, a).type, type.data(a), type.data(b));
     }
-    if (type.kind != Kind::ref || !node_at(a) || !node_at(b))
-      return report_whole(Difference::Kind::changed, type, a, b);
+    if (type.kind != Kind::ref || !node_at(a) || !node_at(b)) return report_whole(type, a, b);
     // If their own fields differ, that has been reported where they are defined.
     if (is_variable(*node_at(a)) && comparer_.corresponds(*node_at(a), *node_at(b))) return;
     if (passes_over_level(a, b) || passes_over_wrapper(a, b)) return;
     const auto [x, y] = comparer_.of_one_type(*node_at(a), *node_at(b));
-    if (!x || has_identity(type_of(*x))) return report_whole(Difference::Kind::changed, type, a, b);
-    if ((comparer_.is_in_scope() && (is_open(*x) || is_open(*y))) || visited_.insert(comparer_.key(*x, *y)))
+    if (!x || has_identity(type_of(*x))) return report_whole(type, a, b);
+    if ((comparer_.is_defining() && (is_open(*x) || is_open(*y))) || visited_.insert(comparer_.key(*x, *y)))
       enter(*x, *y);
   }
 
@@ -177,16 +197,16 @@ class Differ {
   void pass_over(const void* a, const void* b, bool is_removed, const std::vector<Tail>& tails) {
     if (!passed_over_.insert(comparer_.key(*node_at(a), *node_at(b)))) return;
     const FieldType& type = field_type<Ref<>>();
-    is_removed ? report(Difference::Kind::removed, type, a, nullptr)
-               : report(Difference::Kind::added, type, nullptr, b);
-    comparer_.open_scope();
-    for (const Node* variable : definitions_of(link_of_level(*node_at(is_removed ? a : b), tails)))
-      comparer_.bind_alone(is_removed ? Side::left : Side::right, *variable);
+    report(type, is_removed ? a : nullptr, is_removed ? nullptr : b);
+    comparer_.change_scope(ScopeChange::open);
+    Link links[2];
+    links[is_removed ? 0 : 1] = link_of_level(*node_at(is_removed ? a : b), tails);
+    pair_definitions(links[0].items, links[1].items, comparer_);
     for (std::size_t i = 0; is_removed && i < tails.size(); ++i) {
-      for (const std::string& step : tails[i].path) here_.point = trail_.then(here_.point, trail_.kept(step));
+      for (const std::string& step : tails[i].path) extend_path({step});
     }
     add({}, type, is_removed ? tails.back().handle : a, is_removed ? b : tails.back().handle);
-    start({Op::close_scope});
+    add_change(ScopeChange::close);
   }
 
   void enter(const Node& a, const Node& b) {
@@ -198,31 +218,29 @@ class Differ {
     add_groups(fields, &a, &b);
   }
 
-  void compare_declarations(const FieldType& type, const void* a, const void* b) {
-    if (&type_of(*node_at(a)) != &type_of(*node_at(b))) return report(Difference::Kind::changed, type, a, b);
-    enter(*node_at(a), *node_at(b));
-  }
-
   void add_groups(const FieldType& record, const void* a, const void* b) {
-    for (const FieldGroup group : groups_of(record, a, b)) {
+    for (const FieldGroup& group : groups_of(record, a, b)) {
       const Field& field = record.parts[group.part];
       switch (group.is) {
         case FieldGroup::Is::field:
         case FieldGroup::Is::multiset:
-          add(field.name.empty() ? Trail::at(group.part) : Trail::Step{field.name}, field.type, at(a, field),
-              at(b, field), group.is == FieldGroup::Is::field ? Op::values : Op::multiset);
+          add(field.name.empty() ? Suffix{{}, group.part} : Suffix{field.name}, field.type, at(a, field), at(b, field),
+              group.is == FieldGroup::Is::field ? Op::values : Op::multiset);
           break;
         case FieldGroup::Is::ignored:
           break;
         case FieldGroup::Is::pair:
-          start({Op::pair, here_, {}, nullptr, a, b, &field});
+          start({Op::pair, {}, nullptr, a, b, &field});
           break;
         case FieldGroup::Is::definition:
           add_definitions(field, a, b);
           break;
         case FieldGroup::Is::open_scope:
+          add_change(ScopeChange::open);
+          if (group.is_recursive) add_forward_definitions(opening(record, group, a), opening(record, group, b));
+          break;
         case FieldGroup::Is::close_scope:
-          start({group.is == FieldGroup::Is::open_scope ? Op::open_scope : Op::close_scope});
+          add_change(ScopeChange::close);
       }
     }
   }
@@ -233,9 +251,34 @@ class Differ {
     left.resize(std::max(left.size(), right.size()));
     right.resize(left.size());
     for (std::size_t i = 0; i < left.size(); ++i) {
-      add({field.name, field.type.kind == Kind::list ? i : Trail::no_index}, field_type<Ref<>>(), left[i], right[i],
-          Op::definition);
+      const Suffix suffix{field.name, field.type.kind == Kind::list ? i : Row::absent};
+      add(suffix, field_type<Ref<>>(), left[i], right[i], Op::definition);
     }
+  }
+
+  /// Lines up the variables of two recursive scopes, by the shapes of the records that define them. One that has no
+  /// partner is not reported here, since its definition will be.
+  void add_forward_definitions(const Step& a, const Step& b) {
+    const auto shapes = [](const std::vector<Step>& definitions) {
+      Memo<std::pair<const FieldType*, const void*>, std::uint64_t> known;  // A record may define many variables.
+      std::vector<std::uint64_t> result;
+      for (const Step& definition : definitions) {
+        const auto [shape, is_new] = known.enter({definition.type, definition.value});
+        if (is_new) shape = summarize(*definition.type, definition.value).blind_hash;
+        result.push_back(shape);
+      }
+      return result;
+    };
+    const std::vector<Step> left = forward_definitions(a);
+    const std::vector<Step> right = forward_definitions(b);
+    const auto any = [](std::size_t, std::size_t) { return true; };
+    for (const Row row : rows_around(align(shapes(left), shapes(right), any), {left.size(), right.size()}, any)) {
+      const Node* x = row.left != Row::absent ? &left[row.left].node() : nullptr;
+      const Node* y = row.right != Row::absent ? &right[row.right].node() : nullptr;
+      x&& y ? start({Op::forward_definition, {"(variables)", row.left}, nullptr, x, y})
+            : add_change(ScopeChange::define, x, y);
+    }
+    add_change(ScopeChange::end_definitions);
   }
 
   static bool same_kind(const FieldType& type, const void* a, const void* b) {
@@ -253,73 +296,60 @@ class Differ {
     for (const std::size_t i : {0U, 1U}) add({fields[i].name}, type, at(a, fields[i]), at(b, fields[i ^ swap]));
   }
 
-  /// Pairs up what is left between two anchors. The longer side passes over elements of another kind.
-  void add_gap(const FieldType& container, const void* a, const void* b, std::span<const void* const> left,
-               std::span<const void* const> right) {
-    const FieldType& type = element_type(container);
-    while (!left.empty() || !right.empty()) {
-      const bool pairs =
-          !left.empty() && !right.empty() && (left.size() == right.size() || same_kind(type, left[0], right[0]));
-      const void* x = pairs || left.size() > right.size() ? left[0] : nullptr;
-      const void* y = pairs || !x ? right[0] : nullptr;
-      add(Trail::at(offset_in(container.data(x ? a : b), x ? x : y) / type.size), type, x, y);
-      left = left.subspan(x ? 1 : 0);
-      right = right.subspan(y ? 1 : 0);
+  static std::vector<Row> rows_of(const FieldType& type, const Elements& left, const Elements& right,
+                                  std::span<const Anchor> anchors = {}) {
+    return rows_around(anchors, {left.size(), right.size()},
+                       [&](std::size_t x, std::size_t y) { return same_kind(type, left[x], right[y]); });
+  }
+
+  void add_rows(const FieldType& list, const void* a, const void* b, const Elements& left, const Elements& right,
+                std::span<const Row> rows) {
+    const FieldType& type = element_type(list);
+    for (const Row& row : rows) {
+      const void* x = row.left != Row::absent ? left[row.left] : nullptr;
+      const void* y = row.right != Row::absent ? right[row.right] : nullptr;
+      add({{}, offset_in(list.data(x ? a : b), x ? x : y) / type.size}, type, x, y);
     }
   }
 
-  void compare_sequences(const FieldType& list, const void* a, const void* b) {
-    const FieldType& type = element_type(list);
-    const Elements left = elements_of(list, a);
-    const Elements right = elements_of(list, b);
+  /// For lists whose elements define variables. Every row is compared, so that its definitions come to correspond.
+  std::vector<Row> rows_of_sequences(const FieldType& type, const Elements& left, const Elements& right) {
     const auto links = [&](const Elements& elements) {
+      constexpr std::size_t most_entered = 64;  // A list may hold the rest of a long sequence, as its last element.
       std::vector<Link> result;
       result.reserve(elements.size());
-      for (const void* element : elements) result.push_back(link_of_element({type, element}));
+      for (const void* element : elements) result.push_back(link_of_element({type, element}, most_entered));
       return result;
     };
-    std::vector<Anchor> anchors = align_links(links(left), links(right), comparer_);
-    anchors.emplace_back(left.size(), right.size());
-    Anchor next{0, 0};
-    for (const auto& [x, y] : anchors) {
-      for (; next.first < x; ++next.first) add(Trail::at(next.first), type, left[next.first], nullptr);
-      for (; next.second < y; ++next.second) add(Trail::at(next.second), type, nullptr, right[next.second]);
-      if (x != left.size()) add(Trail::at(x), type, left[x], right[y]);
-      next = {x + 1, y + 1};
-    }
+    return rows_of(type, left, right, align_links(links(left), links(right), comparer_));
   }
 
-  void compare_lists(const FieldType& list, const void* a, const void* b) {
-    if (comparer_.is_in_scope() && (summarize(list, a).is_open || summarize(list, b).is_open))
-      return compare_sequences(list, a, b);
-    const FieldType& type = element_type(list);
-    const Elements left = elements_of(list, a);
-    const Elements right = elements_of(list, b);
+  std::vector<Row> differing_rows(const FieldType& type, const Elements& left, const Elements& right) {
     const auto keys = [&](Side side, const Elements& elements) {
       std::vector<std::uint64_t> result;
       for (const void* element : elements) result.push_back(comparer_.sort_key(side, type, element));
       return result;
     };
     const auto equal = [&](std::size_t x, std::size_t y) { return comparer_.equal(type, left[x], right[y]); };
-    std::vector<Anchor> anchors = align(keys(Side::left, left), keys(Side::right, right), equal);
-    anchors.emplace_back(left.size(), right.size());
-
+    std::vector<Row> aligned =
+        rows_of(type, left, right, align(keys(Side::left, left), keys(Side::right, right), equal));
+    std::erase_if(aligned, [](const Row& row) { return row.is_anchor; });
+    if (left.size() != right.size()) return aligned;
     // Alignment may shift equal elements past a change, as in [128, 128] against [256, 128].
-    std::size_t aligned_differences = 0;
-    Anchor from{0, 0};
-    for (const auto& [x, y] : anchors) {
-      aligned_differences += std::max(x - from.first, y - from.second);
-      from = {x + 1, y + 1};
+    std::vector<Row> in_place;
+    for (std::size_t i = 0; i < left.size(); ++i) {
+      if (!equal(i, i)) in_place.push_back({i, i});
     }
-    std::size_t in_place = 0;
-    for (std::size_t i = 0; left.size() == right.size() && i < left.size(); ++i) in_place += equal(i, i) ? 0U : 1U;
-    if (left.size() == right.size() && in_place <= aligned_differences) return add_gap(list, a, b, left, right);
+    return in_place.size() <= aligned.size() ? in_place : aligned;
+  }
 
-    from = {0, 0};
-    for (const auto& [x, y] : anchors) {
-      add_gap(list, a, b, std::span(left).first(x).subspan(from.first), std::span(right).first(y).subspan(from.second));
-      from = {x + 1, y + 1};
-    }
+  void compare_lists(const FieldType& list, const void* a, const void* b) {
+    const FieldType& type = element_type(list);
+    const Elements left = elements_of(list, a);
+    const Elements right = elements_of(list, b);
+    const bool defines = comparer_.is_defining() && (summarize(list, a).is_open || summarize(list, b).is_open);
+    add_rows(list, a, b, left, right,
+             defines ? rows_of_sequences(type, left, right) : differing_rows(type, left, right));
   }
 
   void compare_unordered(const FieldType& container, const void* a, const void* b) {
@@ -327,42 +357,34 @@ class Differ {
     Elements left = elements_of(container, a);
     Elements right = elements_of(container, b);
     comparer_.cancel_equal(type, left, right);
-    if (container.kind == Kind::list) return add_gap(container, a, b, left, right);
+    if (container.kind == Kind::list) return add_rows(container, a, b, left, right, rows_of(type, left, right));
     if (container.is_map) return compare_entries(type, left, right);
     for (const void* element : left) add({}, type, element, nullptr);
     for (const void* element : right) add({}, type, nullptr, element);
   }
 
   /// Entries with equal keys differ in their values. The rest are added or removed.
-  void compare_entries(const FieldType& entry, const Elements& left, const Elements& right) {
+  void compare_entries(const FieldType& entry, Elements& left, Elements& right) {
     const Field& key = entry.parts[0];
     const Field& value = entry.parts[1];
-    const auto step = [&](const void* element) {
-      return trail_.kept('[' + to_string({key.type, at(element, key)}, shown_length) + ']');
+    for (const void*& element : left) element = at(element, key);
+    for (const void*& element : right) element = at(element, key);
+    const Path outside = here_.path;
+    const auto add_values = [&](const void* a, const void* b) {
+      const auto value_of = [&](const void* its_key) {
+        return its_key ? static_cast<const std::byte*>(its_key) - key.offset + value.offset : nullptr;
+      };
+      here_.path = outside.then('[' + brief_text({key.type, a ? a : b}) + ']');
+      add({}, value.type, value_of(a), value_of(b));
     };
-    std::multimap<std::uint64_t, const void*> unpaired;
-    for (const void* element : right)
-      unpaired.emplace(comparer_.sort_key(Side::right, key.type, at(element, key)), element);
     // Every key is compared before any value, which may leave a scope open until its tasks are done.
-    Map<const void*, const void*> twins;
-    Set<const void*> paired;
-    for (const void* element : left) {
-      const auto [first, last] = unpaired.equal_range(comparer_.sort_key(Side::left, key.type, at(element, key)));
-      const auto twin = std::find_if(first, last, [&](const auto& other) {
-        return comparer_.equal(key.type, at(element, key), at(other.second, key));
-      });
-      twins.set(element, twin == last ? nullptr : at(twin->second, value));
-      if (twin != last) paired.insert(unpaired.extract(twin).mapped());
-    }
-    for (const auto& [element, twin] : twins) add(step(element), value.type, at(element, value), twin);
-    for (const void* element : right) {
-      if (!paired.contains(element)) add(step(element), value.type, nullptr, at(element, value));
-    }
+    const Elements partners = comparer_.take_partners(key.type, left, right);
+    for (std::size_t i = 0; i < left.size(); ++i) add_values(left[i], partners[i]);
+    for (const void* added : right) add_values(nullptr, added);
   }
 
   Comparer comparer_{Comparer::Remember::failures};
-  Place here_;
-  Trail trail_;
+  Location here_;
   Agenda<Task> agenda_;
   Seen<Comparer::Key> visited_;
   Seen<Comparer::Key> passed_over_;
@@ -377,6 +399,4 @@ std::vector<Difference> diff(AnyView a, AnyView b, const Array<VariablePair>& fr
   return std::move(differ).run(a, b, free_variables);
 }
 
-}  // namespace detail
-
-}  // namespace congru
+}  // namespace congru::detail

@@ -2,11 +2,18 @@
 
 #include <fmt/format.h>
 
-#include <congru/core/fields.hpp>
-#include <congru/structure/print.hpp>
+#include "structure/text/layout.hpp"
 
 namespace congru {
 namespace detail {
+
+struct PathStep : Node {
+  Ref<> parent;
+  std::string text;
+  std::size_t depth = 0;
+  CONGRU_NODE("congru.PathStep", parent, text, depth);
+};
+
 namespace {
 
 /// The layout of what a variant or a `Value` holds, which its text may not show.
@@ -21,7 +28,7 @@ void describe_side(const FieldType& type, const void* value, std::string& text, 
   if (!value) return;
   // A node with a text of its own knows what its payload means.
   const bool is_explained = type.kind == Kind::bytes && node && type_of(*node).hooks.text;
-  text = to_string(is_explained ? AnyView(node) : AnyView(type, value), shown_length);
+  text = brief_text(is_explained ? AnyView(node) : AnyView(type, value));
   if (type.kind == Kind::ref && node_at(value)) node = ref_to(*node_at(value));
 }
 
@@ -38,6 +45,28 @@ Difference describe_difference(Difference found, const FieldType& type, const vo
 }
 
 }  // namespace detail
+
+Path Path::then(std::string_view step) const {
+  Path longer;
+  longer.last_ = step.empty() ? last_ : make<detail::PathStep>(last_, std::string(step), depth() + 1);
+  return longer;
+}
+
+std::size_t Path::depth() const { return last_ ? last_.as<detail::PathStep>()->depth : 0; }
+
+std::string Path::str(std::size_t last_steps) const {
+  std::vector<std::string_view> steps;
+  for (const auto* step = last_.as<detail::PathStep>(); step && steps.size() < last_steps;
+       step = step->parent.as<detail::PathStep>()) {
+    steps.push_back(step->text);
+  }
+  std::string text;
+  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+    if (!text.empty() && !step->starts_with('[')) text += '.';
+    text += *step;
+  }
+  return text;
+}
 
 std::string Difference::str() const {
   const std::string place = path.str();

@@ -4,8 +4,6 @@
 
 namespace congru::detail {
 
-inline constexpr std::size_t shown_length = 100;
-
 /// Fills in the text and the nodes of two values, either of which may be null. `found` has the nodes around them.
 Difference describe_difference(Difference found, const FieldType& type, const void* a, const void* b);
 

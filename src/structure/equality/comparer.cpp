@@ -68,24 +68,31 @@ bool Comparer::advance(const FieldType& type, const void* a, const void* b) {
   return same;
 }
 
-void Comparer::cancel_equal(const FieldType& type, std::vector<const void*>& left, std::vector<const void*>& right) {
+void Comparer::cancel_equal(const FieldType& type, Elements& left, Elements& right) {
+  const Elements partners = take_partners(type, left, right);
+  for (std::size_t i = 0; i < left.size(); ++i) left[i] = partners[i] ? nullptr : left[i];
+  std::erase(left, nullptr);
+}
+
+Comparer::Elements Comparer::take_partners(const FieldType& type, const Elements& left, Elements& right) {
   const bool refine = left.size() > longest_unrefined_tie;
   const auto key_of = [&](Side side, const void* element) {
     return refine ? exact_key(side, type, element) : sort_key(side, type, element);
   };
   std::set<std::pair<std::uint64_t, std::size_t>> candidates;
   for (std::size_t i = 0; i < right.size(); ++i) candidates.emplace(key_of(Side::right, right[i]), i);
-  std::erase_if(left, [&](const void* element) {
-    const std::uint64_t key = key_of(Side::left, element);
+  Elements partners(left.size());
+  for (std::size_t i = 0; i < left.size(); ++i) {
+    const std::uint64_t key = key_of(Side::left, left[i]);
     for (auto it = candidates.lower_bound({key, 0}); it != candidates.end() && it->first == key; ++it) {
-      if (!equal(type, element, right[it->second])) continue;
-      right[it->second] = nullptr;
+      if (!equal(type, left[i], right[it->second])) continue;
+      partners[i] = std::exchange(right[it->second], nullptr);
       candidates.erase(it);
-      return true;
+      break;
     }
-    return false;
-  });
+  }
   std::erase(right, nullptr);
+  return partners;
 }
 
 bool Comparer::pair(const VariablePair& variables) {
@@ -111,7 +118,7 @@ std::optional<bool> Comparer::by_numbers(const Node& a, const Node& b, bool rena
   const std::uint32_t* first = numbers_->lookup(&a);
   const std::uint32_t* second = first ? numbers_->lookup(&b) : nullptr;
   // Finding the free variables only pays for a deep nest, whose levels would each be compared again further out.
-  if (!second || (renamed && (summary_of(a).height != Summary::tall || reaches(a, b)))) return std::nullopt;
+  if (!second || (renamed && (!is_deep_nest(a) || reaches(a, b)))) return std::nullopt;
   return *first == *second;
 }
 
@@ -127,12 +134,9 @@ std::optional<bool> Comparer::by_numbers(const Node& a, const Node& b, bool rena
       return compare_multiset(*task.type, task.a, task.b, task.shared);
     case Op::definition:
       return compare_definition(*a, *b);
-    case Op::bind:
-      return define(*a, *b), true;
-    case Op::open_scope:
-      return open_scope(), true;
-    case Op::close_scope:
-      return close_scope(), true;
+    case Op::change_scope:
+      change_scope(task.change, a, b);
+      return true;
     case Op::remember:
       return !task.shared || conclude(*a, *b, task.mark, true);
     case Op::choice:
@@ -142,7 +146,13 @@ std::optional<bool> Comparer::by_numbers(const Node& a, const Node& b, bool rena
 }
 
 [[gnu::always_inline]] inline bool Comparer::start(const Task& task) {
-  return agenda_.may_call() ? perform(task) : (agenda_.defer(task), true);
+  if (agenda_.may_call()) return perform(task);
+  agenda_.defer(task);
+  return true;
+}
+
+inline bool Comparer::start_change(ScopeChange change, const Node* a, const Node* b) {
+  return start({Op::change_scope, false, a, b, {.change = change}});
 }
 
 bool Comparer::run(bool same_so_far) {
@@ -198,7 +208,8 @@ bool Comparer::backtrack() {
 bool Comparer::conclude(const Node& a, const Node& b, Mark before, bool same) {
   return_to(before);
   if (!same && remember_ == Remember::failures) failed_.insert(&a);
-  return known_[key(a, b)] = same;
+  known_[key(a, b)] = same;
+  return same;
 }
 
 [[gnu::always_inline]] inline bool Comparer::compare_handles(const void* a, const void* b, bool shared) {
@@ -242,7 +253,8 @@ bool Comparer::compare(const FieldType& type, const void* a, const void* b, bool
   return true;
 }
 
-bool Comparer::compare_group(const FieldType& record, FieldGroup group, const void* a, const void* b, bool shared) {
+bool Comparer::compare_group(const FieldType& record, const FieldGroup& group, const void* a, const void* b,
+                             bool shared) {
   const Field& field = record.parts[group.part];
   const void* x = at(a, group.offset);
   const void* y = at(b, group.offset);
@@ -256,9 +268,10 @@ bool Comparer::compare_group(const FieldType& record, FieldGroup group, const vo
     case FieldGroup::Is::multiset:
       return start({Op::multiset, shared, x, y, {&field.type}});
     case FieldGroup::Is::open_scope:
-      return start({Op::open_scope});
+      return start_change(ScopeChange::open) &&
+             (!group.is_recursive || compare_forward_definitions(opening(record, group, a), opening(record, group, b)));
     case FieldGroup::Is::close_scope:
-      return start({Op::close_scope});
+      return start_change(ScopeChange::close);
     case FieldGroup::Is::definition:
       break;
   }
@@ -274,9 +287,17 @@ bool Comparer::compare_group(const FieldType& record, FieldGroup group, const vo
 }
 
 bool Comparer::compare_definition(const Node& a, const Node& b) {
-  if (!is_in_scope()) return compare_nodes(a, b, false);
+  if (!is_defining()) return compare_nodes(a, b, false);
   return &type_of(a) == &type_of(b) && compare_record(type_of(a).fields, &a, &b, true) &&
-         start({Op::bind, false, &a, &b});
+         start_change(ScopeChange::define, &a, &b);
+}
+
+bool Comparer::compare_forward_definitions(const Step& a, const Step& b) {
+  const auto compare_one = [&](const Step& x, const Step& y) {
+    return start({Op::definition, false, &x.node(), &y.node()});
+  };
+  return std::ranges::equal(forward_definitions(a), forward_definitions(b), compare_one) &&
+         start_change(ScopeChange::end_definitions);
 }
 
 bool Comparer::compare_nodes(const Node& a, const Node& b, bool may_recur) {
@@ -293,7 +314,7 @@ bool Comparer::compare_nodes(const Node& a, const Node& b, bool may_recur) {
     if (!corresponds(a, b)) return false;
     if (type.identity == Identity::variable) return true;
   }
-  const bool defines = is_open(a) && is_in_scope();
+  const bool defines = is_open(a) && is_defining();
   if (!defines && (type.fields.holds_nodes || !type.is_flat)) {
     if (!renamed && differ_in_hash(summary_of(a), summary_of(b))) return false;
     if (const std::optional<bool> same = numbers_ ? by_numbers(a, b, renamed) : std::nullopt) return *same;
@@ -311,7 +332,9 @@ bool Comparer::compare_and_remember(const Node& a, const Node& b, bool may_recur
   const Mark before = mark();
   if (!compare_record(type_of(a).fields, &a, &b, false)) return conclude(a, b, before, false);
   const Task remember{Op::remember, may_recur, &a, &b, {.mark = before}};
-  return agenda_.is_behind() ? (agenda_.defer(remember), true) : perform(remember);
+  if (!agenda_.is_behind()) return perform(remember);
+  agenda_.defer(remember);
+  return true;
 }
 
 bool Comparer::compare_pair(const Field* fields, const void* a, const void* b, bool shared) {
@@ -342,7 +365,8 @@ bool Comparer::compare_multiset(const FieldType& type, const void* a, const void
     if (left_run.size() <= longest_unrefined_tie) return true;
     for (auto& [key, value] : left_run) key = hash_combine(key, exact_key(Side::left, element, value));
     for (auto& [key, value] : right_run) key = hash_combine(key, exact_key(Side::right, element, value));
-    return is_refined = true;
+    is_refined = true;
+    return true;
   };
   shared = shared || type.shares(a) || type.shares(b);
   const auto pair_up = [&](Run left_run, Run right_run) {

@@ -17,6 +17,7 @@ class Comparer : public Pairing {
   enum class Remember : std::uint8_t { shared, failures };
   /// The same for two nodes exactly if they are equal on their own.
   using Numbers = Memo<const Node*, std::uint32_t>;
+  using Elements = std::vector<const void*>;
 
   explicit Comparer(Remember remember = Remember::shared, const Numbers* numbers = nullptr)
       : remember_(remember), numbers_(numbers) {}
@@ -28,7 +29,9 @@ class Comparer : public Pairing {
   bool advance(const FieldType& type, const void* a, const void* b);
 
   /// Takes each pair of equal elements out of two lists. The rest keep their order.
-  void cancel_equal(const FieldType& type, std::vector<const void*>& left, std::vector<const void*>& right);
+  void cancel_equal(const FieldType& type, Elements& left, Elements& right);
+  /// For each element on the left, an equal one on the right, or null. Those are taken out of `right`.
+  Elements take_partners(const FieldType& type, const Elements& left, Elements& right);
 
   /// As `bind`, after checking that they are variables. Returns whether their own fields are equal.
   bool pair(const VariablePair& variables);
@@ -45,9 +48,7 @@ class Comparer : public Pairing {
     pair,
     multiset,
     definition,
-    bind,
-    open_scope,
-    close_scope,
+    change_scope,
     // The rest are markers, which also matter when a failure unwinds the agenda.
     remember,
     choice,
@@ -61,6 +62,7 @@ class Comparer : public Pairing {
       const FieldType* type = nullptr;
       const Field* field;
       std::size_t choice;
+      ScopeChange change;
       Mark mark;
     };
   };
@@ -69,8 +71,8 @@ class Comparer : public Pairing {
   struct Choice {
     const FieldType* type;
     Mark mark;
-    std::vector<const void*> left;
-    std::vector<const void*> right;
+    Elements left;
+    Elements right;
     std::size_t candidate = 0;  // Counted from the back. Zero before the first try.
   };
 
@@ -87,12 +89,14 @@ class Comparer : public Pairing {
   bool compare(const FieldType& type, const void* a, const void* b, bool shared);
   bool compare_handles(const void* a, const void* b, bool shared);
   bool compare_record(const FieldType& record, const void* a, const void* b, bool shared);
-  bool compare_group(const FieldType& record, FieldGroup group, const void* a, const void* b, bool shared);
+  bool compare_group(const FieldType& record, const FieldGroup& group, const void* a, const void* b, bool shared);
   bool compare_nodes(const Node& a, const Node& b, bool may_recur);
   bool compare_and_remember(const Node& a, const Node& b, bool may_recur);
   bool compare_pair(const Field* fields, const void* a, const void* b, bool shared);
   bool compare_multiset(const FieldType& type, const void* a, const void* b, bool shared);
   bool compare_definition(const Node& a, const Node& b);
+  bool compare_forward_definitions(const Step& a, const Step& b);
+  bool start_change(ScopeChange change, const Node* a = nullptr, const Node* b = nullptr);
   bool defer_choice(Choice choice);
   bool continue_choice(std::size_t index);
   bool try_next_candidate(std::size_t index);

@@ -12,8 +12,6 @@
 namespace congru::detail {
 namespace {
 
-bool is_tall(const Node& node) { return summary_of(node).height == Summary::tall; }
-
 /// For the nodes above every scope.
 struct Composer {
   using Result = std::uint64_t;
@@ -23,7 +21,7 @@ struct Composer {
   static std::optional<Result> shortcut(const Node& node, const Scopes& /*scopes*/) {
     if (const std::uint64_t known = summary_of(node).known_hash()) return known;
     if (!summary_of(node).binds) return std::nullopt;
-    if (const std::optional<Result> hash = is_tall(node) ? hash_along_spine(node) : std::nullopt) return hash;
+    if (const std::optional<Result> hash = is_deep_nest(node) ? hash_along_spine(node) : std::nullopt) return hash;
     Scopes scopes;
     return remember_hash(node, ScopedHasher(scopes).of(node));
   }
@@ -37,7 +35,9 @@ struct Composer {
 std::uint64_t label_of(const Declaration& declaration) {
   const Node* owner = declaration.owner;
   // With the height, functions that share their parameters and a body can share its hash.
-  const std::uint64_t scope = !owner ? 0 : is_tall(*owner) ? summary_of(*owner).blind_hash : summary_of(*owner).height;
+  const std::uint64_t scope = !owner                 ? 0
+                              : is_deep_nest(*owner) ? summary_of(*owner).blind_hash
+                                                     : summary_of(*owner).height;
   return hash_combine(hash_combine(hash_start, scope), declaration.index) | 1U;
 }
 
@@ -54,7 +54,7 @@ std::optional<std::uint64_t> ScopedHasher::shortcut(const Node& node, const Scop
     const std::uint64_t binding = scopes.binding(node);
     return binding != 0 ? hash_value(binding) : summary.known_hash();
   }
-  if (is_tall(node) || scopes.may_reach(node) || summary.known_hash() == 0) return std::nullopt;
+  if (is_deep_nest(node) || scopes.may_reach(node) || summary.known_hash() == 0) return std::nullopt;
   return summary.known_hash();
 }
 

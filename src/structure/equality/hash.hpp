@@ -4,6 +4,9 @@
 
 namespace congru::detail {
 
+/// Whether so many binders nest in a node that a pass over it at each of them would take quadratic time.
+inline bool is_deep_nest(const Node& node) { return summary_of(node).height == Summary::tall; }
+
 /// What stands for a bound variable in a hash. It differs from that of every other variable in scope, and does not
 /// depend on where the owner stands.
 std::uint64_t label_of(const Declaration& declaration);
@@ -27,7 +30,7 @@ class ScopedHasher {
   ScopedFold<ScopedHasher> fold_;
 };
 
-/// Caches and returns the hash of a tall node with a scope, unless its sides are too large for that: see spine.cpp.
+/// Caches and returns the hash of a deep nest that binds a variable, unless it shares too much: see spine.cpp.
 std::optional<std::uint64_t> hash_along_spine(const Node& node);
 
 }  // namespace congru::detail

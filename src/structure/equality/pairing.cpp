@@ -6,8 +6,11 @@
 
 namespace congru::detail {
 
-void Pairing::define(const Node& a, const Node& b) {
-  if (&a != &b || left_.binding(a) != 0 || right_.binding(b) != 0) bind(a, b);
+void Pairing::define(const Node* a, const Node* b) {
+  // No other token points into the middle of a variable.
+  if (!b) return bind_one(Side::left, *a, at(a, 1));
+  if (!a) return bind_one(Side::right, *b, at(b, 2));
+  if (a != b || left_.binding(*a) != 0 || right_.binding(*b) != 0) bind(*a, *b);
 }
 
 void Pairing::bind(const Node& a, const Node& b) {
@@ -26,10 +29,6 @@ void Pairing::bind_one(Side side, const Node& variable, const void* token) {
 void Pairing::restore(std::size_t depth) {
   left_.restore(depth);
   right_.restore(depth);
-}
-
-void Pairing::bind_alone(Side side, const Node& variable) {
-  bind_one(side, variable, reinterpret_cast<const char*>(&variable) + (side == Side::left ? 1 : 2));
 }
 
 std::uint64_t Pairing::sort_key(Side side, const FieldType& type, const void* value) const {

@@ -4,6 +4,10 @@
 
 namespace congru::detail {
 
+/// All that a walk over two terms does to their scopes. A recursive scope is `open`, a `define` for each pair of its
+/// forward definitions, and `end_definitions`, after which a definition is only a use.
+enum class ScopeChange : std::uint8_t { open, define, end_definitions, close };
+
 /// Which variables of two terms stand for each other, at one point of a walk over both.
 class Pairing {
  public:
@@ -11,12 +15,10 @@ class Pairing {
 
   /// Makes two variables correspond.
   void bind(const Node& a, const Node& b);
-  /// The same, but it costs nothing if they are one variable, and that is free.
-  void define(const Node& a, const Node& b);
+  /// The same, but it costs nothing if they are one free variable. If one is null, the other corresponds to none.
+  void define(const Node* a, const Node* b);
   /// Binds a variable of one side. It corresponds to those of the other that are bound to the same `token`.
   void bind_one(Side side, const Node& variable, const void* token);
-  /// Binds a variable of one side, so that it corresponds to none.
-  void bind_alone(Side side, const Node& variable);
   /// Whether a variable of the left side stands for that node of the right, whatever their own fields are.
   [[nodiscard]] bool corresponds(const Node& a, const Node& b) const {
     const std::uint64_t binding = left_.binding(a);
@@ -25,12 +27,17 @@ class Pairing {
   void restore(std::size_t depth);
   [[nodiscard]] std::size_t depth() const { return left_.depth(); }
 
-  void open_scope() { open_.push(depth()); }
-  void close_scope() {
-    restore(open_.back());
+  /// Only `define` takes variables.
+  void change_scope(ScopeChange change, const Node* a = nullptr, const Node* b = nullptr) {
+    if (change == ScopeChange::open) return open_.push({mark().depth, true});
+    if (change == ScopeChange::define) return define(a, b);
+    open_.back().is_defining = false;
+    if (change == ScopeChange::end_definitions) return;
+    restore(open_.back().depth_before);
     open_.pop();
   }
-  [[nodiscard]] bool is_in_scope() const { return !open_.empty(); }
+  /// Whether a definition binds its variable here. If not, it is a use.
+  [[nodiscard]] bool is_defining() const { return !open_.empty() && open_[open_.size() - 1].is_defining; }
 
   /// Names a pair of nodes in the current scopes.
   using Key = std::tuple<const Node*, const Node*, std::uint64_t, std::uint64_t>;
@@ -59,9 +66,14 @@ class Pairing {
   bool reaches(const Node& a, const Node& b) { return left_.reaches(a) || right_.reaches(b); }
 
  private:
+  struct OpenScope {
+    std::uint32_t depth_before;
+    bool is_defining;
+  };
+
   Scopes left_;
   Scopes right_;
-  Stack<std::size_t> open_;  // The depth at which each open scope began.
+  Stack<OpenScope> open_;
   std::unique_ptr<ScopedHasher> hashers_[2];
 };
 

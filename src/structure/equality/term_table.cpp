@@ -1,5 +1,5 @@
 // Hashing a term with scopes takes a pass over it, which a table can mostly avoid. Such a term waits under a cheaper
-// key, until a second one has that too: first its shape, and then, if it is tall, its free variables as well.
+// key, until a second one has that too: first its shape, and then, for a deep nest, its free variables too.
 #include "structure/equality/term_table.hpp"
 
 namespace congru::detail {
@@ -22,8 +22,7 @@ std::uint32_t TermTable::enter(std::uint32_t number, Sight sight, bool may_repea
     return other;
   }
   if (other == number || (other != none && sight == Sight::free_variables && is_repeat_of(other))) return other;
-  const bool is_tall = summary_of(term).height == Summary::tall;
-  const Sight closer = sight == Sight::shape && is_tall ? Sight::free_variables : Sight::all;
+  const Sight closer = sight == Sight::shape && is_deep_nest(term) ? Sight::free_variables : Sight::all;
   if (other != none) {
     enter(other, closer, false);
     table[key] = none;
@@ -47,7 +46,7 @@ std::uint32_t TermTable::add(const Node& node, Lifetime lifetime) {
 std::uint32_t TermTable::add_alone(const Node& node, Lifetime lifetime) {
   const std::uint32_t number = add(node, lifetime);
   // Children that are one object end a comparison, except inside the scopes of a deep nest.
-  if (summary_of(node).height == Summary::tall) remember(node, number);
+  if (is_deep_nest(node)) remember(node, number);
   return number;
 }
 

@@ -22,7 +22,7 @@ bool Matcher::attempt_on_term(const Goal& goal) {
     case Op::matched:
       return tables().matched.insert(comparer().key(*a, *b)), true;
     case Op::definition:
-      if (scope_ == 0) return comparer().corresponds(*a, *b);
+      if (!is_defining()) return comparer().corresponds(*a, *b);
       return &type_of(*a) == &type_of(*b) && start({Op::values, &type_of(*a).fields, a, b}) &&
              start({Op::bind, nullptr, a, b});
     default:
@@ -37,7 +37,7 @@ bool Matcher::match_values(const FieldType& type, const void* a, const void* b) 
     return node_at(a) && node_at(b) ? match_terms(*node_at(a), *node_at(b)) : node_at(a) == node_at(b);
   if (is_leaf(type.kind)) return same_leaf(type, a, b);
   const Summary summary = type.holds_nodes ? summarize(type, a) : Summary();
-  if (!summary.has_wildcard && !(summary.is_open && scope_ != 0)) return comparer().equal(type, a, b);
+  if (!summary.has_wildcard && !(summary.is_open && is_defining())) return comparer().equal(type, a, b);
   if (type.kind == Kind::record) return match_groups(type, a, b);
   if (type.count(a) != type.count(b)) return false;
   if (type.kind == Kind::choice) return start({Op::values, held_by(type, a).type, type.data(a), type.data(b)});
@@ -51,7 +51,7 @@ bool Matcher::match_values(const FieldType& type, const void* a, const void* b) 
 
 bool Matcher::match_terms(const Node& pattern, const Node& term) {
   const NodeType& type = type_of(pattern);
-  const bool defines = is_open(pattern) && scope_ != 0;
+  const bool defines = is_open(pattern) && is_defining();
   if (type.identity == Identity::wildcard) {
     if ((type.hooks.matches && !type.hooks.matches(pattern, term)) || !capture({&pattern, nullptr, &term, binding_}))
       return false;
@@ -93,7 +93,7 @@ bool Matcher::match_groups(const FieldType& record, const void* a, const void* b
           return start({Op::definition, nullptr, node_at(pattern), node_at(term)});
         });
       default:
-        return start({group.is == FieldGroup::Is::open_scope ? Op::open_scope : Op::close_scope});
+        return group.is == FieldGroup::Is::open_scope ? open_scope(record, group, a, b) : start({Op::close_scope});
     }
   };
   return std::ranges::all_of(groups_of(record, b), match_group);

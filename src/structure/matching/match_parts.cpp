@@ -46,7 +46,7 @@ bool Matcher::attempt_on_part(const Goal& goal) {
           *part, {part, goal.type, nullptr, binding_, static_cast<Index>(captured_.scattered.size()) - first, first});
     }
     case Op::bind_to_hole: {
-      if (scope_ == 0) return true;
+      if (!is_defining()) return true;
       // Two binders with one hole must bind the same kind of variable.
       const Capture* first = part ? find_capture(part) : nullptr;
       const auto* earlier = first ? static_cast<const Node*>(first->data) : nullptr;
@@ -149,7 +149,7 @@ bool Matcher::match_group(const Part& part, const FieldType& record, const Field
   const void* field = at(value, group.offset);
   switch (group.is) {
     case FieldGroup::Is::open_scope:
-      return start({Op::open_scope});
+      return open_scope(record, group, nullptr, value);
     case FieldGroup::Is::close_scope:
       return start({Op::close_scope});
     case FieldGroup::Is::pair:

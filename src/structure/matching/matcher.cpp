@@ -1,6 +1,5 @@
 #include "structure/matching/matcher.hpp"
 
-#include "structure/equality/links.hpp"
 #include "structure/matching/fitting.hpp"
 
 namespace congru::detail {
@@ -22,6 +21,27 @@ bool same_value(AnyView a, AnyView b) {
   const auto same_part = [](const reflect::View& p, const reflect::View& q) { return same_value(p.any(), q.any()); };
   return (x.kind() != Kind::choice || a.type->count(a.data) == b.type->count(b.data)) &&
          std::ranges::equal(x.parts(), y.parts(), same_part);
+}
+
+using Partners = Map<const Node*, const Node*>;
+
+/// For the variables that a scope of the term defines, those that the pattern defines at the same places. A variable
+/// has none if a wildcard stands for its definition.
+Partners pair_by_place(const Step& pattern_scope, const Step& term_scope) {
+  Partners partners;
+  Seen<std::pair<const Node*, const Node*>> entered;
+  for (std::vector pending{std::pair(direct_steps(pattern_scope), direct_steps(term_scope))}; !pending.empty();) {
+    const auto [pattern, term] = std::move(pending.back());
+    pending.pop_back();
+    for (std::size_t i = 0; i < std::min(pattern.size(), term.size()); ++i) {
+      const Node& a = pattern[i].node();
+      const Node& b = term[i].node();
+      if (pattern[i].is == Step::Is::definition) partners.set(&b, &a);
+      if (is_open(a) && entered.insert({&a, &b}))
+        pending.emplace_back(direct_steps(fields_of(a)), direct_steps(fields_of(b)));
+    }
+  }
+  return partners;
 }
 
 /// The first captures are found by a scan, so that a small pattern needs no table.
@@ -55,6 +75,10 @@ bool Matcher::attempt(const Goal& goal) {
       return hide_definitions({*goal.type, goal.b}), true;
     case Op::open_scope:
       scopes_.push({scope_, binding_});
+      scope_ = static_cast<Index>(scopes_.size());
+      return true;
+    case Op::end_definitions:
+      scopes_.push({scopes_[scope_ - 1].outer, scopes_[scope_ - 1].binding_before, false});
       scope_ = static_cast<Index>(scopes_.size());
       return true;
     case Op::close_scope:
@@ -166,10 +190,23 @@ void Matcher::bind(const Node* pattern, const void* name, const Node& term) {
   captured_.bound.push(&term);
 }
 
+/// `pattern` is the record in a term with wildcards, or null for a `Pattern`, which has no variables of its own.
+bool Matcher::open_scope(const FieldType& record, const FieldGroup& group, const void* pattern, const void* term) {
+  start({Op::open_scope});
+  if (!group.is_recursive) return true;
+  const Step scope = opening(record, group, term);
+  const auto partners = pattern ? pair_by_place(opening(record, group, pattern), scope) : Partners();
+  const auto define = [&](const Step& definition) {
+    const Node* partner = partners.get(&definition.node()).value_or(nullptr);
+    return start({partner ? Op::definition : Op::bind_to_hole, nullptr, partner, &definition.node()});
+  };
+  return std::ranges::all_of(forward_definitions(scope), define) && start({Op::end_definitions});
+}
+
 /// What is taken whole may define variables. They hide those of the same name, and no pattern can name them.
 void Matcher::hide_definitions(AnyView value) {
-  if (scope_ == 0 || !value.type->holds_nodes || !summarize(*value.type, value.data).is_open) return;
-  for (const Node* variable : definitions_of(value)) bind(nullptr, nullptr, *variable);
+  if (!is_defining() || !value.type->holds_nodes || !summarize(*value.type, value.data).is_open) return;
+  for (const Step& definition : definitions_among(direct_steps(value))) bind(nullptr, nullptr, definition.node());
 }
 
 /// With its bindings brought to `binding_`.
@@ -186,7 +223,7 @@ Comparer& Matcher::comparer() {
   comparer.restore(bound.size());
   for (; !missing.empty(); missing.pop()) {
     const Binding& binding = bindings_[missing.back() - 1];
-    binding.pattern ? comparer.bind(*binding.pattern, *binding.term) : comparer.bind_alone(Side::right, *binding.term);
+    binding.pattern ? comparer.bind(*binding.pattern, *binding.term) : comparer.define(nullptr, binding.term);
     bound.push_back(missing.back());
   }
   return comparer;

@@ -42,6 +42,7 @@ class Matcher {
   struct Scope {
     Index outer;
     Index binding_before;
+    bool is_defining = true;  // Not once a recursive scope has bound its variables.
   };
   /// Commutative operands that still need partners.
   struct Operands {
@@ -68,6 +69,7 @@ class Matcher {
     // These have no `a`.
     hide,
     open_scope,
+    end_definitions,
     close_scope,
     // Choices.
     member,
@@ -116,6 +118,8 @@ class Matcher {
   bool capture(const Capture& taken);
   bool is_repeat(AnyView first, Index first_binding, AnyView again);
   void bind(const Node* pattern, const void* name, const Node& term);
+  [[nodiscard]] bool is_defining() const { return scope_ != 0 && scopes_[scope_ - 1].is_defining; }
+  bool open_scope(const FieldType& record, const FieldGroup& group, const void* pattern, const void* term);
   void hide_definitions(AnyView value);
   Comparer& comparer();
 

@@ -83,20 +83,24 @@ VariableSets::Uses VariableSets::of_parent(const Node& node, std::span<const Use
   Uses uses;
   std::vector<Id> outside;  // For each open scope, what was defined before it.
   auto child = children.begin();
-  each_step(node, [&](const Step& step) {
-    if (step.is == Step::Is::open_scope) outside.push_back(uses.defined);
-    if (step.is == Step::Is::close_scope) {
-      uses.defined = outside.back();
-      outside.pop_back();
-    }
-    if (!step.child.node) return;
-    Uses inner = *child++;
+  const auto add = [&](const Step& step, Uses inner) {
     if (step.is == Step::Is::ignored_child && reach_ == Reach::compared) return;
     if (step.is == Step::Is::child && reach_ == Reach::compared && is_variable(step.node()))
       inner = {only(step.node())};
     if (step.is == Step::Is::definition) inner = {subtract(inner.free, only(step.node())), only(step.node())};
     uses.free = unite(uses.free, subtract(inner.free, uses.defined));
     if (step.is != Step::Is::ignored_child) uses.defined = unite(uses.defined, inner.defined);
+  };
+  each_step(node, [&](const Step& step) {
+    if (step.child.node) return add(step, *child++);
+    if (step.is == Step::Is::open_scope) outside.push_back(uses.defined);
+    if (step.is_recursive()) {
+      for (const Step& definition : forward_definitions(step)) add(definition, *known_.lookup(&definition.node()));
+    }
+    if (step.is == Step::Is::close_scope) {
+      uses.defined = outside.back();
+      outside.pop_back();
+    }
   });
   if (is_variable(node)) uses.free = unite(uses.free, only(node));
   return uses;

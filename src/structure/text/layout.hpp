@@ -10,8 +10,12 @@ namespace congru::detail {
 /// Of anything but an integer without a label.
 std::string leaf_text(const FieldType& type, const void* value);
 
+/// The start of a value's text, without its ignored fields. A variable or a distinct node keeps the first of those that
+/// is text, since only its name tells it from another.
+std::string brief_text(AnyView value);
+
 /// The text of one node or value. `Page` has `write(text)`, and `write(node)` for each node that stands in it.
-template <class Page>
+template <class Page, bool is_brief = false>
 class Layout {
  public:
   void lay_out(const Node& node) {
@@ -19,7 +23,7 @@ class Layout {
     if (type.identity == Identity::box) return lay_out(type.fields.parts[0].type, at(&node, type.fields.parts[0]));
     if (type.hooks.text) return write(printable(type.hooks.text(node)));
     write(type.printable_name);
-    lay_out_record(type.fields, &node);
+    lay_out_record(type.fields, &node, has_identity(type));
   }
 
   [[gnu::always_inline]] void lay_out(const FieldType& type, const void* value) {
@@ -37,11 +41,19 @@ class Layout {
   }
   void write_number(const fmt::format_int& number) { write(std::string_view(number.data(), number.size())); }
 
-  void lay_out_record(const FieldType& record, const void* value) {
+  void lay_out_record(const FieldType& record, const void* value, bool needs_name = false) {
     write("(");
+    const Field* first = record.parts.data();
     for (const Field& field : record.parts) {
-      if (&field != record.parts.data()) write(", ");
-      if (!field.name.empty()) write(field.name), write("=");
+      if (is_brief && field.role == Role::ignored && !(is_text(field.type.kind) && std::exchange(needs_name, false))) {
+        if (&field == first) ++first;
+        continue;
+      }
+      if (&field != first) write(", ");
+      if (!field.name.empty()) {
+        write(field.name);
+        write("=");
+      }
       lay_out(field.type, at(value, field));
     }
     write(")");

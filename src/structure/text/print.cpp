@@ -11,12 +11,13 @@ namespace congru {
 namespace detail {
 namespace {
 
-class Printer : public Layout<Printer> {
+template <bool is_brief>
+class Printer : public Layout<Printer<is_brief>, is_brief> {
  public:
   std::string run(AnyView root, std::size_t limit) {
     limit_ = limit;
     if (limit == std::string::npos) find_shared(root);
-    lay_out(*root.type, root.data);
+    this->lay_out(*root.type, root.data);
     defer_text();
     for (Task task{}; text_.size() <= limit && agenda_.next(task);) {
       if (task.node) write(*task.node);
@@ -31,11 +32,14 @@ class Printer : public Layout<Printer> {
   [[gnu::always_inline]] void write(std::string_view piece) { (agenda_.is_behind() ? waiting_ : text_) += piece; }
 
   void write(const Node& node) {
-    if (!agenda_.may_call()) return defer_text(), agenda_.defer({&node});
+    if (!agenda_.may_call()) {
+      defer_text();
+      return agenda_.defer({&node});
+    }
     if (text_.size() > limit_ || !write_number_of(node)) return;
     {
-      const Agenda<Task>::Call call(agenda_);
-      lay_out(node);
+      const typename Agenda<Task>::Call call(agenda_);
+      this->lay_out(node);
     }
     if (agenda_.is_behind()) defer_text();
   }
@@ -76,7 +80,8 @@ class Printer : public Layout<Printer> {
     const auto reach = [&](Child child) {
       if (child.may_recur()) {
         const auto [state, is_new] = states_.enter(child.node);
-        if (!is_new) return void(state = unnumbered);
+        state = is_new ? unshared : unnumbered;
+        if (!is_new) return;
       }
       if (type_of(*child.node).fields.holds_nodes) pending.push(child.node);
     };
@@ -112,10 +117,16 @@ std::string leaf_text(const FieldType& type, const void* value) {
   return fmt::format("<{:02x}... {} bytes>", fmt::join(bytes.first(shown_bytes), ""), bytes.size());
 }
 
+std::string brief_text(AnyView value) {
+  constexpr std::size_t shown_length = 100;
+  Printer<true> printer;
+  return printer.run(value, shown_length);
+}
+
 }  // namespace detail
 
 std::string to_string(AnyView root, std::size_t limit) {
-  detail::Printer printer;
+  detail::Printer<false> printer;
   return printer.run(root, limit);
 }
 

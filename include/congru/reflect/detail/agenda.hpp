@@ -51,7 +51,7 @@ class Agenda {
   bool next(Task& task) noexcept {
     if (tasks_.empty()) return false;
     std::ranges::reverse(tasks_.from(settled_));
-    task = tasks_.back();
+    task = std::move(tasks_.back());
     tasks_.pop();
     settled_ = tasks_.size();
     calls_left_ = deepest;

@@ -23,7 +23,10 @@ class Stack {
 
   [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(end_ - begin_); }
   [[nodiscard]] bool empty() const noexcept { return end_ == begin_; }
-  T& operator[](std::size_t index) noexcept { return assert(index < size()), begin_[index]; }
+  T& operator[](std::size_t index) noexcept {
+    assert(index < size());
+    return begin_[index];
+  }
   const T& operator[](std::size_t index) const noexcept { return begin_[index]; }
   [[nodiscard]] const T* begin() const noexcept { return begin_; }
   [[nodiscard]] const T* end() const noexcept { return end_; }

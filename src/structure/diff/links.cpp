@@ -6,7 +6,7 @@
 //     a = f(x)   n = new(a)   b = g(n) c = h(b)   d = k(c)
 //
 // At `b` against `n`, offset 0 agrees in nothing. Offset 1 has `g` alike, and `h` and `k` equal. So `n` is added.
-#include "structure/equality/links.hpp"
+#include "structure/diff/links.hpp"
 
 #include <fmt/format.h>
 
@@ -17,8 +17,6 @@
 
 namespace congru::detail {
 namespace {
-
-using Side = Comparer::Side;
 
 /// Lists the steps of a value, and of the nodes in it that define something for a scope around them. It stops at the
 /// last tail. Definitions that a scope of the value has closed are left out.
@@ -111,8 +109,8 @@ class Aligner {
       if (pair(left_[i], right_[j]) == 1) continue;
       comparer_.restore(before);
       const std::ptrdiff_t offset = best_offset(i, j);
-      for (std::ptrdiff_t n = offset; n < 0; ++n) pair_definitions(definitions_of(left_[i++]), {}, comparer_);
-      for (std::ptrdiff_t n = offset; n > 0; --n) pair_definitions({}, definitions_of(right_[j++]), comparer_);
+      for (std::ptrdiff_t n = offset; n < 0; ++n) pair_definitions(left_[i++].items, {}, comparer_);
+      for (std::ptrdiff_t n = offset; n > 0; --n) pair_definitions({}, right_[j++].items, comparer_);
       pair(left_[i], right_[j]);
     }
     comparer_.restore(depth);
@@ -138,13 +136,13 @@ class Aligner {
     const bool is_whole = a.shape == b.shape && same_layout;
     const std::size_t common = is_whole ? a.items.size() : static_cast<std::size_t>(left_end - a.items.begin());
     if (!is_whole && !starts_alike) {
-      pair_definitions(definitions_of(a), definitions_of(b), comparer_);
+      pair_definitions(a.items, b.items, comparer_);
       return 0;
     }
     bool is_equal = true;
     for (std::size_t i = 0; i < common; ++i) {
       if (a.items[i].is_definition) {
-        comparer_.define(*a.items[i].node, *b.items[i].node);
+        comparer_.define(a.items[i].node, b.items[i].node);
       } else {
         is_equal = is_equal && comparer_.equal(*a.items[i].node, *b.items[i].node);
       }
@@ -217,9 +215,9 @@ class Aligner {
 
 }  // namespace
 
-Link link_of_element(AnyView element) {
+Link link_of_element(AnyView element, std::size_t most_entered) {
   Link link{.shape = summarize(*element.type, element.data).blind_hash};
-  add_items(element, {}, link, 64);  // A list may hold the rest of a long sequence, as its last element.
+  add_items(element, {}, link, most_entered);
   return link;
 }
 
@@ -234,27 +232,18 @@ Link link_of_level(const Node& level, std::span<const Tail> tails) {
   return link;
 }
 
-std::vector<const Node*> definitions_of(const Link& link) {
-  std::vector<const Node*> variables;
-  for (const Link::Item& item : link.items) {
-    if (item.is_definition) variables.push_back(item.node);
-  }
-  return variables;
-}
-
-std::vector<const Node*> definitions_of(AnyView value) {
-  Link link;
-  add_items(value, {}, link);
-  return definitions_of(link);
-}
-
-void pair_definitions(std::span<const Node* const> left, std::span<const Node* const> right, Comparer& comparer) {
-  for (std::size_t i = 0; i < std::max(left.size(), right.size()); ++i) {
-    if (i < left.size() && i < right.size()) {
-      comparer.define(*left[i], *right[i]);
-    } else {
-      i < left.size() ? comparer.bind_alone(Side::left, *left[i]) : comparer.bind_alone(Side::right, *right[i]);
-    }
+void pair_definitions(std::span<const Link::Item> left, std::span<const Link::Item> right, Comparer& comparer) {
+  const auto take_next = [](std::span<const Link::Item>& items) -> const Node* {
+    const auto found = std::ranges::find_if(items, &Link::Item::is_definition);
+    const bool has_ended = found == items.end();
+    items = {has_ended ? found : found + 1, items.end()};
+    return has_ended ? nullptr : found->node;
+  };
+  while (true) {
+    const Node* a = take_next(left);
+    const Node* b = take_next(right);
+    if (!a && !b) return;
+    comparer.define(a, b);
   }
 }
 

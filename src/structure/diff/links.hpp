@@ -18,10 +18,8 @@ struct Link {
   std::vector<Item> items;  ///< What it reads and defines, in order.
 };
 
-Link link_of_element(AnyView element);
-
-/// The variables that a value defines for a scope around it, in order.
-std::vector<const Node*> definitions_of(AnyView value);
+/// It enters at most that many of the nodes that define something for a scope around them.
+Link link_of_element(AnyView element, std::size_t most_entered = ~std::size_t{0});
 
 /// A way down through a node's last handle, and on through those of the nodes below.
 struct Tail {
@@ -51,9 +49,7 @@ struct Nest {
 /// The pairs of links that correspond, increasing on both sides. Linear in their number. The Comparer ends as it began.
 std::vector<Anchor> align_links(std::span<const Link> left, std::span<const Link> right, Comparer& comparer);
 
-/// Makes variables correspond by position. Those that one side lacks correspond to none.
-void pair_definitions(std::span<const Node* const> left, std::span<const Node* const> right, Comparer& comparer);
-
-std::vector<const Node*> definitions_of(const Link& link);
+/// Makes the variables that the items define correspond by position. Those that one side lacks correspond to none.
+void pair_definitions(std::span<const Link::Item> left, std::span<const Link::Item> right, Comparer& comparer);
 
 }  // namespace congru::detail
