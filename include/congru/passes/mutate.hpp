@@ -149,7 +149,6 @@ struct MutateCallbacks {
 };
 
 void mutate(const FieldType& type, void* value, const MutateCallbacks& callbacks);
-void freshen(const FieldType& type, void* value);
 
 }  // namespace detail
 

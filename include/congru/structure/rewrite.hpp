@@ -14,6 +14,7 @@ namespace detail {
 void rewrite(const FieldType& type, void* value, FunctionRef<Ref<>(const Node&)> replace);
 void substitute(const FieldType& type, void* value, const Array<Substitution>& substitutions);
 void merge_equal(const FieldType& type, void* value, const Join* join);
+void freshen(const FieldType& type, void* value);
 Ref<> replace_children(const Node& node, std::span<Ref<>> children);
 
 /// A root may be replaced by whatever the callbacks return, so the result is the widest such handle.

@@ -1,6 +1,7 @@
-#include <congru/containers/map.hpp>
+// `substitute` and `freshen`: the two rewrites that only put terms in the place of variables.
 #include <congru/structure/rewrite.hpp>
 
+#include "structure/scopes/fresh_variables.hpp"
 #include "structure/scopes/scoped_fold.hpp"
 
 namespace congru::detail {
@@ -38,8 +39,9 @@ class Substituter {
     const Node& variable = declaration.variable;
     const bool would_capture = capturable_ != VariableSets::empty && in_terms_.contains(capturable_, variable) &&
                                receives_a_term(declaration.owner, scopes);
-    if (would_capture || std::ranges::any_of(children, &Result::operator bool))
-      return replace(variable, children, would_capture);
+    const Node* now = &fresh_.rebuilt(variable, children);
+    if (now == &variable && would_capture) now = &fresh_.copy(variable, nullptr);
+    if (now != &variable) return {ref_to(*now), std::bit_cast<std::uint64_t>(now)};
     return {nullptr, term_for(variable) ? std::bit_cast<std::uint64_t>(&variable) : 0};
   }
 
@@ -47,18 +49,6 @@ class Substituter {
   [[nodiscard]] const Node* term_for(const Node& variable) const {
     const Node* const* term = summary_of(variable).newest_variable <= newest_ ? terms_.lookup(&variable) : nullptr;
     return term ? *term : nullptr;
-  }
-
-  [[gnu::noinline]] Bound<Result> replace(const Node& variable, std::span<Result> children, bool would_capture) {
-    // Binders that share a variable share its replacement too, so that their shared bodies stay shared.
-    std::vector<Ref<>> key(children.begin(), children.end());
-    key.push_back(ref_to(variable));
-    Ref<> result = rebuilt_with(variable, children);
-    if (!result && would_capture) result = modified(variable, [](Node& /*copy*/) {});
-    result = result ? fresh_.get_or_set(std::move(key), result) : ref_to(variable);
-    const bool matters = result.get() != &variable || terms_.contains(&variable);
-    const auto binding = matters ? std::bit_cast<std::uint64_t>(result.get()) : 0;
-    return {std::move(result), binding};
   }
 
   bool receives_a_term(const Node* owner, const Scopes& scopes) {
@@ -71,7 +61,27 @@ class Substituter {
   VariableSets in_terms_;
   VariableSets::Id capturable_ = VariableSets::empty;
   VariableSets replaced_{VariableSets::Reach::all, [this](const Node& variable) { return terms_.contains(&variable); }};
-  Map<std::vector<Ref<>>, Ref<>> fresh_;
+  FreshVariables fresh_;
+};
+
+/// A variable's binding is the address of its copy.
+struct Freshener {
+  using Result = Ref<>;
+  static constexpr bool visits_ignored = true;
+  static constexpr auto combine = &rebuilt_with;
+
+  static std::optional<Result> shortcut(const Node& node, const Scopes& scopes) {
+    if (is_variable(node)) return Ref<>(std::bit_cast<const Node*>(scopes.binding(node)));
+    return summary_of(node).newest_variable == 0 ? std::optional(Result()) : std::nullopt;
+  }
+
+  Bound<Result> declare(const Declaration& declaration, std::span<Result> children, const Scopes& scopes) {
+    const auto* hidden = std::bit_cast<const Node*>(scopes.binding(declaration.variable));
+    const Node& copy = fresh.copy(fresh.rebuilt(declaration.variable, children), hidden);
+    return {ref_to(copy), std::bit_cast<std::uint64_t>(&copy)};
+  }
+
+  FreshVariables fresh;
 };
 
 }  // namespace
@@ -80,6 +90,12 @@ void substitute(const FieldType& type, void* value, const Array<Substitution>& s
   Substituter substituter(substitutions);
   Scopes scopes;
   replace_children(type, value, ScopedFold(substituter, scopes).run({type, value}));
+}
+
+void freshen(const FieldType& type, void* value) {
+  Freshener freshener;
+  Scopes scopes;
+  replace_children(type, value, ScopedFold(freshener, scopes).run({type, value}));
 }
 
 }  // namespace congru::detail

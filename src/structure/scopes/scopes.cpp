@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "structure/scopes/scope_driver.hpp"
+
 namespace congru::detail {
 
 /// It could only be a set's view as the binding of a lone variable, and no caller has that binding.
@@ -45,9 +47,24 @@ std::uint64_t Scopes::view_in_scope(const Node& node) {
   return first_frames_.get_or_set(&node, frame) == frame ? first_view : exact_view(node);
 }
 
-std::uint64_t Scopes::exact_view(const Node& node) {
+VariableSets& Scopes::sets() {
   if (!views_) views_ = std::make_unique<Views>();
-  return view_of_set(views_->sets.of(node));
+  return views_->sets;
+}
+
+void Scopes::each_bound(const Node& node, FunctionRef<void(const Node&)> f) {
+  if (!may_reach(node)) return;
+  for (std::vector pending{sets().of(node)}; !pending.empty();) {
+    const VariableSets::Id set = pending.back();
+    pending.pop_back();
+    if (view_of_set(set) == 0) continue;
+    const VariableSets::Trie trie = sets()[set];
+    trie.level == 0 ? f(sets().variable(trie.prefix)) : void(pending.insert(pending.end(), {trie.low, trie.high}));
+  }
+}
+
+bool Scopes::is_rebound_in(const Node& node) {
+  return summary_of(node).height != 0 && may_reach(node) && view_of_set(sets().bound_in(node)) != 0;
 }
 
 std::uint64_t Scopes::view_of_set(VariableSets::Id set) {
@@ -70,6 +87,22 @@ std::uint64_t Scopes::view_of_set(VariableSets::Id set) {
                : halves == known.first_halves ? 1
                                               : views.later_views.get_or_set(halves, views.later_views.size() + 2);
   return known.view;
+}
+
+void each_definition(AnyView value, bool own_scopes, FunctionRef<void(const Step&)> f) {
+  Stack<AnyView, 8> pending;
+  for (pending.push(value); !pending.empty();) {
+    const AnyView next = pending.back();
+    pending.pop();
+    int scopes = 0;
+    each_step(next, [&](const Step& step) {
+      if (step.is == Step::Is::open_scope) ++scopes;
+      if (step.is == Step::Is::close_scope) --scopes;
+      if (scopes != 0 && !own_scopes) return;
+      if (step.is == Step::Is::child && is_open(step.node())) pending.push(fields_of(step.node()));
+      if (step.is == Step::Is::definition) f(step);
+    });
+  }
 }
 
 }  // namespace congru::detail

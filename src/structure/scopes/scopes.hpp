@@ -40,11 +40,17 @@ class Scopes {
   /// False proves that no bound variable occurs in the node. O(1).
   [[nodiscard]] bool may_reach(const Node& node) const { return oldest_ <= summary_of(node).newest_variable; }
   /// Whether one is free in it.
-  bool reaches(const Node& node) { return may_reach(node) && exact_view(node) != 0; }
+  bool reaches(const Node& node) { return exact_view(node) != 0; }
+  /// Calls `f` with each that is.
+  void each_bound(const Node& node, FunctionRef<void(const Node&)> f);
+  /// Whether one is bound again inside it.
+  bool is_rebound_in(const Node& node);
 
   /// If this gives one number twice for a node, its free variables had the same bindings both times.
   /// So a result for a shared node can be reused under other binders, and sharing stays cheap.
   std::uint64_t view(const Node& node) { return may_reach(node) ? view_in_scope(node) : 0; }
+  /// The same bindings also give one number, which may take longer. It is zero if none of its variables is bound.
+  std::uint64_t exact_view(const Node& node) { return may_reach(node) ? view_of_set(sets().of(node)) : 0; }
 
  private:
   struct Frame {
@@ -77,7 +83,7 @@ class Scopes {
   std::uint32_t id_above(std::uint32_t below, const Frame& frame);
   std::uint32_t frame_id();
   std::uint64_t view_in_scope(const Node& node);
-  std::uint64_t exact_view(const Node& node);
+  VariableSets& sets();
   std::uint64_t view_of_set(VariableSets::Id set);
 
   Memo<const Node*, std::uint64_t> bindings_;

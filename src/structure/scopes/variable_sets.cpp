@@ -121,4 +121,21 @@ VariableSets::Id VariableSets::of(const Node& node) {
   return unite(uses.free, uses.defined);
 }
 
+VariableSets::Id VariableSets::bound_in(const Node& node) {
+  const auto known = [&](const Node& inner) -> std::optional<Id> {
+    if (summary_of(inner).height == 0 && !is_open(inner)) return empty;
+    const Id* set = known_bound_.lookup(&inner);
+    return set ? std::optional(*set) : std::nullopt;
+  };
+  const auto combine = [&](const Node& inner, std::span<Id> children) {
+    Id set = empty;
+    for (const Id child : children) set = unite(set, child);
+    each_step(inner, [&](const Step& step) {
+      if (step.is == Step::Is::definition) set = unite(set, only(step.node()));
+    });
+    return known_bound_.get_or_set(&inner, set);
+  };
+  return folder<Id, Remembers::nothing>(known, combine).run(node);
+}
+
 }  // namespace congru::detail

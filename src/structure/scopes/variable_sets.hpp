@@ -35,6 +35,8 @@ class VariableSets {
 
   /// Those of a node that stands outside any scope.
   Id of(const Node& node);
+  /// Not the free variables, but those that are defined anywhere in the node.
+  Id bound_in(const Node& node);
 
   [[nodiscard]] const Trie& operator[](Id set) const { return tries_[set - 1]; }
   [[nodiscard]] std::uint64_t hash(Id set) const { return set == empty ? 0 : (*this)[set].hash; }
@@ -43,6 +45,7 @@ class VariableSets {
   [[nodiscard]] const std::uint32_t* index_of(const Node& variable) const { return indices_.lookup(&variable); }
   [[nodiscard]] bool contains(Id set, const Node& variable) const;
   [[nodiscard]] bool any_of(Id set, FunctionRef<bool(const Node&)> test) const;
+  Id only(const Node& variable);
   Id unite(Id a, Id b);
   Id subtract(Id a, Id b);
 
@@ -54,7 +57,6 @@ class VariableSets {
   };
 
   Uses of_parent(const Node& node, std::span<const Uses> children);
-  Id only(const Node& variable);
   /// One of `a` and `b` if it has those halves already, so that sets go on sharing.
   Id branch(Id low, Id high, Id a = empty, Id b = empty);
 
@@ -67,6 +69,7 @@ class VariableSets {
   Memo<std::uint64_t, Id> unions_;
   Memo<std::uint64_t, Id> differences_;
   Memo<const Node*, Uses> known_;
+  Memo<const Node*, Id> known_bound_;
 };
 
 }  // namespace congru::detail
