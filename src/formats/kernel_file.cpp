@@ -61,7 +61,8 @@ void write_text(std::string_view text, const InputFile& input, fs::path output) 
     fs::create_directories(output);
     output /= input.path().filename();
   }
-  require_replaceable(output, ".loops", [&] { parse_file(InputFile(output)); });
+  const auto require_kernel = [&] { require_replaceable(output, ".loops", [&] { parse_file(InputFile(output)); }); };
+  require_kernel();
   Audience audience;
   audience.add(input);
   Contents contents;
@@ -70,7 +71,10 @@ void write_text(std::string_view text, const InputFile& input, fs::path output) 
   Meter meter(silent, "writing", text.size());
   OutputFile file(output, contents, permissions_of_output(output, &input, audience), meter);
   const SignalsHeld held;
-  file.replace(output);
+  if (!file.publish(output)) {
+    require_kernel();  // Another run may have given the name to its data in the meantime.
+    file.replace(output);
+  }
   sync_folder(folder_of(output));
 }
 
