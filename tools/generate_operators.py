@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Print src/formats/onnx/operator_table.inc from the schemas of the installed `onnx` package."""
+"""Print src/graph/operator_table.inc from the schemas of the installed `onnx` package."""
 
 import re
-from itertools import groupby
+from functools import partial
+from itertools import groupby, pairwise
 
 import numpy as np
 import onnx
@@ -14,17 +15,34 @@ DOMAINS = {"": defs.onnx_opset_version(), "ai.onnx.ml": defs.onnx_ml_opset_versi
 COMMUTATIVE = {"Add", "Mul", "And", "Or", "Xor", "Equal", "BitwiseAnd", "BitwiseOr", "BitwiseXor"}
 # The opsets at which the same inputs and attributes came to mean something else.
 REDEFINED = {
+    "AveragePool": [22],
+    "Cast": [24],
+    "ConvTranspose": [11],
     "DFT": [20],
+    "Dropout": [10],
     "GridSample": [20],
     "GroupNormalization": [21],
     "Hardmax": [13],
+    "LabelEncoder": [4],
     "LogSoftmax": [13],
+    "MaxPool": [22],
     "OneHot": [11],
     "Resize": [11, 13],
     "RoiAlign": [16],
     "Scan": [9],
     "Softmax": [13],
     "Split": [18],
+}
+# Any other change to the text of a definition is taken to allow something new, such as a negative axis. These only
+# reword it.
+REWORDED = {
+    13: {"Abs", "ArgMax", "ArgMin", "Ceil", "DepthToSpace", "Floor", "Gather", "Gemm", "Loop", "LRN", "Pow"},
+    14: {"Add", "Div", "Mul", "Sub"},
+    16: {"Loop"},
+    21: {"Transpose"},
+    22: {"Dropout", "LSTM"},
+    23: {"Squeeze", "Unsqueeze"},
+    25: {"Transpose"},
 }
 
 
@@ -63,14 +81,37 @@ def attribute_text(attribute: defs.OpSchema.Attribute) -> str:
     return f"{text}!" if attribute.required else text
 
 
-def facts(schema: defs.OpSchema) -> str:
+def wording(schema: defs.OpSchema) -> list[str]:
+    attributes = [schema.attributes[name].description for name in sorted(schema.attributes)]
+    ports = [port.description for port in (*schema.inputs, *schema.outputs)]
+    return " ".join([schema.doc or "", *attributes, *ports]).split()
+
+
+def revision(schema: defs.OpSchema, history: list[defs.OpSchema]) -> int:
+    """How often its definition has changed in more than its types."""
+    return sum(
+        wording(old) != wording(new) and new.name not in REWORDED.get(new.since_version, ())
+        for old, new in pairwise(history)
+        if new.since_version <= schema.since_version
+    )
+
+
+def typed_like(schema: defs.OpSchema) -> int:
+    """The first input that has the type of every output, or -1."""
+    outputs = {port.type_str for port in schema.outputs}
+    alike = (index for index, port in enumerate(schema.inputs) if {port.type_str} == outputs and port.is_homogeneous)
+    return next(alike, -1)
+
+
+def facts(schema: defs.OpSchema, history: list[defs.OpSchema]) -> str:
     optional = defs.OpSchema.FormalParameterOption.Optional
     may_omit = sum(1 << index for index, port in enumerate(schema.inputs) if port.option == optional)
     counts = (schema.min_input, schema.max_input, schema.min_output, schema.max_output)
     numbers = ", ".join("many" if count == 2**31 - 1 else str(count) for count in counts)
     attributes = " ".join(attribute_text(schema.attributes[name]) for name in sorted(schema.attributes))
     meaning = sum(step <= schema.since_version for step in REDEFINED.get(schema.name, []))
-    return f'{meaning}, {trait(schema)}, {numbers}, {may_omit:#x}, "{attributes}"'
+    versions = f"{meaning}, {revision(schema, history)}"
+    return f'{versions}, {trait(schema)}, {numbers}, {may_omit:#x}, {typed_like(schema)}, "{attributes}"'
 
 
 def main() -> None:
@@ -81,8 +122,10 @@ def main() -> None:
     print("};\nconstexpr Row rows[] = {")
     schemas = [schema for schema in defs.get_all_schemas_with_history() if schema.domain in DOMAINS]
     schemas.sort(key=lambda schema: (schema.domain, schema.name, schema.since_version))
-    for (domain, name, row), versions in groupby(schemas, lambda schema: (schema.domain, schema.name, facts(schema))):
-        print(f'{{"{domain or "ai.onnx"}", "{name}", {next(versions).since_version}, {row}}},')
+    for (domain, name), group in groupby(schemas, lambda schema: (schema.domain, schema.name)):
+        history = list(group)
+        for row, versions in groupby(history, partial(facts, history=history)):
+            print(f'{{"{domain or "ai.onnx"}", "{name}", {next(versions).since_version}, {row}}},')
     print("};")
 
 

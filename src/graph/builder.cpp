@@ -5,8 +5,8 @@
 #include <congru/core/text.hpp>
 #include <congru/graph/builder.hpp>
 #include <congru/structure/equal.hpp>
-#include <congru/structure/walk.hpp>
 
+#include "graph/calls.hpp"
 #include "graph/operation.hpp"
 
 namespace congru::graph {
@@ -52,8 +52,7 @@ Builder::Builder(Context& context, Map<String, std::int64_t> opsets) : context_(
 
 Builder::Builder(Context& context, const Program& program)
     : context_(&context), opsets_(program.opsets), functions_(program.functions) {
-  for (const auto& [op, function] : functions_)
-    function_is_pure_.set(to_string(*op), walk(function, [](const DistinctAttr& /*identity*/) { return Walk::stop; }));
+  for (const auto& [op, function] : functions_) function_is_pure_.set(to_string(*op), is_pure(*function));
 }
 
 Ref<Operator> Builder::operator_named(std::string_view name) const {

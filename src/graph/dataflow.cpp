@@ -85,6 +85,11 @@ Index Dataflow::same_effect(const Op& op) {
 
 Index Dataflow::find(const Node& node) const { return vertex_of_.get(&without_result(node)).value_or(none); }
 
+Ref<Term> Dataflow::term(Edge value) const {
+  const Vertex& vertex = vertices_[value.vertex];
+  return vertex.is == Is::op ? output(ref_to(vertex.op()), value.output) : ref_to(*as<Term>(*vertex.node));
+}
+
 const Label* Dataflow::label_of(Edge value) const {
   const Origin* origin = origin_of(*vertices_[value.vertex].node);
   return origin && value.output < origin->outputs.size() ? &origin->outputs[value.output] : nullptr;

@@ -76,6 +76,8 @@ class Dataflow {
     return operands(graph).subspan(2 * inputs(graph).size());
   }
 
+  /// The term of a value that is not omitted.
+  [[nodiscard]] Ref<Term> term(Edge value) const;
   /// The name that its file gave a value. Empty if it has none.
   [[nodiscard]] std::string_view name_of(Edge value) const;
   /// Null if it has none.

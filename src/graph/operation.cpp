@@ -72,8 +72,16 @@ void follow(Op& op, const Schema& schema) {
   if (!op.identity && needs_identity(op, schema)) op.identity = DistinctAttr::create();
 }
 
+/// Until an operator has a version, the newest opset says whether it commutes and whether it is random.
+void follow_without_version(Op& op) {
+  const Schema* newest = newest_schema(op.op->dialect->name, op.op->name);
+  narrow_floats(op);
+  if (op.left && !(newest && newest->trait == Trait::commutative)) order_operands(op);
+  if (!op.identity && newest && may_be_random(op, *newest)) op.identity = DistinctAttr::create();
+}
+
 std::uint64_t opsets_of(const Ref<Term>& term) {
-  const Op* op = term.as<Result>() ? term.as<Result>()->op.get() : term.as<Op>();
+  const Op* op = operation_of(term);
   return op ? op->fitting_opsets : every_opset;
 }
 
@@ -160,8 +168,7 @@ void Op::canonicalize() {
     if (const Schema* schema = schema_of(*op)) {
       follow(*this, *schema);
     } else {
-      narrow_floats(*this);
-      if (left && !may_commute(op->dialect->name, op->name)) order_operands(*this);
+      follow_without_version(*this);
     }
   } catch (const Error& error) {
     throw Error(fmt::format("cannot build {}: {}", quote(to_string(*op)), error.what()));

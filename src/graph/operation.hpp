@@ -8,6 +8,14 @@ namespace congru::graph {
 /// Null unless it is a standard operator with a version that the table has.
 inline const Schema* schema_of(const Operator& op) { return schema_by_number(op.schema); }
 
+/// Which output of its operation a value is.
+inline std::size_t output_index(const Term& value) { return as<Result>(value) ? as<Result>(value)->index : 0; }
+
+/// The operation that gives a value, or null.
+inline const Op* operation_of(const Ref<Term>& value) {
+  return value.as<Result>() ? value.as<Result>()->op.get() : value.as<Op>();
+}
+
 /// Whether they have one name, whatever their versions.
 bool is_same_operator(const Operator& a, const Operator& b);
 

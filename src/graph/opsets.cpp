@@ -14,6 +14,7 @@
 #include <congru/structure/rewrite.hpp>
 #include <congru/structure/walk.hpp>
 
+#include "graph/calls.hpp"
 #include "graph/operation.hpp"
 
 namespace congru::graph {
@@ -21,21 +22,37 @@ namespace {
 
 using Opsets = Map<String, std::int64_t>;
 
-/// Before opset 13 a Softmax and its kin flatten all axes from theirs on, which changes nothing for the last.
 bool normalises_last_axis(const Op& op) {
-  if (!op.op->name.view().ends_with("max") || op.inputs.empty() || !op.inputs[0]) return false;
   const Value axis = op.attributes.get("axis").value_or(nullptr);
   const Ref<Type> type = value_type(*op.inputs[0]);
   return axis == Value(-1) || (type && type->shape && axis == Value(std::ssize(*type->shape) - 1));
 }
 
-bool keeps_meaning(const Op& op, const Schema& from, const Schema& to) {
-  // Until opset 7 an operand is broadcast only on request, and from opset 14 a BatchNormalization trains only so.
-  const auto gains = [&](std::string_view attribute) {
-    return to.attributes.contains(attribute) && !from.attributes.contains(attribute);
+/// Whether the operation avoids the part of its operator that was redefined.
+bool escapes_redefinition(const Op& op) {
+  const auto has = [&](std::string_view name, const Value& value) { return op.attributes.get(name) == value; };
+  // Before opset 13 these flatten all axes from theirs on.
+  if (op.is("Softmax") || op.is("LogSoftmax") || op.is("Hardmax")) return normalises_last_axis(op);
+  // From opset 22 a window that starts in the padding is left out.
+  if (op.is("MaxPool") || op.is("AveragePool")) return !op.attributes.contains("ceil_mode") || has("ceil_mode", 0);
+  // From opset 11 an odd amount of computed padding has its larger half on the other side.
+  if (op.is("ConvTranspose")) return has("auto_pad", "NOTSET") && !op.attributes.contains("output_shape");
+  // From opset 10 the mask is boolean.
+  if (op.is("Dropout")) return op.outputs.size() == 1;
+  // From opset 24 an infinity saturates in these two types.
+  const auto casts_to = [&](DType type) {
+    return has("to", std::ranges::find(element_types, type) - element_types + 1);
   };
-  if (gains("broadcast") || (gains("training_mode") && op.outputs.size() > 1)) return false;
-  return from.meaning == to.meaning || normalises_last_axis(op);
+  if (op.is("Cast")) return !casts_to(DType::f8e4m3fnuz) && !casts_to(DType::f8e5m2fnuz);
+  // From version 4 a key that is NaN matches.
+  return op.is("ai.onnx.ml.LabelEncoder") && !op.attributes.contains("keys_floats");
+}
+
+bool keeps_meaning(const Op& op, const Schema& from, const Schema& to) {
+  // From opset 14 a BatchNormalization trains only on request.
+  const bool stops_training =
+      op.outputs.size() > 1 && to.attributes.contains("training_mode") && !from.attributes.contains("training_mode");
+  return !stops_training && (from.meaning == to.meaning || escapes_redefinition(op));
 }
 
 bool is_in(const Opsets& opsets, const Operator& op) {
@@ -58,6 +75,7 @@ Ref<Op> moved(const Op& op, const Opsets& old, const Opsets& opsets) {
     const Schema* to = find_schema(domain, op.op->name, opset);
     if (!from || !is_known_opset(domain, opset)) throw Error("congru does not know both");
     if (!to) throw Error("that has no such operator");
+    if (to->revision < from->revision) throw Error("that has an older definition, which may allow less");
     if (!keeps_meaning(op, *from, *to)) throw Error("it may mean something else there");
     return with_version(op, to->since);
   } catch (const Error& error) {
@@ -150,6 +168,7 @@ void Program::canonicalize() {
 
 void Program::rebuilt_from(const Program& old) {
   if (!is_whole(*this)) return;
+  if (functions != old.functions) follow_changed_functions(*this, old);
   const auto has_changed = [&](const String& domain) { return opsets.get(domain) != old.opsets.get(domain); };
   if (opsets != old.opsets) graph = moved(graph, old.opsets, opsets);
   if (opsets == old.opsets && functions == old.functions) return;

@@ -14,10 +14,11 @@ struct Row {
   std::string_view domain;
   std::string_view name;
   std::int64_t since;
-  int meaning;
+  int meaning, revision;
   Trait trait;
   std::size_t min_inputs, max_inputs, min_outputs, max_outputs;
   std::uint32_t optional_inputs;
+  int typed_like;
   /// `name:type` each, then `!` if it is required, or `=` and its default.
   std::string_view attributes;
 };
@@ -89,13 +90,15 @@ Schema schema_in(const Row& row) {
   Schema schema{.since = row.since,
                 .opsets = opsets_of(row),
                 .meaning = row.meaning,
+                .revision = row.revision,
                 .number = static_cast<std::uint32_t>(&row - rows + 1),
                 .trait = row.trait,
                 .min_inputs = row.min_inputs,
                 .max_inputs = row.max_inputs,
                 .min_outputs = row.min_outputs,
                 .max_outputs = row.max_outputs,
-                .optional_inputs = row.optional_inputs};
+                .optional_inputs = row.optional_inputs,
+                .typed_like = row.typed_like < 0 ? Schema::many : static_cast<std::size_t>(row.typed_like)};
   for (std::string_view rest = row.attributes; !rest.empty();) {
     std::string_view entry = take_until(rest, ' ');
     const String attribute = take_until(entry, ':');
@@ -118,9 +121,8 @@ bool is_ever_defined(std::string_view domain, std::string_view name) {
                                     [](const Row& r) { return std::pair(r.domain, r.name); });
 }
 
-bool may_commute(std::string_view domain, std::string_view name) {
-  const Schema* newest = find_schema(domain, name, newest_opset(domain));
-  return newest && newest->trait == commutative;
+const Schema* newest_schema(std::string_view domain, std::string_view name) {
+  return find_schema(domain, name, newest_opset(domain));
 }
 
 const Schema* find_schema(std::string_view domain, std::string_view name, std::int64_t opset) {

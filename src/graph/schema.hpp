@@ -56,10 +56,12 @@ struct Schema {
   std::int64_t since;    ///< The first opset that says this.
   std::uint64_t opsets;  ///< A bit for each one that does.
   int meaning;           ///< It rises where the same inputs and attributes came to mean something else.
+  int revision;          ///< It rises where the definition changed in more than its types.
   std::uint32_t number;  ///< For `schema_by_number`. It is never zero.
   Trait trait;
   std::size_t min_inputs, max_inputs, min_outputs, max_outputs;
   std::uint32_t optional_inputs;
+  std::size_t typed_like;  ///< An input that has the element type of every output, or `many` if none does.
   Map<String, Attribute> attributes = {};
   Map<String, Value> defaults = {};
   std::size_t required_attributes = 0;
@@ -80,8 +82,8 @@ bool is_known_opset(std::string_view domain, std::int64_t opset);
 
 bool is_ever_defined(std::string_view domain, std::string_view name);
 
-/// Whether its two operands commute in the newest opset.
-bool may_commute(std::string_view domain, std::string_view name);
+/// What the newest opset says of an operator, or null.
+const Schema* newest_schema(std::string_view domain, std::string_view name);
 
 /// Null for an unknown opset or operator. It lasts as long as the process.
 const Schema* find_schema(std::string_view domain, std::string_view name, std::int64_t opset);

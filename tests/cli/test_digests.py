@@ -284,3 +284,31 @@ def test_the_port_names_of_an_unknown_operators_subgraph_count():
         len({named("l.Search", "a", "m", "r"), named("l.Search", "b", "m", "r"), named("l.Search", "a", "m", "s")}) == 3
     )
     assert named("SequenceMap", "a", "m", "r") == named("SequenceMap", "b", "n", "s")
+
+
+@pytest.mark.parametrize(
+    ("inputs", "outer"),
+    [("", "<float u={1}, float w={1}> {"), ("", "{u=Neg(x) w=Neg(x)"), (", float u, float w", "{")],
+)
+def test_a_constant_that_the_runtime_may_overwrite(inputs, outer):
+    def shadowing(name, other="Sum(x,u,w,w)"):
+        return model(
+            f"g (float[4] x, bool c{inputs}) => (float[4] y) {outer} y=If(c)<else_branch=e()=>(float[4] q){{q={other}}},"
+            f"then_branch=t()=>(float[4] p)<float {name}={{5}}>{{p=Add(x,{name})}}>}}"
+        )
+
+    assert apart(shadowing("w"), shadowing("v"))
+    assert apart(shadowing("w"), shadowing("u"))
+    assert same(shadowing("w", "Abs(x)"), shadowing("v", "Abs(x)"))
+    run("dedup", save(shadowing("w")), "-o", "out.onnx")
+    assert digest("out.onnx") == digest("in.onnx")
+
+
+def test_a_value_beside_a_reference_counts_outside_a_function():
+    def referring(value, text):
+        proto = model(text.replace("NODE", "y=LeakyRelu<alpha:float=@k>(x)"))
+        (proto.functions[0] if proto.functions else proto.graph).node[0].attribute[0].f = value
+        return proto
+
+    assert apart(*(referring(value, IO + "{NODE}") for value in (0.5, 0.25)))
+    assert same(*(referring(value, IO + "{y=l.F(x)}" + function("F<k>(x)=>(y){NODE}")) for value in (0.5, 0.25)))

@@ -33,7 +33,16 @@ TEST_F(Write, RandomGraphsKeepTheirMeaningThroughEdits) {
     const auto without_copies = [](const Model& model) {
       return rewrite(model.program, [](const Op& op) { return op.is("Identity") ? op.inputs[0] : nullptr; });
     };
-    const Model first = written(model(build.op("Relu", {values.back()})));
+    // Several branches may read a draw, so the main graph is told to run it.
+    Model built = model(build.op("Relu", {values.back()}));
+    built.program = modified(*built.program, [&](Program& program) {
+      program.graph = modified(*program.graph, [&](Graph& graph) {
+        for (const T& value : values) {
+          if (value.as<Op>() && value.as<Op>()->is("RandomNormalLike")) graph.effects.push_back(value);
+        }
+      });
+    });
+    const Model first = written(built);
     EXPECT_EQ(hash(written(first, "same.onnx")), hash(first)) << seed;
     // Only where operations run, and which are one, may differ from the term that was built.
     const auto meaning = [](const Ref<Program>& program) {

@@ -26,6 +26,8 @@ struct Spelling {
 /// What a file says of an operation, a constant, an input, a graph or a program, and that cannot change a result. Each
 /// holds its own in an ignored field, so it survives a rewrite. A writer follows it as far as it still fits.
 struct Origin : Node {
+  static constexpr std::uint32_t main_graph = 1;
+
   String name;           ///< Of the node or the graph itself.
   Array<Label> outputs;  ///< An input or a constant has one.
   String doc_string;
@@ -37,8 +39,12 @@ struct Origin : Node {
   bool vouches_for_types = false;    ///< No rewrite has changed its outputs' types, be they known or not.
   Map<String, Spelling> spellings;   ///< By attribute. A constant's is called `value`.
   String fields;                     ///< The rest, in the file's encoding.
+  std::uint32_t outer_shapes = 0;    ///< A bit for each operand that decides a shape, and came from an outer graph.
+  /// A constant that shared its name with another of its graph. IR that congru 0.2 saved does not say so, and there
+  /// each of them still has the readers that followed it.
+  bool had_namesake = false;
   CONGRU_NODE("graph.Origin", name, outputs, doc_string, metadata, graph, position, given_defaults, is_constant_node,
-              vouches_for_types, spellings, fields);
+              vouches_for_types, spellings, fields, added(outer_shapes), added(had_namesake));
 
   [[nodiscard]] std::string congru_text() const;
 };

@@ -17,8 +17,8 @@ graph::Model read(const Reading& reading, Version version) {
 
 }  // namespace
 
-/// Of constants with one name, a reader took the last before it. The names in a foreign subgraph did not count, and a
-/// type was a text.
+/// Of constants with one name, a reader took the last before it. Neither the names in a foreign subgraph counted, nor
+/// what a branch's constant shadows, nor the value beside a reference. A type was a text.
 graph::Model read_second_onnx(const Reading& reading) {
   const onnx::Source source(reading.file, [](onnx::Source& indexed) {
     index_joined_model(indexed);

@@ -41,6 +41,7 @@ struct Scalars {
       const bool is_part = is_part_field(field.key);
       if (is_part) part_keys += field.whole.substr(0, 1);
       if (!is_own) return void(stray += is_part ? field.whole.substr(0, 1) : field.whole);
+      if (attribute.ignores_reference && !is_part) stray += field.whole;
       if (own == i || own == ints) each_integer(field, [&](std::int64_t value) { integers.push_back(value); });
       if (own == s || own == strings) texts.push_back(field.payload);
       if (own == type_protos) types.push_back(type_or_unknown({field.payload}));
@@ -65,7 +66,7 @@ struct Scalars {
   std::string_view reference;
   std::string part_keys;
   bool has_doc_string = false;
-  std::string stray;  // Unknown fields, and those of another type.
+  std::string stray;  // Unknown fields, those of another type, and a value that a runtime prefers to the reference.
 };
 
 template <class T>

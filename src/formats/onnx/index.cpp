@@ -328,6 +328,7 @@ class Indexer {
     each_field(message, [&](const WireField& field) {
       using namespace attribute_field;
       if (field.key == name) attribute.name = field.payload;
+      if (field.key == ref_attr_name) attribute.has_reference = !field.payload.empty();
       if (field.key == t || field.key == tensors) add_tensor(field.payload);
       if (field.key == sparse_tensor || field.key == sparse_tensors) add_sparse(field.payload);
       if (field.key == g) add_subgraph(field.payload, single_graph);

@@ -118,6 +118,9 @@ class Lifter {
     if (definition.kind != Definition::Kind::node && is_for_training(definition.scope)) {
       hold(entry.reason, Reason::trained);
       entry.term = with_identity(entry.term, make<StringAttr>(source_.name_of(definition)));
+    } else if (const std::string* link = source_.contested.lookup(index)) {
+      hold(contained_[definition.scope], std::max(entry.reason, Reason::not_understood));
+      entry.term = with_identity(entry.term, make<StringAttr>(*link));
     } else if (entry.reason >= options_.distinct_from) {
       hold(contained_[definition.scope], entry.reason);
       entry.term = with_identity(entry.term);

@@ -57,6 +57,17 @@ void read_fields(Origin& origin, const Message& message, CommonFields keys, std:
   origin.fields = rest;
 }
 
+std::uint32_t outer_shapes(const Source& source, const Definition& node) {
+  std::uint32_t bits = 0;
+  if (source.scopes[node.scope].owner == none) return bits;
+  for (Index i = 0; i < std::min<Index>(node.inputs.size(), 32); ++i) {
+    const Index operand = source.producer(source.uses[node.inputs.first + i]);
+    if (operand != none && source.definitions[operand].scope != node.scope && source.facts_of(node).shape.has(i))
+      bits |= 1U << i;
+  }
+  return bits;
+}
+
 bool is_value_info(const Mention& mention) { return mention.kind == Mention::Kind::value_info; }
 
 }  // namespace
@@ -152,6 +163,7 @@ Ref<Origin> OriginReader::of_constant(Index index, const Ref<Attr>& value) {
   }
   return new_origin(definition.scope, [&](Origin& origin) {
     describe(origin, index);
+    origin.had_namesake = source_.declarations[definition.outputs.first].reason >= Reason::ambiguous;
     origin.is_constant_node = definition.kind == Definition::Kind::node;
     if (!message.empty()) origin.spellings.set("value", {{}, message});
   });
@@ -161,6 +173,7 @@ Ref<Origin> OriginReader::of_operation(Index index, std::uint32_t given_defaults
   return new_origin(source_.definitions[index].scope, [&](Origin& origin) {
     describe(origin, index);
     origin.given_defaults = given_defaults;
+    origin.outer_shapes = outer_shapes(source_, source_.definitions[index]);
     origin.spellings = std::move(spellings);
   });
 }

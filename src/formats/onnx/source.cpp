@@ -46,6 +46,14 @@ void mark_foreign_subgraphs(Source& source) {
   }
 }
 
+void mark_references_outside_functions(Source& source) {
+  for (const Definition& definition : source.definitions) {
+    if (source.scopes[definition.scope].function != none) continue;
+    for (Attribute& attribute : definition.attributes.of(source.attributes))
+      attribute.ignores_reference = attribute.has_reference;
+  }
+}
+
 void reading_protobuf(const InputFile& file, FunctionRef<void()> work) {
   explaining_errors(file, [&] {
     try {
@@ -63,6 +71,8 @@ Source::Source(const InputFile& given)
         index_joined_model(source);
         resolve_names(source);
         settle_repeated_constants(source);
+        find_contested_names(source);
+        mark_references_outside_functions(source);
         order_by_dependency(source);
         learn_runtime_facts(source);
         mark_foreign_subgraphs(source);

@@ -68,9 +68,11 @@ struct Attribute {
   std::string_view name;
   FileText message;
   AttributeType type = AttributeType::undefined;
-  bool is_raw = false;        ///< `message` is no attribute, but other bytes that count for the definition.
-  bool names_values = false;  ///< Its strings are names, which follow its node's inputs as more of them.
-  Index file = none;          ///< The context file that it names.
+  bool is_raw = false;             ///< `message` is no attribute, but other bytes that count for the definition.
+  bool names_values = false;       ///< Its strings are names, which follow its node's inputs as more of them.
+  bool has_reference = false;      ///< It names an attribute of the calling node.
+  bool ignores_reference = false;  ///< It has one outside any function, so a runtime takes its own value.
+  Index file = none;               ///< The context file that it names.
   Range tensors;
   Range sparse_tensors;
   Range graphs;
@@ -181,6 +183,11 @@ struct Source {
     return definition.kind == Definition::Kind::node && operators[definition.subject].name == op &&
            operators[definition.subject].domain == default_domain;
   }
+  /// Whether it is an initializer or a Constant node.
+  [[nodiscard]] bool is_constant(const Definition& definition) const {
+    return definition.kind == Definition::Kind::initializer ||
+           definition.kind == Definition::Kind::sparse_initializer || is(definition, "Constant");
+  }
   /// An attribute that holds an integer. It is -1 if a function's caller gives it.
   [[nodiscard]] std::optional<std::int64_t> integer_attribute(const Definition& node, std::string_view name) const;
   /// The name of its first output.
@@ -206,6 +213,8 @@ struct Source {
   std::vector<RuntimeFacts> runtime_facts;  ///< For each operator. A function has those of its body.
   /// Every definition after all that it reads, calls and contains, and every scope after its definitions.
   std::vector<Step> order;
+  /// The definitions between which a runtime may choose otherwise than the specification, with what links them.
+  Map<Index, std::string> contested;
 };
 
 /// The attributes of an operator whose strings name values. The reader lists those after its inputs, in this order.
@@ -230,6 +239,11 @@ void resolve_names(Source& source);
 
 /// Where several constants of one graph have one name, gives every reader the one that ONNX Runtime takes.
 void settle_repeated_constants(Source& source);
+
+/// Finds the constants of a branch that ONNX Runtime may overwrite with the outer value that they shadow.
+void find_contested_names(Source& source);
+
+void mark_references_outside_functions(Source& source);
 
 /// A sorted file keeps its order. A cycle, or a function that calls itself, is an error.
 void order_by_dependency(Source& source);

@@ -6,18 +6,33 @@
 #include <algorithm>
 
 #include "formats/onnx/writer/node_writer.hpp"
+#include "formats/onnx/writer/port_types.hpp"
 #include "formats/onnx/writer/value_info.hpp"
 #include "graph/operation.hpp"
 
 namespace congru::formats::onnx {
 namespace {
 
-/// A type of the same rank, with the element type of `now` if that is known.
-Ref<graph::Type> with_unknown_sizes(const graph::Type& old, const Ref<graph::Type>& now) {
-  return modified(old, [&](graph::Type& type) {
-    type.shape = Array<graph::Dimension>(old.shape.value_or(Array<graph::Dimension>()).size(), graph::Dimension());
-    if (now && now->element) type.element = now->element;
-  });
+/// The first opset whose Identity takes the value, or null if none does. `declared` is the type of the output that it
+/// is.
+std::optional<std::int64_t> first_opset_to_copy(const Ref<graph::Term>& value, const Ref<graph::Type>& declared) {
+  using Kind = graph::Type::Is;
+  constexpr std::int64_t with_sequences = 14;
+  constexpr std::int64_t with_optionals = 16;
+  const Ref<graph::Type> known = value_type(*value);
+  if (const Ref<graph::Type> type = known ? known : declared) {
+    if (type->is == Kind::optional) return with_optionals;
+    if (type->is == Kind::map || (type->inner && type->inner->is != Kind::tensor)) return std::nullopt;
+    return type->is == Kind::sequence ? with_sequences : 0;
+  }
+  const auto* op = value.as<graph::Op>();
+  if (!op) return 0;
+  if (op->is("ai.onnx.ml.ZipMap")) return std::nullopt;
+  if (op->is("Optional")) return with_optionals;
+  const auto is = [&](std::string_view name) { return op->is(name); };
+  constexpr std::string_view give_sequences[] = {"SequenceConstruct", "SequenceEmpty", "SequenceErase",
+                                                 "SequenceInsert", "SplitToSequence"};
+  return std::ranges::any_of(give_sequences, is) ? with_sequences : 0;
 }
 
 class BodyWriter {
@@ -26,7 +41,6 @@ class BodyWriter {
       : body_(body), flow_(body.placement.flow), naming_(body.naming), nodes_(body, tensors), ir_version_(ir_version) {}
 
   void write(Encoder& out) && {
-    find_scans();
     for (Index graph = 0; graph < body_.placement.root; ++graph) {
       if (flow_[graph].is != Is::graph) continue;
       Encoder subgraph;
@@ -52,17 +66,39 @@ class BodyWriter {
         is_holder(flow_[member].op()) ? holders_.push_back(member) : nodes_.write_operation(out, node_key, member);
       } else if (const graph::OpaqueAttr* opaque = stand_in(flow_[member].constant())) {
         if (opaque->description == "fields") out.text += as_text(opaque->data.span());
-      } else if (is_function || is_constant_node(flow_[member].constant(), ir_version_)) {
+      } else if (is_function || is_constant_node(flow_[member].constant(), body_, ir_version_)) {
         nodes_.write_constant_node(out, node_key, member);
       } else {
         initializers.emplace_back(member, naming_.of({member}));
       }
     }
     for (std::size_t i = 0; i < flow_.outputs(graph).size(); ++i) {
-      const auto [name, needs_identity] = naming_.outputs(graph)[i];
-      if (needs_identity) nodes_.write_identity(out, node_key, naming_.of(flow_.outputs(graph)[i]), name);
+      if (naming_.outputs(graph)[i].needs_identity) write_copy(out, node_key, graph, i);
     }
     for (const auto& [vertex, name] : initializers) nodes_.write_initializer(out, vertex, name);
+  }
+
+  /// Gives a value the name of an output. Where an Identity cannot take its type, its operation runs once more.
+  void write_copy(Encoder& out, Key key, Index graph, std::size_t index) {
+    const Edge value = flow_.outputs(graph)[index];
+    const std::string_view name = naming_.outputs(graph)[index].name;
+    const bool is_main = body_.program && graph == body_.placement.root;
+    const Ref<graph::Type> declared = is_main ? graph::Type::parse(body_.program->outputs[index].second) : nullptr;
+    const std::optional<std::int64_t> needed = first_opset_to_copy(flow_.term(value), declared);
+    if (needed && *needed <= body_.opsets.get(default_domain).value_or(0))
+      return nodes_.write_identity(out, key, naming_.of(value), name);
+    if (!may_run_again(value.vertex, graph)) {
+      throw Error(fmt::format("the output {} needs a copy of {}, and the Identity of this opset does not take its type",
+                              quote(name), quote(naming_.of(value))));
+    }
+    nodes_.write_operation(out, key, value.vertex, name);
+  }
+
+  /// Whether a second node at the end of the graph would give the same value. Its operands must be found there by name.
+  [[nodiscard]] bool may_run_again(Index vertex, Index graph) const {
+    if (flow_[vertex].is != Is::op || flow_[vertex].op().identity || flow_[vertex].op().outputs.size() != 1)
+      return false;
+    return flow_.others(vertex).empty() && !naming_.hides_a_name(graph);
   }
 
   void write_value_info(Encoder& out, Key key, Edge value) {
@@ -77,29 +113,6 @@ class BodyWriter {
       for (Index i = 0; i < count; ++i) {
         if (flow_.label_of({member, i}) && !typed.contains({member, i})) write_value_info(out, key, {member, i});
       }
-    }
-  }
-
-  /// Where neither the file nor the value says, a runtime infers it.
-  [[nodiscard]] Ref<graph::Type> port_type(Index graph, std::size_t index, const graph::Label* label) const {
-    const graph::Graph& own = flow_[graph].graph();
-    if (label && (own.origin->vouches_for_types || naming_.is_foreign(graph))) return label->type;
-    const Ref<graph::Type> known = own.outputs[index] ? value_type(*own.outputs[index]) : nullptr;
-    const std::size_t* states = scan_states_.lookup(graph);
-    if (!states || (known && known->shape)) return known;
-    // ONNX Runtime must know the rank of each output of a Scan. A state keeps its type from one step to the next.
-    if (index < *states && !own.inputs[index]->type.empty()) return value_type(*own.inputs[index]);
-    return label && label->type && label->type->shape ? with_unknown_sizes(*label->type, known) : known;
-  }
-
-  /// Notes how many of the first inputs and outputs of each Scan's body are its state.
-  void find_scans() {
-    for (Index vertex = 0; vertex < flow_.size(); ++vertex) {
-      if (flow_[vertex].is != Is::op || flow_.others(vertex).size() != 1 || !flow_[vertex].op().is("Scan")) continue;
-      const Index body = flow_.others(vertex)[0].vertex;
-      const std::size_t inputs = flow_.inputs(body).size();
-      const Value scanned = flow_[vertex].op().attributes.get("num_scan_inputs").value_or(nullptr);
-      scan_states_.set(body, inputs - std::min(inputs, scanned.get<std::size_t>().value_or(inputs)));
     }
   }
 
@@ -121,7 +134,7 @@ class BodyWriter {
                                   : labels.size() == own.outputs.size() ? &labels[i]
                                                                         : nullptr;
       const Ref<graph::Type> type =
-          is_main ? graph::Type::parse(body_.program->outputs[i].second) : port_type(graph, i, label);
+          is_main ? graph::Type::parse(body_.program->outputs[i].second) : port_types_.of(graph, i, label);
       value_infos_.write(out, graph_field::output, name, type, label);
       if (type && !needs_identity) typed.insert(flow_.outputs(graph)[i]);
     }
@@ -140,9 +153,7 @@ class BodyWriter {
     }
     out.text += surviving_mentions(fields, [&](std::string_view name) -> Ref<graph::Term> {
       const Edge* value = values.lookup(name);
-      if (!value || name.empty()) return nullptr;
-      const Ref<graph::Term> term = ref_to(*as<graph::Term>(*flow_[value->vertex].node));
-      return term.as<graph::Op>() ? output(cast<graph::Op>(term), value->output) : term;
+      return value && !name.empty() ? flow_.term(*value) : nullptr;
     });
   }
 
@@ -201,10 +212,17 @@ class BodyWriter {
   ValueInfoWriter value_infos_;
   std::int64_t ir_version_;
   std::vector<Index> holders_;
-  Map<Index, std::size_t> scan_states_;
+  PortTypes port_types_{body_};
 };
 
 }  // namespace
+
+bool fits_constant_node(const graph::Constant& constant, const Body& body) {
+  if (!predates_typed_constants(body.opsets)) return true;
+  if (body.had_old_constants && was_read(constant) && constant.origin->is_constant_node) return true;
+  const std::optional<TensorType> type = graph::tensor_type(constant.value);
+  return type && std::ranges::count(std::array{DType::f16, DType::f32, DType::f64}, type->dtype) != 0;
+}
 
 void write_body(Encoder& out, const Body& body, TensorWriter& tensors, std::int64_t ir_version) {
   BodyWriter(body, tensors, ir_version).write(out);

@@ -7,7 +7,8 @@
 // reader then takes the outermost proposal that it can see, and the term is written once in each home that is taken.
 //
 // So an operation that two branches read is copied into both, and never runs when neither does. Proposals are joined
-// only where that is harmless or needed: for a constant, for the two branches of one If, and for a random draw.
+// only where that is harmless or needed: for a constant, for the two branches of one If, and for a random draw. It is
+// an error if joining the homes of a draw would take one of its operands out of a condition.
 #include "formats/onnx/writer/homes.hpp"
 
 #include <fmt/format.h>
@@ -16,6 +17,8 @@
 #include <congru/containers/set.hpp>
 #include <set>
 
+#include "formats/weights.hpp"
+
 namespace congru::formats::onnx {
 namespace {
 
@@ -23,6 +26,14 @@ constexpr std::size_t most_copies = std::size_t{1} << 22U;
 
 [[noreturn]] void fail_outside(std::string_view name) {
   throw Error(fmt::format("the input {} is read outside the graph that has it", quote(name)));
+}
+
+[[noreturn]] void fail_unguarded(const graph::Op& op) {
+  throw Error(fmt::format(
+      "several subgraphs read one random or unknown operation, which must then stand outside them, where its operand "
+      "{} "
+      "would run without their conditions; give each its own, or list it among the effects of the graph around them",
+      printable(to_string(*op.op))));
 }
 
 /// Says whether a term depends on the inputs of a graph.
@@ -141,10 +152,9 @@ class HomeFinder {
   [[nodiscard]] bool lists(Index scope, Index term) const { return effects_.contains({copies_[scope].term, term}); }
 
   [[nodiscard]] bool held(Index scope, Index term) const {
-    constexpr std::uint32_t main_graph = 1;
     const graph::Origin* origin = origin_of(*terms_[term].node);
     const graph::Origin* place = terms_[copies_[scope].term].graph().origin.get();
-    const std::uint32_t number = place ? place->graph : scope == root ? main_graph : 0;
+    const std::uint32_t number = place ? place->graph : scope == root ? graph::Origin::main_graph : 0;
     return origin && number != 0 && origin->graph == number;
   }
 
@@ -229,7 +239,9 @@ class HomeFinder {
   void place(Index term) {
     if (terms_[term].is == Is::graph) return each_read(term, [&](Index read) { place_graph(term, read); });
     bool is_in_root = true;
-    each_read(term, [&](Index read) { is_in_root &= reads_[read].scope == root; });
+    each_read(term, [&](Index read) {
+      is_in_root &= reads_[read].scope == root && !moved_draws_.contains(reads_[read].reader);
+    });
     if (!is_in_root) return place_among_subgraphs(term);
     const Index copy = add_value(term, root);
     each_read(term, [&](Index read) { reads_[read].value.vertex = copy; });
@@ -247,22 +259,60 @@ class HomeFinder {
     return add_copy(term, scope);
   }
 
-  void place_among_subgraphs(Index term) {
+  /// ONNX's shape inference does not see the constants of an outer graph. So one that decides a shape gets a copy
+  /// beside its reader, unless that reader's file did without.
+  [[nodiscard]] bool needs_local_copy(Index term, Index read) const {
+    const Copy& reader = copies_[reads_[read].reader];
+    if (terms_[term].is != Is::constant || terms_[reader.term].is != Is::op || reader.scope == root) return false;
+    const graph::Constant& constant = terms_[term].constant();
+    const std::optional<TensorType> type = graph::tensor_type(constant.value);
+    if (constant.identity || !type || type->element_count() > most_structural_elements) return false;
+    const graph::Op& op = terms_[reader.term].op();
+    const Index position = read - reader.first_read;
+    if (op.origin && Positions{op.origin->outer_shapes}.has(position)) return false;
+    return runtime_facts(op.op->dialect->name, op.op->name).shape.has(position);
+  }
+
+  /// The homes that the readers propose. A draw that was moved out of its readers' graphs proposes none for an
+  /// operation that would not run there anyway.
+  Set<Index> proposals(Index term) {
     Set<Index> readers;
-    each_read(term, [&](Index read) { readers.insert(reads_[read].scope); });
+    Set<Index> moved_draws;
+    each_read(term, [&](Index read) {
+      const bool is_moved = terms_[term].is == Is::op && moved_draws_.contains(reads_[read].reader);
+      if (reads_[read].scope != none && !needs_local_copy(term, read))
+        (is_moved ? moved_draws : readers).insert(reads_[read].scope);
+    });
     Set<Index> homes;
-    for (const Index reader : readers) {
-      if (reader != none) homes.insert(proposal(term, reader));
+    for (const Index reader : readers) homes.insert(proposal(term, reader));
+    for (const Index draw : moved_draws) {
+      const Index home = proposal(term, draw);
+      if (lists(home, term) || held(home, term)) homes.insert(home);
     }
-    if (homes.size() > 1) stays_one(term, homes) ? join_all(term, homes) : join_branches(term, homes);
+    if (homes.size() > 1 && terms_[term].is == Is::op) join_branches(term, homes);
+    for (const Index draw : moved_draws) {
+      if (outermost(homes, term, draw) == none) fail_unguarded(terms_[term].op());
+    }
+    return homes;
+  }
+
+  void place_among_subgraphs(Index term) {
+    const Set<Index> proposed = proposals(term);
+    Set<Index> homes = proposed;
+    if (homes.size() > 1 && stays_one(term, homes)) join_all(term, homes);
+    Map<Index, Index> home_by_reader{{none, none}};
+    each_read(term, [&](Index read) {
+      if (needs_local_copy(term, read)) home_by_reader.set(reads_[read].scope, reads_[read].scope);
+    });
     Map<Index, Index> by_home;
-    Map<Index, Index> by_reader;
-    for (const Index reader : readers) {
-      const Index home = reader == none ? none : outermost(homes, term, reader);
+    each_read(term, [&](Index read) {
+      const Index reader = reads_[read].scope;
+      if (!home_by_reader.contains(reader)) home_by_reader.set(reader, outermost(homes, term, reader));
+      const Index home = home_by_reader.at(reader);
       if (!by_home.contains(home)) by_home.set(home, add_value(term, home));
-      by_reader.set(reader, by_home.at(home));
-    }
-    each_read(term, [&](Index read) { reads_[read].value.vertex = by_reader.at(reads_[read].scope); });
+      reads_[read].value.vertex = by_home.at(home);
+      if (terms_[term].is == Is::op && !proposed.contains(home)) moved_draws_.insert(by_home.at(home));
+    });
   }
 
   /// In a Dataflow, a vertex comes after what it reads.
@@ -298,6 +348,7 @@ class HomeFinder {
   std::vector<Index> first_read_;         // For each term.
   std::vector<Copy> copies_;
   std::vector<Read> reads_;
+  Set<Index> moved_draws_;    // The copies that stand outside all the homes that were proposed for them.
   Map<Index, Index> owners_;  // From a scope to the copy of the operation that holds it.
 };
 

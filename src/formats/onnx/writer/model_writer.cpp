@@ -26,6 +26,9 @@ ModelWriter::ModelWriter(const graph::Model& model)
   for (const auto& [op, function] : program_.functions)
     bodies_.emplace_back(*function->body, function->opsets, nullptr);
 
+  const graph::Program& as_read = model.program_as_read ? *model.program_as_read : program_;
+  for (Body& body : bodies_) body.had_old_constants = model.program_as_read && predates_typed_constants(as_read.opsets);
+
   // A file may have had no version. One that was made in memory needs one.
   if (!program_.origin || !model.files) metadata_.get_or_set("ir_version", std::to_string(usual_ir_version(program_)));
   const String version = metadata_.get("ir_version").value_or("0");
@@ -33,8 +36,8 @@ ModelWriter::ModelWriter(const graph::Model& model)
 
   // A program that is as it was read is written as it was, even if its file was not valid.
   if (model.program == model.program_as_read) return;
-  settle_imports(bodies_);
-  for (const Body& body : bodies_) require_fitting_operations(body);
+  settle_imports(bodies_, as_read);
+  require_valid_nodes(bodies_);
   const std::int64_t needed = needed_ir_version(bodies_, ir_version_);
   if (needed <= ir_version_ || failure != std::errc() || end != version.end()) return;
   ir_version_ = needed;

@@ -41,6 +41,7 @@ Naming::Naming(const Placement& placement, const graph::Program* program)
     names_.resize(names_.size() + output_count(flow_[vertex]));
     if (flow_[vertex].is == Is::unbound) claim(slot({vertex}) = flow_.name_of({vertex}), placement.root);
     for (const Edge body : flow_[vertex].is == Is::op ? flow_.others(vertex) : std::span<const Edge>()) {
+      owners_.set(body.vertex, vertex);
       const String& domain = flow_[vertex].op().op->dialect->name;
       if (!graph::is_ever_defined(domain, flow_[vertex].op().op->name)) foreign_graphs_.insert(body.vertex);
       if (program && domain == graph::holder_domain) training_graphs_.insert(body.vertex);
@@ -95,22 +96,48 @@ void Naming::find_reads(Index graph) {
            inner != graph ? none : hiding_.places.get_or_set(member, static_cast<Index>(hiding_.places.size())));
     note(flow_.outputs(inner), none);
   }
+  if (graph == placement_.root) return;
+  for (const Edge sibling : flow_.others(owners_.at(graph))) {
+    if (sibling.vertex != graph) find_reads_beside(sibling.vertex);
+  }
+}
+
+void Naming::find_reads_beside(Index sibling) {
+  for (const Index inner : placement_.within(sibling)) {
+    for (const Index member : placement_.members(inner)) {
+      for (const Edge read : flow_.operands(member)) {
+        if (read.vertex != none && !placement_.encloses(sibling, placement_.graph_of(read.vertex)))
+          hiding_.names_read_beside.insert(of(read));
+      }
+    }
+  }
+}
+
+/// ONNX Runtime feeds what one branch reads to the other as well, over any constant of that name. A constant whose file
+/// had that doubt already has an identity, and keeps its name.
+bool Naming::would_be_overwritten(Edge value, std::string_view name) const {
+  return value.vertex != none && flow_[value.vertex].is == Is::constant && !flow_[value.vertex].constant().identity &&
+         hiding_.names_read_beside.contains(name);
 }
 
 bool Naming::may_hide(std::string_view name, Index graph, Edge value, const Claim& other) {
   const bool is_foreign_port = is_foreign(graph) && other.graph != graph && is_port(name, graph);
   if (!is_foreign_port && !hid_in_its_file(name, value, other.value)) return false;
   if (hiding_.graph != graph) find_reads(graph);
-  if (other.graph != graph) return !hiding_.outer_names.contains(name) && hiding_.hidden.insert(name);
+  if (other.graph != graph)
+    return !hiding_.outer_names.contains(name) && !would_be_overwritten(value, name) && hiding_.hidden.insert(name);
   // In one graph, a node may hide what has had its last reader. But a runtime gives all the readers of a name its last
   // constant, and takes that for an input's default.
   const bool is_node = flow_[value.vertex].is == Is::op || origin_of(*flow_[value.vertex].node)->is_constant_node;
   const auto is_dense_constant = [&](Edge edge) {
     return flow_[edge.vertex].is == Is::constant && !flow_[edge.vertex].constant().value.as<graph::SparseAttr>();
   };
-  if (flow_[value.vertex].is == Is::constant && flow_[other.value.vertex].is != Is::op &&
-      (!is_dense_constant(value) || !is_dense_constant(other.value) || hiding_.last_reads.contains(other.value.vertex)))
-    return false;
+  if (flow_[value.vertex].is == Is::constant && flow_[other.value.vertex].is != Is::op) {
+    if (!is_dense_constant(value) || !is_dense_constant(other.value)) return false;
+    // Only an edit gives readers to the earlier one, unless congru 0.2 read it. Its file then gets its names back.
+    const bool had_namesake = origin_of(*flow_[other.value.vertex].node)->had_namesake;
+    if (had_namesake && hiding_.last_reads.contains(other.value.vertex)) return false;
+  }
   const Index place = hiding_.places.get(value.vertex).value_or(0);
   return is_node && hiding_.places.get(other.value.vertex).value_or(0) <= place &&
          hiding_.last_reads.get(other.value.vertex).value_or(0) <= place && hiding_.hidden.insert(name);
@@ -121,9 +148,18 @@ bool Naming::claim(std::string_view name, Index graph, Edge value) {
   const std::size_t before = claims_.size();
   const Claim other = claims_.get_or_set(name, {graph, value});
   if (claims_.size() != before || training_graphs_.contains(graph)) return true;
-  if (placement_.encloses(other.graph, graph)) return may_hide(name, graph, value, other);
-  claims_.set(name, {graph, value});
+  if (!placement_.encloses(other.graph, graph)) {
+    claims_.set(name, {graph, value});
+    return true;
+  }
+  if (!may_hide(name, graph, value, other)) return false;
+  hiding_graphs_.insert(graph);
   return true;
+}
+
+bool Naming::hides_a_name(Index graph) const {
+  while (graph != none && !hiding_graphs_.contains(graph)) graph = placement_.graph_of(graph);
+  return graph != none;
 }
 
 std::string_view Naming::fresh(std::string_view stem, Index graph) {

@@ -29,6 +29,9 @@ class Naming {
   [[nodiscard]] std::string_view of_node(Index vertex) const { return node_names_[vertex]; }
   [[nodiscard]] std::span<const Output> outputs(Index graph) const { return outputs_.at(graph); }
 
+  /// Whether a value of that graph, or of one around it, has the name of an earlier or an outer value.
+  [[nodiscard]] bool hides_a_name(Index graph) const;
+
   /// Whether an operator that is not standard holds that graph. It may know its inputs and outputs by their names and
   /// types.
   [[nodiscard]] bool is_foreign(Index graph) const { return foreign_graphs_.contains(graph); }
@@ -42,8 +45,9 @@ class Naming {
   struct Hiding {
     Index graph = none;
     Set<std::string_view> outer_names = {};
-    Map<Index, Index> places = {};      // Of its own members.
-    Map<Index, Index> last_reads = {};  // Of its own values, as such a place. None is the end.
+    Set<std::string_view> names_read_beside = {};  // The outer names that the other subgraphs of its node read.
+    Map<Index, Index> places = {};                 // Of its own members.
+    Map<Index, Index> last_reads = {};             // Of its own values, as such a place. None is the end.
     Set<std::string_view> hidden = {};
   };
 
@@ -56,6 +60,8 @@ class Naming {
   }
   [[nodiscard]] bool is_port(std::string_view name, Index graph) const;
   void find_reads(Index graph);
+  void find_reads_beside(Index sibling);
+  [[nodiscard]] bool would_be_overwritten(Edge value, std::string_view name) const;
   bool may_hide(std::string_view name, Index graph, Edge value, const Claim& other);
   bool claim(std::string_view name, Index graph, Edge value = {});
   std::string_view fresh(std::string_view stem, Index graph);
@@ -74,6 +80,8 @@ class Naming {
   Map<Index, std::vector<Output>> outputs_;
   Map<std::string_view, Claim> claims_;  // The latest graph that has each name, short of hiding it.
   Hiding hiding_;
+  Map<Index, Index> owners_;  // From a subgraph to its operation.
+  Set<Index> hiding_graphs_;
   Set<Index> foreign_graphs_;
   Set<Index> training_graphs_;    // Bindings know their values by name, so those never change.
   Set<std::string_view> wanted_;  // Every name in an origin. It is filled for the first new one.

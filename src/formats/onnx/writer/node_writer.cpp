@@ -84,19 +84,20 @@ void NodeWriter::write_attributes(Encoder& out, Key key, Index vertex, std::span
   }
 }
 
-void NodeWriter::write_operation(Encoder& out, Key key, Index vertex) {
+void NodeWriter::write_operation(Encoder& out, Key key, Index vertex, std::string_view copy_name) {
   using namespace node_field;
   const graph::Op& op = flow_[vertex].op();
   ports_.clear();
   for (const Edge operand : flow_.operands(vertex)) ports_.push_back(body_.naming.of(operand));
   for (Index i = 0; i < op.outputs.size(); ++i) ports_.push_back(body_.naming.of({vertex, i}));
+  if (!copy_name.empty()) ports_.back() = copy_name;
   const auto inputs = std::span(ports_).first(flow_[vertex].operands);
   const auto outputs = std::span(ports_).last(op.outputs.size());
   const auto named = inputs.last(named_inputs(op));
   out.nested(key, [&] {
     for (const std::string_view port : inputs.first(inputs.size() - named.size())) add_field(out.text, input, port);
     for (const std::string_view port : outputs) add_field(out.text, output, port);
-    out.add_text(name, body_.naming.of_node(vertex));
+    if (copy_name.empty()) out.add_text(name, body_.naming.of_node(vertex));
     add_field(out.text, op_type, op.op->name);
     naming_errors(op.op->name, outputs.empty() ? "" : outputs[0],
                   [&] { write_attributes(out, attribute, vertex, named); });

@@ -16,7 +16,8 @@ class NodeWriter {
  public:
   NodeWriter(const Body& body, TensorWriter& tensors) : body_(body), flow_(body.placement.flow), tensors_(tensors) {}
 
-  void write_operation(Encoder& out, Key key, Index vertex);
+  /// With `copy_name`, it writes a second node for an operation with one output, which gets that name.
+  void write_operation(Encoder& out, Key key, Index vertex, std::string_view copy_name = {});
   void write_identity(Encoder& out, Key key, std::string_view input, std::string_view output) const;
   void write_constant_node(Encoder& out, Key key, Index vertex);
   void write_initializer(Encoder& out, Index vertex, std::string_view name);

@@ -8,11 +8,12 @@ namespace congru::formats::onnx {
 // Each list of bodies has the main graph first.
 
 /// Gives each body the domains that it uses and does not import, at the version that another body has. It is an error
-/// if none has one.
-void settle_imports(std::deque<Body>& bodies);
+/// if none has one, unless the program did without that import when it was read.
+void settle_imports(std::deque<Body>& bodies, const graph::Program& as_read);
 
-/// An operation that was made by hand has not yet been held against its schema. It is an error if one does not fit.
-void require_fitting_operations(const Body& body);
+/// It is an error if an operation does not fit its opset, calls a function that is not there or refers to a caller that
+/// it cannot have, or if a function cannot hold one of its constants.
+void require_valid_nodes(const std::deque<Body>& bodies);
 
 /// That of the first ONNX release with the program's opset, and at least one with functions.
 std::int64_t usual_ir_version(const graph::Program& program);
