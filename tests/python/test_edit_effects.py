@@ -206,10 +206,12 @@ def test_the_earlier_of_two_constants_with_one_name(had_namesake, expected):
         "g (float x) => (float y) {w=Constant<value_float=1.0>() a=Add(x,w) w=Constant<value_float=2.0>() y=Add(a,w)}"
     )
     edited = models.read(save(model(text)))
-    (earlier,) = edited.program.graph.unused
-    assert earlier.origin.had_namesake
-    earlier = congru.replace(earlier, origin=congru.replace(earlier.origin, had_namesake=had_namesake))
-    (last,) = edited.program.graph.outputs
+    assert edited.program.graph.unused[0].origin.had_namesake
+    edited.program = congru.rewrite(
+        edited.program,
+        {models.Constant: lambda c: congru.replace(c, origin=congru.replace(c.origin, had_namesake=had_namesake))},
+    )
+    (earlier,), (last,) = edited.program.graph.unused, edited.program.graph.outputs
     last = congru.replace(last, left=congru.replace(last.left, right=earlier))
     graph = congru.replace(edited.program.graph, outputs=[last], unused=[])
     models.write(models.Model(congru.replace(edited.program, graph=graph)), "out.onnx")

@@ -25,6 +25,13 @@ std::string_view port_name(const graph::Graph& graph, std::size_t index) {
   return port_of(graph, index) ? port_of(graph, index)->name.view() : std::string_view();
 }
 
+/// Of two constants with one name, congru 0.2 gave each the readers that followed it. Such a program gets the names of
+/// its file back, and with them the meaning that the file has in a runtime.
+bool was_saved_with_own_readers(const Dataflow::Vertex& constant) {
+  const graph::Origin& origin = *constant.constant().origin;
+  return origin.position != 0 && !origin.had_namesake;
+}
+
 [[noreturn]] void fail_foreign_port(std::string_view name) {
   throw Error(fmt::format(
       "an unknown operator may know {} of its subgraph by name, and another value there has that name", quote(name)));
@@ -134,9 +141,9 @@ bool Naming::may_hide(std::string_view name, Index graph, Edge value, const Clai
   };
   if (flow_[value.vertex].is == Is::constant && flow_[other.value.vertex].is != Is::op) {
     if (!is_dense_constant(value) || !is_dense_constant(other.value)) return false;
-    // Only an edit gives readers to the earlier one, unless congru 0.2 read it. Its file then gets its names back.
-    const bool had_namesake = origin_of(*flow_[other.value.vertex].node)->had_namesake;
-    if (had_namesake && hiding_.last_reads.contains(other.value.vertex)) return false;
+    if (hiding_.last_reads.contains(other.value.vertex) &&
+        !(was_saved_with_own_readers(flow_[value.vertex]) && was_saved_with_own_readers(flow_[other.value.vertex])))
+      return false;
   }
   const Index place = hiding_.places.get(value.vertex).value_or(0);
   return is_node && hiding_.places.get(other.value.vertex).value_or(0) <= place &&
