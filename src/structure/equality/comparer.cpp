@@ -151,7 +151,7 @@ std::optional<bool> Comparer::by_numbers(const Node& a, const Node& b, bool rena
   return true;
 }
 
-inline bool Comparer::start_change(ScopeChange change, const Node* a, const Node* b) {
+[[gnu::always_inline]] inline bool Comparer::start_change(ScopeChange change, const Node* a, const Node* b) {
   return start({Op::change_scope, false, a, b, {.change = change}});
 }
 

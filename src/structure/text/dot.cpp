@@ -9,6 +9,7 @@ namespace {
 
 struct Label : Layout<Label> {
   void write(std::string_view piece) { text += piece; }
+  void write(char piece) { text += piece; }
   void write(const Node& /*child*/) { text += '*'; }
 
   std::string text;

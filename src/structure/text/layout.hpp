@@ -15,7 +15,7 @@ std::string leaf_text(const FieldType& type, const void* value);
 std::string brief_text(AnyView value);
 
 /// The text of one node or value. `Page` has `write(text)`, and `write(node)` for each node that stands in it.
-template <class Page, bool is_brief = false>
+template <class Page>
 class Layout {
  public:
   void lay_out(const Node& node) {
@@ -26,37 +26,39 @@ class Layout {
     lay_out_record(type.fields, &node, has_identity(type));
   }
 
-  [[gnu::always_inline]] void lay_out(const FieldType& type, const void* value) {
+  void lay_out(const FieldType& type, const void* value) {
     if (type.kind != Kind::ref) return lay_out_content(type, value);
     node_at(value) ? write(*node_at(value)) : write("null");
   }
+
+  bool is_brief = false;  ///< As for `brief_text`.
 
  private:
   friend Page;
   Layout() = default;
 
   template <class Piece>
-  [[gnu::always_inline]] void write(const Piece& piece) {
+  void write(const Piece& piece) {
     static_cast<Page&>(*this).write(piece);
   }
   void write_number(const fmt::format_int& number) { write(std::string_view(number.data(), number.size())); }
 
   void lay_out_record(const FieldType& record, const void* value, bool needs_name = false) {
-    write("(");
+    write('(');
     const Field* first = record.parts.data();
     for (const Field& field : record.parts) {
-      if (is_brief && field.role == Role::ignored && !(is_text(field.type.kind) && std::exchange(needs_name, false))) {
+      if (field.role == Role::ignored && is_brief && !(is_text(field.type.kind) && std::exchange(needs_name, false))) {
         if (&field == first) ++first;
         continue;
       }
       if (&field != first) write(", ");
       if (!field.name.empty()) {
         write(field.name);
-        write("=");
+        write('=');
       }
       lay_out(field.type, at(value, field));
     }
-    write(")");
+    write(')');
   }
 
   void lay_out_content(const FieldType& type, const void* value) {

@@ -11,13 +11,12 @@ namespace congru {
 namespace detail {
 namespace {
 
-template <bool is_brief>
-class Printer : public Layout<Printer<is_brief>, is_brief> {
+class Printer : public Layout<Printer> {
  public:
   std::string run(AnyView root, std::size_t limit) {
     limit_ = limit;
     if (limit == std::string::npos) find_shared(root);
-    this->lay_out(*root.type, root.data);
+    lay_out(*root.type, root.data);
     defer_text();
     for (Task task{}; text_.size() <= limit && agenda_.next(task);) {
       if (task.node) write(*task.node);
@@ -29,7 +28,8 @@ class Printer : public Layout<Printer<is_brief>, is_brief> {
     return std::string(text.substr(0, limit)) + "...";
   }
 
-  [[gnu::always_inline]] void write(std::string_view piece) { (agenda_.is_behind() ? waiting_ : text_) += piece; }
+  void write(std::string_view piece) { (agenda_.is_behind() ? waiting_ : text_) += piece; }
+  void write(char piece) { (agenda_.is_behind() ? waiting_ : text_) += piece; }
 
   void write(const Node& node) {
     if (!agenda_.may_call()) {
@@ -38,8 +38,8 @@ class Printer : public Layout<Printer<is_brief>, is_brief> {
     }
     if (text_.size() > limit_ || !write_number_of(node)) return;
     {
-      const typename Agenda<Task>::Call call(agenda_);
-      this->lay_out(node);
+      const Agenda<Task>::Call call(agenda_);
+      lay_out(node);
     }
     if (agenda_.is_behind()) defer_text();
   }
@@ -119,14 +119,15 @@ std::string leaf_text(const FieldType& type, const void* value) {
 
 std::string brief_text(AnyView value) {
   constexpr std::size_t shown_length = 100;
-  Printer<true> printer;
+  Printer printer;
+  printer.is_brief = true;
   return printer.run(value, shown_length);
 }
 
 }  // namespace detail
 
 std::string to_string(AnyView root, std::size_t limit) {
-  detail::Printer<false> printer;
+  detail::Printer printer;
   return printer.run(root, limit);
 }
 
