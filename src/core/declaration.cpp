@@ -215,6 +215,7 @@ void find_handles(FieldType& record) {
 /// The scopes that start at a field, outermost first: how many fields each has, and whether it is recursive.
 std::vector<std::pair<std::size_t, bool>> scopes_at(const Field& field) {
   std::vector<std::pair<std::size_t, bool>> scopes;
+  scopes.reserve(field.scopes.size() + field.recursive_scopes.size());
   for (const std::uint32_t length : field.scopes) scopes.emplace_back(length, false);
   if (field.role == Role::binder) scopes.emplace_back(field.scope + 1, false);
   for (const std::uint32_t length : field.recursive_scopes) {

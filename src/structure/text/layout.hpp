@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <congru/core/fields.hpp>
 #include <congru/core/text.hpp>
 
