@@ -70,10 +70,17 @@ std::vector<Anchor> unique_anchors(Keys left, Keys right, Same same) {
 
 }  // namespace
 
-std::vector<Anchor> align(Keys left, Keys right, Same equal) {
+std::vector<Row> align(Keys left, Keys right, Same equal, Same alike) {
   const auto same = [&](std::size_t x, std::size_t y) { return left[x] == right[y] && equal(x, y); };
   std::optional<std::vector<Anchor>> anchors = fewest_edits(left.size(), right.size(), same);
-  return anchors ? *std::move(anchors) : unique_anchors(left, right, same);
+  if (!anchors) anchors = unique_anchors(left, right, same);
+  std::vector<Row> rows = rows_around(*anchors, {left.size(), right.size()}, alike);
+  if (left.size() != right.size()) return rows;
+  // The fewest edits may shift equal elements past a change, as in [128, 128] against [256, 128].
+  std::vector<Row> in_place(left.size());
+  for (std::size_t i = 0; i < left.size(); ++i) in_place[i] = {i, i, same(i, i)};
+  const auto changes = [](const std::vector<Row>& all) { return std::ranges::count(all, false, &Row::is_anchor); };
+  return changes(in_place) <= changes(rows) ? std::move(in_place) : std::move(rows);
 }
 
 std::vector<Row> rows_around(std::span<const Anchor> anchors, Anchor sizes, Same alike) {

@@ -256,23 +256,11 @@ class Differ {
     }
   }
 
-  /// Lines up the variables of two recursive scopes, by the shapes of the records that define them. One that has no
-  /// partner is not reported here, since its definition will be.
+  /// A variable that has no partner is not reported here, since its definition will be.
   void add_forward_definitions(const Step& a, const Step& b) {
-    const auto shapes = [](const std::vector<Step>& definitions) {
-      Memo<std::pair<const FieldType*, const void*>, std::uint64_t> known;  // A record may define many variables.
-      std::vector<std::uint64_t> result;
-      for (const Step& definition : definitions) {
-        const auto [shape, is_new] = known.enter({definition.type, definition.value});
-        if (is_new) shape = summarize(*definition.type, definition.value).blind_hash;
-        result.push_back(shape);
-      }
-      return result;
-    };
     const std::vector<Step> left = forward_definitions(a);
     const std::vector<Step> right = forward_definitions(b);
-    const auto any = [](std::size_t, std::size_t) { return true; };
-    for (const Row row : rows_around(align(shapes(left), shapes(right), any), {left.size(), right.size()}, any)) {
+    for (const Row& row : align_definitions(left, right)) {
       const Node* x = row.left != Row::absent ? &left[row.left].node() : nullptr;
       const Node* y = row.right != Row::absent ? &right[row.right].node() : nullptr;
       x&& y ? start({Op::forward_definition, {"(variables)", row.left}, nullptr, x, y})
@@ -331,16 +319,10 @@ class Differ {
       return result;
     };
     const auto equal = [&](std::size_t x, std::size_t y) { return comparer_.equal(type, left[x], right[y]); };
-    std::vector<Row> aligned =
-        rows_of(type, left, right, align(keys(Side::left, left), keys(Side::right, right), equal));
-    std::erase_if(aligned, [](const Row& row) { return row.is_anchor; });
-    if (left.size() != right.size()) return aligned;
-    // Alignment may shift equal elements past a change, as in [128, 128] against [256, 128].
-    std::vector<Row> in_place;
-    for (std::size_t i = 0; i < left.size(); ++i) {
-      if (!equal(i, i)) in_place.push_back({i, i});
-    }
-    return in_place.size() <= aligned.size() ? in_place : aligned;
+    const auto alike = [&](std::size_t x, std::size_t y) { return same_kind(type, left[x], right[y]); };
+    std::vector<Row> rows = align(keys(Side::left, left), keys(Side::right, right), equal, alike);
+    std::erase_if(rows, [](const Row& row) { return row.is_anchor; });
+    return rows;
   }
 
   void compare_lists(const FieldType& list, const void* a, const void* b) {

@@ -232,6 +232,31 @@ Link link_of_level(const Node& level, std::span<const Tail> tails) {
   return link;
 }
 
+std::vector<Row> align_definitions(std::span<const Step> left, std::span<const Step> right) {
+  Memo<std::pair<const FieldType*, const void*>, std::uint64_t> shapes;  // A record may define many variables.
+  const auto shapes_of = [&](std::span<const Step> definitions) {
+    std::vector<std::uint64_t> keys;
+    for (const Step& definition : definitions) {
+      const auto [shape, is_new] = shapes.enter({definition.type, definition.value});
+      if (is_new) shape = summarize(*definition.type, definition.value).blind_hash;
+      keys.push_back(shape);
+    }
+    return keys;
+  };
+  std::vector<std::uint64_t> left_keys = shapes_of(left);
+  std::vector<std::uint64_t> right_keys = shapes_of(right);
+  // A pass keeps most variables, and then their identity says more than a shape. Equal scopes must pair by position.
+  if (left_keys != right_keys) {
+    Memo<const Node*, std::size_t> on_left;
+    for (std::size_t i = 0; i < left.size(); ++i) on_left[&left[i].node()] = i;
+    for (std::size_t j = 0; j < right.size(); ++j) {
+      if (const std::size_t* i = on_left.lookup(&right[j].node())) left_keys[*i] = right_keys[j] = j;
+    }
+  }
+  const auto any = [](std::size_t, std::size_t) { return true; };
+  return align(left_keys, right_keys, any, any);
+}
+
 void pair_definitions(std::span<const Link::Item> left, std::span<const Link::Item> right, Comparer& comparer) {
   const auto take_next = [](std::span<const Link::Item>& items) -> const Node* {
     const auto found = std::ranges::find_if(items, &Link::Item::is_definition);

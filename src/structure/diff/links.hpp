@@ -49,6 +49,9 @@ struct Nest {
 /// The pairs of links that correspond, increasing on both sides. Linear in their number. The Comparer ends as it began.
 std::vector<Anchor> align_links(std::span<const Link> left, std::span<const Link> right, Comparer& comparer);
 
+/// Lines up the forward definitions of two recursive scopes.
+std::vector<Row> align_definitions(std::span<const Step> left, std::span<const Step> right);
+
 /// Makes the variables that the items define correspond by position. Those that one side lacks correspond to none.
 void pair_definitions(std::span<const Link::Item> left, std::span<const Link::Item> right, Comparer& comparer);
 
