@@ -66,6 +66,7 @@ class ScopeDriver {
 
   /// Whether the node defines a variable for a scope around it. Its effect is then more than its result.
   [[nodiscard]] bool defines_here(const Node& node) const { return is_open(node) && !scopes_.empty(); }
+  [[nodiscard]] std::size_t open_scopes() const { return scopes_.size(); }
 
  private:
   enum class Action : std::uint8_t { visit, define, declare, drop, foresee, open_scope, close_scope, resume };

@@ -99,13 +99,21 @@ class ScopedFold : ScopeDriver<ScopedFold<Policy>, OpenNode, FoldScope,
   Result bind(const Node& variable, std::span<Result> children) {
     Bound<Result> bound = policy_.declare({variable, scope_.owner, scope_.variables++}, children, scopes_);
     if (bound.binding != scopes_.binding(variable)) scopes_.bind(variable, bound.binding);
+    last_bound_ = &variable;
     return std::move(bound.result);
   }
 
   void define(const Node& variable, const Node* /*assigned*/) { open(variable, Then::bind); }
-  void drop_result() { results_.pop(); }
+  /// The result for a forward declaration has the variable's own fields, so it stands at its first definition.
+  void drop_result() {
+    waiting_[{last_bound_, this->open_scopes()}] = std::move(results_.back());
+    results_.pop();
+  }
   static void foresee(const Node& /*variable*/, const Node* /*assigned*/) {}
-  [[gnu::noinline]] void define_again(const Node& variable, const Node* /*assigned*/) { visit(variable, true); }
+  [[gnu::noinline]] void define_again(const Node& variable, const Node* /*assigned*/) {
+    std::optional<Result> declared = std::exchange(waiting_[{&variable, this->open_scopes()}], std::nullopt);
+    declared ? results_.push(*std::move(declared)) : visit(variable, true);
+  }
 
   FoldScope open_scope(const Node* owner) {
     return std::exchange(scope_, {owner, scope_.owner == owner ? scope_.variables : 0, scopes_.depth()});
@@ -121,6 +129,8 @@ class ScopedFold : ScopeDriver<ScopedFold<Policy>, OpenNode, FoldScope,
   FoldScope scope_{};
   Stack<Result> results_;
   Memo<std::pair<const Node*, std::uint64_t>, Result> memo_;
+  const Node* last_bound_ = nullptr;
+  Memo<std::pair<const Node*, std::size_t>, std::optional<Result>> waiting_;  // By variable and scope.
 };
 
 /// One run, with nothing bound before it.
