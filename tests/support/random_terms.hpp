@@ -29,6 +29,7 @@ class NormalForm {
     if (const auto* e = term.as<Def>()) return "def(" + binding({{e->var}, e->value});
     if (const auto* e = term.as<Fn>()) return scope("fn(", {{e->params, nullptr}}, e->body);
     if (const auto* e = term.as<Block>()) return scope("block(", e->bindings, e->result);
+    if (const auto* e = term.as<Rec>()) return recursive_scope(*e);
     if (const auto* e = term.as<Let>()) return scope("let(" + of(e->value), {{{e->var}, nullptr}}, e->body);
     if (const auto* e = term.as<Call>()) return entries(e->attrs);
     const auto binder = std::find(bound_.rbegin(), bound_.rend(), term.get());
@@ -60,25 +61,57 @@ class NormalForm {
   std::string binding(const Binding& binding) {
     std::string text = of(binding.value);
     for (const Ref<Var>& variable : binding.results) {
-      text += scopes_ == 0 ? '=' + of(variable) : ':' + of(variable->type);
-      if (scopes_ != 0) bound_.push_back(variable.get());
+      text += is_defining_ ? ':' + of(variable->type) : '=' + of(variable);
+      if (is_defining_) bound_.push_back(variable.get());
     }
     return text + ';';
   }
 
   std::string scope(std::string text, const Array<Binding>& bindings, const E& result) {
     const std::size_t outside = bound_.size();
-    ++scopes_;
+    const bool was_defining = std::exchange(is_defining_, true);
     for (const Binding& one : bindings) text += binding(one);
     text += of(result) + ')';
-    --scopes_;
+    is_defining_ = was_defining;
+    bound_.resize(outside);
+    return text;
+  }
+
+  /// Adds the variables that a term defines for a scope around it.
+  static void gather(const E& term, Set<Ref<Var>>& defined) {
+    if (const auto* e = term.as<Let>()) gather(e->value, defined);
+    if (const auto* e = term.as<Noted>()) gather(e->inner, defined);
+    if (const auto* e = term.as<Sub>()) gather(seq({e->lhs, e->rhs}), defined);
+    if (const auto* e = term.as<Seq>()) {
+      for (const E& item : e->items) gather(item, defined);
+    }
+    if (const auto* e = term.as<Def>()) {
+      gather(e->value, defined);
+      defined.insert(e->var);
+    }
+  }
+
+  std::string recursive_scope(const Rec& rec) {
+    Set<Ref<Var>> defined;
+    for (const Binding& one : rec.bindings) {
+      gather(one.value, defined);
+      for (const Ref<Var>& variable : one.results) defined.insert(variable);
+    }
+    gather(rec.result, defined);
+    const std::size_t outside = bound_.size();
+    const bool was_defining = std::exchange(is_defining_, true);
+    std::string text = "rec(" + binding({Array<Ref<Var>>(defined), nullptr});
+    is_defining_ = false;
+    for (const Binding& one : rec.bindings) text += binding(one);
+    text += of(rec.result) + ')';
+    is_defining_ = was_defining;
     bound_.resize(outside);
     return text;
   }
 
   Replacements replacements_;
   std::vector<const Node*> bound_;
-  int scopes_ = 0;
+  bool is_defining_ = false;
 };
 
 inline std::string normal_form(const E& term, Replacements replacements = {}) {
@@ -115,7 +148,7 @@ class Terms {
       if (random.one_in(2)) {
         term = make<Let>(any_variable(), side, next);
       } else {
-        term = block({{some_variables(), side}}, next);
+        term = (random.one_in(3) ? rec : block)({{some_variables(), side}}, next);
       }
     }
     return term;
@@ -144,10 +177,11 @@ class Terms {
     }
     if (const auto* e = term.as<Let>()) return renamed(make<Let>(e->var, again(e->value), again(e->body)), rarity);
     if (const auto* e = term.as<Fn>()) return renamed(fn(e->params, again(e->body)), rarity);
-    const auto* e = term.as<Block>();
-    if (!e) return term;
     const auto binding = [&](const Binding& old) { return Binding{old.results, again(old.value)}; };
-    return renamed(block(transform(e->bindings, binding), again(e->result)), rarity);
+    if (const auto* e = term.as<Block>())
+      return renamed(block(transform(e->bindings, binding), again(e->result)), rarity);
+    if (const auto* e = term.as<Rec>()) return renamed(rec(transform(e->bindings, binding), again(e->result)), rarity);
+    return term;
   }
 
   [[nodiscard]] Array<Ref<>> all_variables() const { return concat(Array<Ref<>>(variables), Array<Ref<>>(typed)); }
@@ -203,7 +237,8 @@ class Terms {
       return random.one_in(4) ? num(random.below(2)) : any_variable();
     }
     const E a = any(depth - 1);
-    switch (random.below(13)) {
+    const auto binding = [&](const E& value) { return Binding{some_variables(), value}; };
+    switch (random.below(15)) {
       case 0:
         return sub(a, any(depth - 1));
       case 1:
@@ -217,7 +252,7 @@ class Terms {
         return fn(some_variables(), a);
       case 6:
       case 7:
-        return block(transform(some(4, true), [&](const E& value) { return Binding{some_variables(), value}; }), a);
+        return block(transform(some(4, true), binding), a);
       case 8:
         return def(any_variable(), a);
       case 9:
@@ -225,6 +260,9 @@ class Terms {
             Map<String, Value>{{"a", shut(a)}, {random.one_in(4) ? "b" : "c", list_value(some(3, false))}});
       case 10:
         return make<Noted>(a, any(depth - 1));
+      case 11:
+      case 12:
+        return rec(transform(some(4, true), binding), a);
       default:
         return add(shut(a), closed(depth - 1));
     }
