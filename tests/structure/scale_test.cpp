@@ -76,6 +76,23 @@ TEST(Deep, ThroughBinders) {
   });
 }
 
+TEST(Scale, NestedRecursiveScopes) {
+  run_every_operation(repeated(great_depth / 50, [](const E& e) {
+    const auto x = var("x");
+    return rec({{{}, x}, {{}, def(x, x)}}, e);
+  }));
+}
+
+TEST(Scale, DefinitionsDeepInOneRecursiveScope) {
+  run_every_operation([](const E& leaf) {
+    const auto define = [](const E& e) {
+      const auto x = var("x");
+      return seq({x, def(x, x), e});
+    };
+    return rec({}, repeated(great_depth / 50, define)(leaf));
+  });
+}
+
 TEST(Shared, SixtyFourDoublings) {
   run_every_operation(repeated(64, [](const E& e) { return add(e, e); }));
 }
