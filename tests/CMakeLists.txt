@@ -99,7 +99,7 @@ function(congru_program name file library)
   target_link_libraries(${name} PRIVATE congru::${library} PkgConfig::congru_xxhash)
 endfunction()
 
-foreach(example IN ITEMS calculator lambda kernel_cache)
+foreach(example IN ITEMS calculator lambda kernel_cache ssa)
   congru_program(${example} ../examples/${example}.cpp loops)
 endforeach()
 

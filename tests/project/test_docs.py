@@ -48,7 +48,7 @@ def test_sessions_are_as_shown(page):
         )
 
 
-@pytest.mark.parametrize("name", ["calculator", "lambda"])
+@pytest.mark.parametrize("name", ["calculator", "lambda", "ssa"])
 def test_example(name):
     assert sh(BUILD / "bin" / name) == promised_output((ROOT / f"examples/{name}.cpp").read_text())
 
