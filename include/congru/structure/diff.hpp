@@ -33,7 +33,7 @@ struct Difference {
 
   Kind kind = Kind::changed;
   Path path;  ///< In the first term, except that an added element has its index in the second.
-  /// Each side as short text. Empty on the side that lacks an element.
+  /// Each side as short text, without ignored fields but for names. Empty on the side that lacks an element.
   std::string left, right;
   /// The nodes that differ, or else the innermost nodes around the difference.
   Ref<> left_node, right_node;
