@@ -52,6 +52,15 @@ TEST(RecursiveScope, DiffReportsAnInsertionOnce) {
   EXPECT_THAT(diff_lines(ring(20), ring(50)), ElementsAre(HasSubstr("bindings[20]: removed")));
 }
 
+TEST(RecursiveScope, DiffFollowsTheVariablesThatAPassKept) {
+  const auto x = var("x");
+  const auto y = var("y");
+  const auto z = var("z");
+  const E before = rec({{{x}, sub(y, y)}, {{y}, sub(z, z)}, {{z}, sub(y, z)}}, y);
+  EXPECT_THAT(diff_lines(before, rec({{{y}, sub(z, z)}, {{z}, sub(y, z)}}, y)),
+              ElementsAre(HasSubstr("bindings[0]: removed")));
+}
+
 TEST(RecursiveScope, AWildcardMayStandForADefinition) {
   const auto x = var("x");
   const auto y = var("y");
