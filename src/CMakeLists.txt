@@ -81,7 +81,7 @@ endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 
-congru_library(congru_models graph formats)
+congru_library(congru_models graph formats inspect)
 target_link_libraries(congru_models PUBLIC congru_congru congru_loops)
 target_include_directories(congru_models SYSTEM PRIVATE ${CONGRU_PROTOZERO_INCLUDE_DIR}
   $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)

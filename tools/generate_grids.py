@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Print src/graph/grid_table.inc from the lookup grids of the installed `gguf` package."""
+"""Print src/inspect/dequantise/grid_table.inc from the lookup grids of the installed `gguf` package."""
 
 import textwrap
 

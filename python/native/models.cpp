@@ -163,7 +163,7 @@ void bind_diff(nb::module_& module) {
   module.def(
       "diff_models",
       [](const path& a, const path& b, double atol, double rtol, const Names& ignore) {
-        return formats::diff_files(a, b, {atol, rtol}, interruptible(), ignore);
+        return formats::diff_files(a, b, formats::DiffOptions{{atol, rtol}, ignore, interruptible()});
       },
       Unlocked());
 }

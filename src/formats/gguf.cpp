@@ -8,7 +8,7 @@
 #include "formats/gguf_keys.hpp"
 #include "formats/meter.hpp"
 #include "formats/weights.hpp"
-#include "graph/blocks.hpp"
+#include "graph/block_types.hpp"
 
 namespace congru::formats {
 namespace {

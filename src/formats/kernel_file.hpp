@@ -1,13 +1,12 @@
 #pragma once
 
-#include <congru/formats/files.hpp>
+#include <congru/loops/stmt.hpp>
 
 #include "formats/input_file.hpp"
 
 namespace congru::formats {
 
-graph::Stats stats_of_kernel(const InputFile& file);
-Fingerprint hash_kernel(const InputFile& file);
-graph::ModelDiff diff_kernels(const InputFile& a, const InputFile& b, graph::Tolerance tolerance);
+/// Parses a `.loops` file. An error names it.
+Ref<loops::Kernel> read_kernel(const InputFile& file);
 
 }  // namespace congru::formats

@@ -167,7 +167,7 @@ def test_the_newest_block_types(number, bits, size, levels):
 
 def test_the_grids_are_what_their_script_writes():
     written = subprocess.check_output([sys.executable, ROOT / "tools/generate_grids.py"], text=True)
-    assert written == (ROOT / "src/graph/grid_table.inc").read_text()
+    assert written == (ROOT / "src/inspect/dequantise/grid_table.inc").read_text()
 
 
 def test_fp8_is_a_plain_type():

@@ -8,7 +8,15 @@ import pytest
 from harness import ROOT
 from toolchain import COMPILE, sh
 
-LAYERS = ["core", "containers", "reflect", "structure", "passes", "intern", "attr", "loops", "graph", "formats", "cli"]
+LAYERS = ["core", "containers", "reflect", "structure", "passes", "intern", "attr", "loops", "graph", "formats", "inspect", "cli"]
+# These keep the paths that they were released under.
+LAYER_OF_HEADER = {
+    "congru/graph/model.hpp": "formats",
+    "congru/graph/diff.hpp": "inspect",
+    "congru/graph/hash.hpp": "inspect",
+    "congru/graph/stats.hpp": "inspect",
+    "congru/formats/files.hpp": "inspect",
+}
 HEADERS = sorted(ROOT.glob("include/congru/**/*.hpp"))
 
 
@@ -16,13 +24,18 @@ def includes(path):
     return re.findall(r'^#include [<"](.*)[>"]', path.read_text(), re.MULTILINE)
 
 
+def layer_of(name):
+    return LAYER_OF_HEADER.get(name, name.removeprefix("congru/").partition("/")[0])
+
+
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_uses_only_those_below_it(layer):
     allowed = set(LAYERS[: LAYERS.index(layer) + 1]) - ({"loops"} if layer == "graph" else set())
-    files = [*ROOT.glob(f"include/congru/{layer}/**/*.hpp"), *ROOT.glob(f"src/{layer}/**/*.[ch]pp")]
+    headers = [path for path in HEADERS if layer_of(str(path.relative_to(ROOT / "include"))) == layer]
+    files = [*headers, *ROOT.glob(f"src/{layer}/**/*.[ch]pp")]
     assert files
     for path, name in ((file, included) for file in files for included in includes(file)):
-        used = name.removeprefix("congru/").partition("/")[0]
+        used = layer_of(name)
         if name.startswith("congru/") or used in LAYERS:
             assert used in allowed, f"{path} includes {name}"
         if layer in ("loops", "graph", "cli") and used in LAYERS and used != layer:

@@ -70,8 +70,6 @@ struct DedupReport {
     std::vector<TransposedTwin> transposed;
   };
 
-  using UnusedFile = formats::UnusedFile;
-
   std::vector<ModelReport> models;
   std::size_t bytes_before = 0;   ///< Of the models and their external data.
   std::size_t bytes_after = 0;    ///< The same, and any data that a model left behind when it was replaced in place.
@@ -91,5 +89,14 @@ DedupReport dedup_onnx(const std::filesystem::path& input, const std::filesystem
 /// Dedups each model into `folder`, under its own file name, with one data file for all their weights.
 DedupReport dedup_onnx(std::span<const std::filesystem::path> inputs, const std::filesystem::path& folder,
                        const DedupOptions& options = {});
+
+struct KernelDedupReport {
+  std::size_t temporaries = 0;
+  std::size_t reuses = 0;
+};
+
+/// Eliminates the common subexpressions of a .loops file. Without an output, it only counts them.
+/// If there are none, the output is the input, byte for byte. Otherwise comments and layout are not kept.
+KernelDedupReport dedup_kernel(const std::filesystem::path& input, const std::optional<std::filesystem::path>& output);
 
 }  // namespace congru::formats

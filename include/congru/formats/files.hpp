@@ -1,6 +1,7 @@
 // What the command does to files of any format that congru reads: ONNX, safetensors, GGUF and .loops.
 #pragma once
 
+#include <congru/formats/dedup.hpp>
 #include <congru/formats/folders.hpp>
 #include <congru/formats/read.hpp>
 #include <congru/graph/diff.hpp>
@@ -35,17 +36,17 @@ struct DiffOptions {
 
 /// The same, for the one pair that `pair_models` finds, with the other files of two folders. Several are an error.
 [[nodiscard]] graph::ModelDiff diff_files(const std::filesystem::path& a, const std::filesystem::path& b,
-                                          graph::Tolerance tolerance = {}, const Progress& progress = {},
-                                          const std::vector<std::string>& ignore = {});
+                                          const DiffOptions& options);
 
-struct KernelDedupReport {
-  std::size_t temporaries = 0;
-  std::size_t reuses = 0;
-};
+/// The same, with no option but a tolerance.
+[[nodiscard]] graph::ModelDiff diff_files(const std::filesystem::path& a, const std::filesystem::path& b,
+                                          graph::Tolerance tolerance = {});
 
-/// Eliminates the common subexpressions of a .loops file. Without an output, it only counts them.
-/// If there are none, the output is the input, byte for byte. Otherwise comments and layout are not kept.
-KernelDedupReport dedup_kernel(const std::filesystem::path& input, const std::optional<std::filesystem::path>& output);
+/// If `a` and `b` are both folders, this adds a change for each file that differs and belongs to no model of `pairs`,
+/// documentation and pictures aside. `ignore` has shell-style patterns for the names of files in the folders. Where
+/// `diff` is between two formats, a file that only one folder has does not count.
+void diff_other_files(graph::ModelDiff& diff, const std::filesystem::path& a, const std::filesystem::path& b,
+                      std::span<const ModelPair> pairs, const std::vector<std::string>& ignore = {});
 
 /// A line of a list such as `sha256sum` writes.
 struct Checksum {

@@ -1,9 +1,8 @@
 // A downloaded model is a folder, which may hold several, and much else.
 #pragma once
 
-#include <congru/graph/diff.hpp>
 #include <filesystem>
-#include <span>
+#include <string>
 #include <vector>
 
 namespace congru::formats {
@@ -30,11 +29,5 @@ struct ModelPair {
 /// Models of two folders go by their names in them. A checkpoint is paired with all the ONNX files of a folder that
 /// holds nothing else. What is ambiguous is an error that lists the choices.
 [[nodiscard]] std::vector<ModelPair> pair_models(const std::filesystem::path& a, const std::filesystem::path& b);
-
-/// If `a` and `b` are both folders, this adds a change for each file that differs and belongs to no model of `pairs`,
-/// documentation and pictures aside. `ignore` has shell-style patterns for the names of files in the folders. Where
-/// `diff` is between two formats, a file that only one folder has does not count.
-void diff_other_files(graph::ModelDiff& diff, const std::filesystem::path& a, const std::filesystem::path& b,
-                      std::span<const ModelPair> pairs, const std::vector<std::string>& ignore = {});
 
 }  // namespace congru::formats

@@ -5,7 +5,7 @@
 
 #include <congru/containers/set.hpp>
 
-#include "graph/twins.hpp"
+#include "formats/twins.hpp"
 
 namespace congru::formats::onnx {
 namespace {
