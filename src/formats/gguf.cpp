@@ -43,7 +43,7 @@ class GgufReader {
       model_.weights.push_back({std::string(found.tensor.name), value_of(found), found.payload.size()});
       meter.advance(found.payload.size());
     }
-    model_.known_twins = dense_.twins;
+    edit_provenance(model_).known_twins = dense_.twins;
     record_files(model_, std::move(files_));
     return std::move(model_);
   }

@@ -214,7 +214,7 @@ class Reader {
       model.weights.push_back({entry.name, std::move(value), entry.payload.size()});
       meter.advance(entry.payload.size());
     }
-    model.known_twins = dense.twins;
+    edit_provenance(model).known_twins = dense.twins;
     record_files(model, std::move(files_));
     return model;
   }

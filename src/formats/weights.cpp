@@ -47,13 +47,4 @@ bool is_structural(const TensorType& type) {
   return type.dtype == DType::string || (is_shape_type && type.element_count() <= most_structural_elements);
 }
 
-void record_files(graph::Model& model, std::vector<InputFile> files) {
-  for (const InputFile& file : files) model.file_bytes += static_cast<std::size_t>(file.status().st_size);
-  model.files = std::make_shared<const graph::ModelFiles>(graph::ModelFiles{std::move(files)});
-  model.require_unchanged = [files = model.files] {
-    for (const InputFile& file : files->all) file.require_unchanged();
-  };
-  model.require_unchanged();
-}
-
 }  // namespace congru::formats

@@ -3,13 +3,8 @@
 
 #include <congru/formats/read.hpp>
 
-#include "formats/input_file.hpp"
+#include "formats/provenance.hpp"
 #include "graph/schema.hpp"
-
-/// The files that a model was read from, with its own last.
-struct congru::graph::ModelFiles {
-  std::vector<formats::InputFile> all;
-};
 
 namespace congru::formats {
 
@@ -36,8 +31,5 @@ inline constexpr std::size_t most_structural_elements = 120;
 
 /// Whether a tensor's contents belong to a model's structure, as a shape's or an axis's do.
 bool is_structural(const TensorType& type);
-
-/// Tells a finished model which files it was read from, and checks that they have not changed.
-void record_files(graph::Model& model, std::vector<InputFile> files);
 
 }  // namespace congru::formats

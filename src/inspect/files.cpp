@@ -6,6 +6,7 @@
 #include <congru/structure/equal.hpp>
 
 #include "formats/format_table.hpp"
+#include "formats/provenance.hpp"
 #include "inspect/diff/elements.hpp"
 #include "inspect/kernels.hpp"
 #include "inspect/old_digests/old_digests.hpp"
@@ -46,6 +47,7 @@ Model joined(Context& context, const std::vector<fs::path>& paths, const ReadOpt
   for (const fs::path& path : paths) parts.push_back(read_model(context, path, options));
   const bool has_floats = !std::ranges::all_of(parts, is_quantised);
   Model whole;
+  graph::Provenance& all = edit_provenance(whole);
   StructuralSet<Ref<Attr>> tensors;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const Model& part = parts[i];
@@ -53,12 +55,14 @@ Model joined(Context& context, const std::vector<fs::path>& paths, const ReadOpt
       left_out.push_back(paths[i]);
       continue;
     }
-    for (const auto& [name, place] : part.aliases) whole.aliases.set(name, whole.weights.size() + place);
+    const graph::Provenance& own = provenance_of(part);
+    for (const auto& [name, place] : own.aliases) all.aliases.set(name, whole.weights.size() + place);
     for (const graph::Weight& weight : part.weights)
       whole.weights.emplace_back(weight).value = tensors.representative(weight.value);
-    whole.known_twins = merge(std::move(whole.known_twins), part.known_twins);
-    whole.program = whole.program_as_read = part.program;
-    whole.require_unchanged = [others = whole.require_unchanged, own = part.require_unchanged] { others(), own(); };
+    all.known_twins = merge(std::move(all.known_twins), own.known_twins);
+    all.files.insert(all.files.end(), own.files.begin(), own.files.end());
+    all.program = part.program;
+    whole.program = part.program;
   }
   return whole;
 }

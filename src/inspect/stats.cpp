@@ -4,6 +4,7 @@
 #include <congru/graph/stats.hpp>
 #include <map>
 
+#include "formats/provenance.hpp"
 #include "formats/twins.hpp"
 #include "inspect/dequantise/blocks.hpp"
 #include "inspect/diff/elements.hpp"
@@ -68,7 +69,7 @@ Stats stats(const Model& given) {
   result.file_bytes = model.file_bytes;
   result.repeated_nodes = model.repeated_nodes;
   result.unused = model.unused;
-  result.unnamed_bytes = model.unnamed_bytes;
+  result.unnamed_bytes = provenance_of(model).unnamed_bytes;
   if (model.program) add_interface(result, *model.program);
   for (const auto& [name, count] : model.operator_counts) {
     result.operators.push_back({name.str(), count});

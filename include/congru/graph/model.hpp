@@ -1,7 +1,7 @@
 #pragma once
 
 #include <congru/graph/graph.hpp>
-#include <functional>
+#include <memory>
 
 namespace congru::graph {
 
@@ -20,7 +20,8 @@ struct Setting {
   std::optional<std::uint64_t> number;  ///< If it is an integer.
 };
 
-struct ModelFiles;
+/// What the library remembers of how a model was read, such as its mapped files.
+struct Provenance;
 
 /// A model file in memory. To edit it, replace its `program` or change its `metadata`. The other fields describe what
 /// was read, and `stats`, `hash` and `diff` work them out again for another program.
@@ -31,22 +32,15 @@ struct Model {
   Map<String, String> metadata = {};
   std::optional<Map<String, Setting>> settings = {};  ///< Only GGUF has them.
 
-  Ref<Program> program_as_read = {};  ///< The one that the rest describes.
   std::vector<Weight> weights = {};
-  Map<String, std::size_t> operator_counts = {};  ///< As in the file, before any merging.
-  std::size_t repeated_nodes = 0;                 ///< Nodes that compute what an earlier one does.
-  std::vector<std::string> unused = {};           ///< Values that nothing reads.
-  std::size_t file_bytes = 0;                     ///< With external data.
-  Map<String, std::size_t> aliases =
-      {};                         ///< The names that an Identity gives to a weight, with its place in `weights`.
-  std::size_t unnamed_bytes = 0;  ///< Of its data files, that no tensor names.
-  std::uint64_t value_info_hash = 0;
-  /// Tensors that equal one of the model that it was read as `similar` to, with that one.
-  Map<Ref<Attr>, Ref<Attr>> known_twins = {};
-  std::shared_ptr<const ModelFiles> files = {};
+  Map<String, std::size_t> operator_counts = {};      ///< As in the file, before any merging.
+  std::size_t repeated_nodes = 0;                     ///< Nodes that compute what an earlier one does.
+  std::vector<std::string> unused = {};               ///< Values that nothing reads.
+  std::size_t file_bytes = 0;                         ///< With external data.
+  std::shared_ptr<const Provenance> provenance = {};  ///< Null for a model that was made in memory.
 
   /// Throws if a file has been written to since it was read. Tensors stay mapped, so call it after using them.
-  std::function<void()> require_unchanged = [] {};
+  void require_unchanged() const;
 };
 
 /// An edited model as it would be read back from its file, so that every field describes its program. It is an error if

@@ -5,11 +5,14 @@
 
 #include "formats/onnx/metadata.hpp"
 #include "formats/onnx/reach.hpp"
+#include "formats/provenance.hpp"
 
 namespace congru::formats::onnx {
 namespace {
 
-void add_weights(graph::Model& model, const Source& source, const Tensors& tensors, const Lifted& lifted) {
+/// Returns the names that an Identity gives to a weight.
+Map<String, std::size_t> add_weights(graph::Model& model, const Source& source, const Tensors& tensors,
+                                     const Lifted& lifted) {
   const std::vector<bool> is_read = find_read_values(source);
   Map<Index, std::size_t> weight_of;
   const auto add = [&](Index definition, Ref<Attr> value, std::size_t bytes) {
@@ -26,25 +29,28 @@ void add_weights(graph::Model& model, const Source& source, const Tensors& tenso
     if (const std::optional<TensorType> type = graph::tensor_type(constant->value))
       add(i, constant->value, type->byte_size());
   }
+  Map<String, std::size_t> aliases;
   // PyTorch stores equal weights once, and gives the others their names this way.
   for (const Step step : source.order) {
     const Definition* node = step.is_scope ? nullptr : &source.definitions[step.index];
     if (!node || !source.is(*node, "Identity") || node->inputs.size() != 1 || !is_read[step.index]) continue;
     if (const std::optional<std::size_t> weight = weight_of.get(source.producer(source.uses[node->inputs.first]))) {
       weight_of.set(step.index, *weight);
-      model.aliases.set(source.name_of(*node), *weight);
+      aliases.set(source.name_of(*node), *weight);
     }
   }
+  return aliases;
 }
 
-void add_metadata(graph::Model& model, const Source& source) {
-  model.metadata = read_metadata(source.file.text());
+std::uint64_t hash_of_value_info(const Source& source) {
+  std::uint64_t hash = 0;
   for (const Scope& scope : source.scopes) {
     for (const Mention& mention : scope.mentions) {
       if (mention.kind == Mention::Kind::value_info)
-        model.value_info_hash += hash_value(last_payload(mention.message, value_info_field::type));
+        hash += hash_value(last_payload(mention.message, value_info_field::type));
     }
   }
+  return hash;
 }
 
 std::size_t count_repeats(const Source& source, const Lifted& lifted) {
@@ -79,14 +85,16 @@ void count_nodes(graph::Model& model, const Source& source) {
 graph::Model describe(const Source& source, const Tensors& tensors, const Lifted& lifted) {
   graph::Model model;
   model.program = lifted.program;
-  model.program_as_read = lifted.program;
-  model.known_twins = tensors.twins;
-  add_metadata(model, source);
+  model.metadata = read_metadata(source.file.text());
+  graph::Provenance& provenance = edit_provenance(model);
+  provenance.program = lifted.program;
+  provenance.known_twins = tensors.twins;
+  provenance.value_info_hash = hash_of_value_info(source);
   for (const Port& input : source.scopes[Source::main_scope].inputs) {
     const Declaration& declaration = source.declarations[input.index];
     if (!declaration.is_read) model.unused.emplace_back(declaration.name);
   }
-  add_weights(model, source, tensors, lifted);
+  provenance.aliases = add_weights(model, source, tensors, lifted);
   count_nodes(model, source);
   model.repeated_nodes = count_repeats(source, lifted);
   return model;

@@ -7,6 +7,7 @@
 #include "formats/onnx/describe.hpp"
 #include "formats/onnx/tensor_proto.hpp"
 #include "formats/onnx/writer/model_writer.hpp"
+#include "formats/provenance.hpp"
 
 namespace congru::formats::onnx {
 namespace {
@@ -81,9 +82,9 @@ graph::Model read_back(const graph::Model& edited) {
     model = describe(source, tensors, lift(context, context, source, tensors, options));
   });
   model.file_bytes = file_size(writer);
-  model.known_twins = edited.known_twins;
-  model.files = edited.files;
-  model.require_unchanged = edited.require_unchanged;
+  graph::Provenance& provenance = edit_provenance(model);
+  provenance.known_twins = provenance_of(edited).known_twins;
+  provenance.files = provenance_of(edited).files;
   return model;
 }
 
@@ -93,7 +94,7 @@ graph::Model read_back(const graph::Model& edited) {
 namespace congru::graph {
 
 Model described(Model model) {
-  if (!model.program || model.program == model.program_as_read) return model;
+  if (!model.program || model.program == provenance_of(model).program) return model;
   try {
     return formats::onnx::read_back(model);
   } catch (const protozero::exception&) {

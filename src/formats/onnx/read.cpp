@@ -15,7 +15,7 @@ graph::Model onnx::read_source(const Reading& reading, const Source& source) {
                               .origins = reading.origins};
     model = describe(source, tensors, lift(reading.context, own, source, tensors, options));
   });
-  if (!structure_only) model.unnamed_bytes = unnamed_bytes(tensors);
+  if (!structure_only) edit_provenance(model).unnamed_bytes = unnamed_bytes(tensors);
   tensors.files.push_back(source.file);
   record_files(model, std::move(tensors.files));
   return model;

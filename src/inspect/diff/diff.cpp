@@ -2,6 +2,7 @@
 #include <cmath>
 #include <congru/containers/set.hpp>
 
+#include "formats/provenance.hpp"
 #include "inspect/diff/program_diff.hpp"
 #include "inspect/diff/sameness.hpp"
 #include "inspect/diff/weights_diff.hpp"
@@ -18,7 +19,7 @@ double rank_of(const Change& change) {
 }
 
 void note_uncounted(ModelDiff& result, const Model& a, const Model& b) {
-  if (a.value_info_hash != b.value_info_hash) result.uncounted.emplace_back("value_info");
+  if (provenance_of(a).value_info_hash != provenance_of(b).value_info_hash) result.uncounted.emplace_back("value_info");
   for (const auto& [key, value] : merge(a.metadata, b.metadata)) {
     // The name of a GGUF model may be a setting too.
     const auto is_its_change = [&name = key](const Change& change) {

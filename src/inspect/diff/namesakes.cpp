@@ -4,6 +4,8 @@
 #include <map>
 #include <ranges>
 
+#include "formats/provenance.hpp"
+
 namespace congru::graph {
 namespace {
 
@@ -31,7 +33,7 @@ Map<std::string_view, std::string_view> sole_extensions(const Set<std::string_vi
 std::vector<std::vector<const Weight*>> find_namesakes(const Model& checkpoint, const Model& graph) {
   std::multimap<std::string_view, const Weight*> by_name;
   for (const Weight& weight : graph.weights) by_name.emplace(weight.name, &weight);
-  for (const auto& [name, place] : graph.aliases) by_name.emplace(name, &graph.weights[place]);
+  for (const auto& [name, place] : provenance_of(graph).aliases) by_name.emplace(name, &graph.weights[place]);
 
   Set<std::string_view> graph_only(by_name | std::views::keys);
   Set<std::string_view> checkpoint_only;

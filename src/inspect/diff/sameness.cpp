@@ -8,6 +8,8 @@
 #include <congru/structure/walk.hpp>
 #include <ranges>
 
+#include "formats/provenance.hpp"
+
 namespace congru::graph {
 namespace {
 
@@ -64,7 +66,7 @@ Map<String, bool> effects_by_name(const Program& program) {
 
 SharedTensors::SharedTensors(const Model& first, Model& second) {
   for (const Weight& weight : first.weights) (*this)(weight.value);
-  for (const auto& [tensor, twin] : second.known_twins) {
+  for (const auto& [tensor, twin] : provenance_of(second).known_twins) {
     if (const std::optional<Ref<Attr>> shared = known_.get(twin)) known_.set(tensor, *shared);
   }
   for (Weight& weight : second.weights) weight.value = (*this)(weight.value);

@@ -1,6 +1,7 @@
 #include "inspect/old_digests/old_digests.hpp"
 
 #include "formats/onnx/describe.hpp"
+#include "formats/provenance.hpp"
 #include "inspect/kernels.hpp"
 #include "inspect/type_texts.hpp"
 
@@ -29,7 +30,7 @@ graph::Model read_second_onnx(const Reading& reading) {
   });
   graph::Model model = read_source(reading, source);
   model.program = graph::with_types_as_text(model.program, [](const graph::Op& /*op*/) { return true; });
-  model.program_as_read = model.program;
+  edit_provenance(model).program = model.program;
   return model;
 }
 

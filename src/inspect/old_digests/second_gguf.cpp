@@ -5,6 +5,7 @@
 #include <congru/attr/dense.hpp>
 
 #include "formats/gguf_header.hpp"
+#include "formats/provenance.hpp"
 #include "formats/weights.hpp"
 #include "inspect/old_digests/old_digests.hpp"
 
@@ -33,7 +34,7 @@ graph::Model read_second_gguf(const Reading& reading) {
   graph::Model model = read_gguf(reading);
   Context context;
   auto weight = model.weights.begin();
-  for (const InputFile& file : model.files->all) {
+  for (const InputFile& file : provenance_of(model).files) {
     for (const gguf::Header header(file); const gguf::Tensor& tensor : header.tensors) {
       const Bytes room = reading.options.structure_only ? Bytes() : file.slice(tensor.room);
       weight->value = tensor.type == eight_bit_float ? context.intern(unknown_tensor(tensor, room))

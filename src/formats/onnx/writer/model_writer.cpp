@@ -21,22 +21,23 @@ void write_opsets(Encoder& out, Key key, const Opsets& opsets) {
 }  // namespace
 
 ModelWriter::ModelWriter(const graph::Model& model)
-    : program_(*model.program), has_data_files_(model.files && model.files->all.size() > 1), metadata_(model.metadata) {
+    : program_(*model.program), has_data_files_(provenance_of(model).files.size() > 1), metadata_(model.metadata) {
   bodies_.emplace_back(*program_.graph, program_.opsets, &program_);
   for (const auto& [op, function] : program_.functions)
     bodies_.emplace_back(*function->body, function->opsets, nullptr);
 
-  const graph::Program& as_read = model.program_as_read ? *model.program_as_read : program_;
-  for (Body& body : bodies_) body.had_old_constants = model.program_as_read && predates_typed_constants(as_read.opsets);
+  const Ref<graph::Program>& as_read = provenance_of(model).program;
+  for (Body& body : bodies_) body.had_old_constants = as_read && predates_typed_constants(as_read->opsets);
 
   // A file may have had no version. One that was made in memory needs one.
-  if (!program_.origin || !model.files) metadata_.get_or_set("ir_version", std::to_string(usual_ir_version(program_)));
+  if (!program_.origin || provenance_of(model).files.empty())
+    metadata_.get_or_set("ir_version", std::to_string(usual_ir_version(program_)));
   const String version = metadata_.get("ir_version").value_or("0");
   const auto [end, failure] = std::from_chars(version.begin(), version.end(), ir_version_);
 
   // A program that is as it was read is written as it was, even if its file was not valid.
-  if (model.program == model.program_as_read) return;
-  settle_imports(bodies_, as_read);
+  if (model.program == as_read) return;
+  settle_imports(bodies_, as_read ? *as_read : program_);
   require_valid_nodes(bodies_);
   const std::int64_t needed = needed_ir_version(bodies_, ir_version_);
   if (needed <= ir_version_ || failure != std::errc() || end != version.end()) return;

@@ -26,7 +26,7 @@ auto for_output(const fs::path& path, const Work& work) {
 WriteReport write_model(const graph::Model& model, const fs::path& path, const WriteOptions& options) {
   if (!model.program) throw Error(path.string() + ": the model has only weights, and no graph to write");
   if (names_folder(path)) throw Error(path.string() + ": is a folder, where a file's name is needed");
-  const std::span<const InputFile> files = model.files ? std::span(model.files->all) : std::span<const InputFile>();
+  const std::span<const InputFile> files = provenance_of(model).files;
   const ModelWriter writer = for_output(path, [&] { return ModelWriter(model); });
 
   // A first draft finds what goes into other files, which then get their names.
