@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <congru/containers/set.hpp>
 
-#include "formats/onnx/sharing.hpp"
+#include "formats/onnx/sharing/sharing.hpp"
 
 namespace congru::formats::onnx {
 namespace {
