@@ -14,8 +14,7 @@ constexpr std::size_t most_conversions = 8;
 }  // namespace
 
 Alignment::Alignment(const Comparison& both, std::span<const Place> ports, CloseWeights close_weights)
-    : both_(both), flow_(both.flow), partners_(both.slots()), is_paired_(flow_.size()), is_untouched_(flow_.size()) {
-  index_constants();
+    : both_(both), flow_(both.flow), is_paired_(flow_.size()) {
   for (const Place& port : ports) offer(port);
   for (const auto& [first, second] : both.roots | std::views::drop(1)) offer(first, second, Lead::place);
   for (Index slot = 0; slot < both.slots(); slot += 2) offer_readers(slot, slot + 1);
@@ -25,7 +24,8 @@ Alignment::Alignment(const Comparison& both, std::span<const Place> ports, Close
 
   std::vector<Index> weights;
   for (Index vertex = 0; vertex < flow_.size(); ++vertex) {
-    if (flow_[vertex].is == Is::constant && is_open(vertex) && !is_untouched_[vertex]) weights.push_back(vertex);
+    if (flow_[vertex].is == Is::constant && is_open(vertex) && !constants_.is_untouched(vertex))
+      weights.push_back(vertex);
   }
   for (const auto& [first, second] : close_weights(weights)) offer(first, second, Lead::name);
   drain(Evidence::undecided);
@@ -56,31 +56,13 @@ void Alignment::drop_repeated_pairs() {
   pairs.erase(std::remove_if(repeated.begin(), repeated.end(), is_repeat), pairs.end());
 }
 
-void Alignment::index_constants() {
-  Map<std::pair<std::string_view, Index>, std::array<Index, 2>> counts;
-  const auto each_constant = [&](const auto& f) {
-    for (Index vertex = 0; vertex < flow_.size(); ++vertex) {
-      const std::string_view name = flow_[vertex].is == Is::constant ? flow_.name_of({vertex}) : "";
-      if (!name.empty()) f(vertex, std::pair(name, both_.value(vertex)), both_.is_second(vertex) ? 1U : 0U);
-    }
-  };
-  each_constant([&](Index vertex, const auto& key, std::size_t side) {
-    constants_[side].set(key.first, vertex);
-    std::array<Index, 2> count = counts.get(key).value_or(std::array<Index, 2>());
-    ++count[side];
-    counts.set(key, count);
-  });
-  each_constant([&](Index vertex, const auto& key, std::size_t side) {
-    is_untouched_[vertex] = counts.at(key)[side] <= counts.at(key)[1 - side];
-  });
-}
-
 /// A value may have as many different partners as its program has copies of it. So there are only O(n) pairs.
 bool Alignment::may_pair(Index first, Index second, Evidence evidence) const {
   if (agree({first}, {second})) return !is_paired_[first] || !is_paired_[second];
-  if (evidence > Evidence::same_skeleton && partners_[both_.slot(first)] != 0 && partners_[both_.slot(second)] != 0)
+  if (evidence > Evidence::same_skeleton && resemblance_.partner_count(first) != 0 &&
+      resemblance_.partner_count(second) != 0)
     return false;
-  const auto has_room = [&](Index vertex) { return partners_[both_.slot(vertex)] < both_.copies(vertex); };
+  const auto has_room = [&](Index vertex) { return resemblance_.partner_count(vertex) < both_.copies(vertex); };
   return has_room(first) && has_room(second);
 }
 
@@ -92,11 +74,11 @@ void Alignment::offer(Index first, Index second, Lead lead) {
   if (is == Is::input || is == Is::unbound) return;  // A graph's inputs are joined when it is paired.
   Evidence evidence = Evidence::no;
   if (is == Is::constant) {
-    if (lead >= Lead::unread) evidence = weigh_constants(first, second, lead);
+    if (lead >= Lead::unread) evidence = weigh_constants(both_, constants_, {first, second}, lead);
   } else if (agree({first}, {second}) || is == Is::graph) {
     if (lead == Lead::place) evidence = Evidence::same_inputs;
   } else {
-    evidence = weigh_operations(first, second, lead);
+    evidence = weigh_operations(resemblance_, {first, second}, lead);
   }
   if (evidence != Evidence::no) wait(evidence, {first, second});
 }
@@ -139,29 +121,31 @@ void Alignment::offer_readers(Index first_slot, Index second_slot) {
 
 void Alignment::pair(Index first, Index second) {
   pairs.emplace_back(first, second);
-  is_paired_[first] = is_paired_[second] = true;
+  is_paired_[first] = true;
+  is_paired_[second] = true;
   const auto join = [&](Index a, Index b) {
-    if (both_.value(a) == both_.value(b) || !values_.insert({both_.value(a), both_.value(b)})) return;
-    ++partners_[both_.slot(a)];
-    ++partners_[both_.slot(b)];
-    offer_readers(both_.slot(a), both_.slot(b));
+    const bool are_new_partners = resemblance_.make_partners(a, b);
+    if (are_new_partners) offer_readers(both_.slot(a), both_.slot(b));
   };
   join(first, second);
   if (flow_[first].is == Is::graph) {
     for (std::size_t i = 0; i < std::min(flow_.inputs(first).size(), flow_.inputs(second).size()); ++i)
       join(flow_.inputs(first)[i].vertex, flow_.inputs(second)[i].vertex);
   }
-  if (gain_by_swap(first, second) == 0) return wait(Evidence::undecided, {first, second});
+  if (resemblance_.is_order_open(first, second)) return wait(Evidence::undecided, {first, second});
   offer_places(first, second);
 }
 
 /// Weak candidates are ranked only now, since most have been settled by stronger ones meanwhile.
 std::optional<Pair> Alignment::take(Evidence evidence) {
   auto& [waiting, ranked] = queues_[static_cast<std::size_t>(evidence)];
-  for (; !waiting.empty(); waiting.pop_front()) {
-    const auto [first, second] = waiting.front();
-    if (evidence < Evidence::shared_input) return waiting.pop_front(), Pair(first, second);
-    if (may_pair(first, second, evidence)) ranked.emplace(differences_upstream({{{first}, {second}}}), waiting.front());
+  while (!waiting.empty()) {
+    const Pair candidate = waiting.front();
+    waiting.pop_front();
+    if (evidence < Evidence::shared_input) return candidate;
+    const auto [first, second] = candidate;
+    if (may_pair(first, second, evidence))
+      ranked.emplace(resemblance_.differences_upstream({{{first}, {second}}}), candidate);
   }
   return ranked.empty() ? std::nullopt : std::optional(ranked.extract(ranked.begin()).mapped());
 }
@@ -209,16 +193,14 @@ void Alignment::offer_names() {
   const auto has_some = [&](bool is_second) {
     return std::ranges::any_of(std::views::iota(Index{0}, flow_.size()), [&](Index vertex) {
       return both_.is_second(vertex) == is_second && flow_[vertex].is <= Is::constant && !is_paired_[vertex] &&
-             (both_.is_surplus(vertex) || (flow_[vertex].is == Is::constant && !is_untouched_[vertex] &&
-                                           constants_[is_second ? 0 : 1].contains(flow_.name_of({vertex}))));
+             (both_.is_surplus(vertex) || (flow_[vertex].is == Is::constant && !constants_.is_untouched(vertex) &&
+                                           constants_.has_namesake(vertex)));
     });
   };
   if (!has_some(false) || !has_some(true)) return;
   judge_names();
   if (!trusts_names) return;
-  for (const auto& [name, vertex] : constants_[1]) {
-    if (const Index* old = constants_[0].lookup(name)) offer(*old, vertex, Lead::name);
-  }
+  for (const auto& [first, second] : constants_.namesakes()) offer(first, second, Lead::name);
   for (const bool is_of_node : {false, true}) {
     Map<std::string_view, Index> first;
     for (Index vertex = 0; vertex < flow_.size(); ++vertex) {
@@ -240,7 +222,7 @@ void Alignment::offer_unread() {
   Set<Index> slots;
   for (Index graph = 0; graph < flow_.size(); ++graph) {
     for (const auto [vertex, output] : flow_[graph].is == Is::graph ? flow_.others(graph) : std::span<const Edge>()) {
-      if (!is_open(vertex) || is_untouched_[vertex] || !slots.insert(both_.slot(vertex))) continue;
+      if (!is_open(vertex) || constants_.is_untouched(vertex) || !slots.insert(both_.slot(vertex))) continue;
       const std::uint64_t type = flow_[vertex].is == Is::constant ? hash_value(tensor_type(both_.tensor(vertex))) : 0;
       groups[{both_.kind(vertex), type}][both_.is_second(vertex) ? 1 : 0].push_back(vertex);
     }

@@ -1,188 +1,180 @@
-// How alike two vertices are: the part of an Alignment that changes nothing.
-#include <algorithm>
-#include <ranges>
+#include "inspect/diff/evidence.hpp"
 
-#include "inspect/diff/alignment.hpp"
+#include <algorithm>
 
 namespace congru::graph {
 namespace {
 
-constexpr int same_skeleton_affinity = 50;
-constexpr int full_affinity = 100;
+/// What the operands of two operations have in common. Each position is of one of these sorts.
+class Overlap {
+ public:
+  Overlap(const Resemblance& resemblance, Index first, Index second) {
+    const auto a = resemblance.both.flow.edges(first);
+    const auto b = resemblance.both.flow.edges(second);
+    const bool is_swapped = resemblance.looks_swapped(first, second);
+    for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) add(resemblance, a[i], b[is_swapped ? 1 - i : i]);
+    positions_ = std::max(a.size(), b.size());
+  }
 
-bool have_one_shape(const Ref<Attr>& a, const Ref<Attr>& b) {
-  const std::optional<TensorType> x = tensor_type(a);
-  const std::optional<TensorType> y = tensor_type(b);
-  return x && y && x->shape == y->shape;
-}
+  [[nodiscard]] bool all_agree() const { return agreeing_ == positions_; }
+  /// How many agree, or would without their conversions.
+  [[nodiscard]] std::size_t shared() const { return count(Sort::shared_value) + count(Sort::shared_detail); }
+  [[nodiscard]] bool shares_a_value() const { return count(Sort::shared_value) != 0; }
+  [[nodiscard]] bool nearly_shares_a_value() const { return shares_a_value() || count(Sort::near_value) != 0; }
+  /// Whether each pair of constants that differ could be two versions of one weight.
+  [[nodiscard]] bool constants_fit() const { return count(Sort::unlike_constants) == 0; }
+  /// Whether they read two weights that both programs have, and so are most likely two different layers.
+  [[nodiscard]] bool reads_other_weights() const { return count(Sort::other_weights) != 0; }
+
+ private:
+  enum class Sort : std::uint8_t {
+    shared_value,
+    shared_detail,  // An omitted input, or a small constant such as an axis. Sharing one says little.
+    near_value,
+    unlike_constants,
+    other_weights,
+    neutral,
+  };
+
+  static Sort sort_of_shared(const Comparison& both, Edge value) {
+    return value.vertex == none || both.is_small_constant(value.vertex) ? Sort::shared_detail : Sort::shared_value;
+  }
+
+  static Sort sort_of_constants(const Comparison& both, Index first, Index second) {
+    if (both.is_small_constant(first) || !have_one_shape(both, first, second)) return Sort::unlike_constants;
+    return both.is_surplus(first) || both.is_surplus(second) ? Sort::neutral : Sort::other_weights;
+  }
+
+  static Sort sort_of_differing(const Resemblance& resemblance, Edge x, Edge y) {
+    const Comparison& both = resemblance.both;
+    if (x.vertex == none || y.vertex == none) return Sort::neutral;
+    const Edge unconverted = both.source(x);
+    if (resemblance.agree(unconverted, both.source(y))) return sort_of_shared(both, unconverted);
+    if (both.flow[x.vertex].is == Is::constant && both.flow[y.vertex].is == Is::constant)
+      return sort_of_constants(both, x.vertex, y.vertex);
+    return resemblance.nearly_agree(x, y) ? Sort::near_value : Sort::neutral;
+  }
+
+  void add(const Resemblance& resemblance, Edge x, Edge y) {
+    const bool agrees = resemblance.agree(x, y);
+    if (agrees) ++agreeing_;
+    const Sort sort = agrees ? sort_of_shared(resemblance.both, x) : sort_of_differing(resemblance, x, y);
+    ++counts_[static_cast<std::size_t>(sort)];
+  }
+
+  [[nodiscard]] std::size_t count(Sort sort) const { return counts_[static_cast<std::size_t>(sort)]; }
+
+  std::array<std::size_t, static_cast<std::size_t>(Sort::neutral) + 1> counts_{};
+  std::size_t agreeing_ = 0;
+  std::size_t positions_ = 0;
+};
+
+/// Two operations of one operator. Each function below tries its reasons from the strongest to the weakest.
+class OperationPair {
+ public:
+  OperationPair(const Resemblance& resemblance, Pair candidate)
+      : resemblance_(resemblance), both_(resemblance.both), first_(candidate.first), second_(candidate.second) {}
+
+  [[nodiscard]] Evidence weigh_in_place() const {
+    // An operation that the other program has as often is still there. It may have changed at this place only if it
+    // stood for several copies, so one of the two must be in surplus.
+    if (!both_.is_surplus(first_) && !both_.is_surplus(second_)) return Evidence::no;
+    // Skeletons look through conversions, so an inserted conversion has the skeleton of its own operand.
+    if (has_one_skeleton() && !(both_.is_conversion(first_) && is_inserted())) return Evidence::same_skeleton;
+    const Overlap overlap(resemblance_, first_, second_);
+    if (overlap.all_agree()) return Evidence::same_inputs;
+    if (!are_both_in_surplus() && !overlap.nearly_shares_a_value()) return Evidence::no;
+    if (overlap.reads_other_weights() || is_inserted()) return Evidence::no;
+    if (are_both_in_surplus() && (overlap.shares_a_value() || is_alike_to_depth(3))) return Evidence::place;
+    if (overlap.nearly_shares_a_value() || (overlap.constants_fit() && is_alike_to_depth(1)))
+      return Evidence::weak_place;
+    return overlap.constants_fit() && has_one_label() ? Evidence::guess : Evidence::no;
+  }
+
+  /// For a name, a shared operand or a detour.
+  [[nodiscard]] Evidence weigh_elsewhere(Lead lead) const {
+    if (!are_both_in_surplus()) return Evidence::no;
+    const Overlap overlap(resemblance_, first_, second_);
+    const std::size_t edges = both_.flow[first_].edges;
+    if (overlap.all_agree() && has_one_label() && edges != 0) return Evidence::same_inputs;
+    if (lead == Lead::name) return Evidence::name;
+    if (overlap.reads_other_weights() || is_inserted()) return Evidence::no;
+    const bool looks_alike = has_one_label() && overlap.constants_fit() && is_alike_to_depth(1);
+    if (lead == Lead::detour && (has_one_skeleton() || looks_alike)) return Evidence::detour;
+    if (!overlap.constants_fit() || !overlap.shares_a_value()) return Evidence::no;
+    if (has_one_label()) return Evidence::shared_input;
+    return 2 * overlap.shared() > edges ? Evidence::guess : Evidence::no;
+  }
+
+ private:
+  [[nodiscard]] bool are_both_in_surplus() const { return both_.is_surplus(first_) && both_.is_surplus(second_); }
+  [[nodiscard]] bool is_inserted() const { return resemblance_.is_inserted(first_, second_); }
+  /// Whether their attributes are the same too.
+  [[nodiscard]] bool has_one_label() const { return both_.likeness(first_).label == both_.likeness(second_).label; }
+  [[nodiscard]] bool has_one_skeleton() const {
+    return both_.likeness(first_).skeleton == both_.likeness(second_).skeleton;
+  }
+  [[nodiscard]] bool is_alike_to_depth(std::size_t depth) const {
+    return both_.likeness(first_).near[depth - 1] == both_.likeness(second_).near[depth - 1];
+  }
+
+  const Resemblance& resemblance_;
+  const Comparison& both_;
+  Index first_;
+  Index second_;
+};
 
 }  // namespace
 
-bool Alignment::agree(Edge first, Edge second) const {
-  if (first.vertex == none || second.vertex == none) return first.vertex == second.vertex;
-  const Pair values(both_.value(first.vertex), both_.value(second.vertex));
-  return first.output == second.output &&
-         (values.first == values.second || (partners_[both_.slot(first.vertex)] != 0 && values_.contains(values)));
-}
-
-int Alignment::affinity(Edge first, Edge second) const {
-  if (agree(first, second)) return full_affinity;
-  if (first.vertex == none || second.vertex == none || first.output != second.output ||
-      both_.kind(first.vertex) != both_.kind(second.vertex))
-    return 0;
-  if (flow_[first.vertex].is == Is::constant) {
-    return 1 + (have_one_shape(both_.tensor(first.vertex), both_.tensor(second.vertex)) ? 1 : 0) +
-           (flow_.name_of(first) == flow_.name_of(second) ? 1 : 0);
-  }
-  const Comparison::Likeness& a = both_.likeness(first.vertex);
-  const Comparison::Likeness& b = both_.likeness(second.vertex);
-  if (a.skeleton == b.skeleton) return same_skeleton_affinity;
-  return 1 + static_cast<int>(std::ranges::mismatch(a.near, b.near).in1 - a.near.begin());
-}
-
-/// Twice the affinity, or that which passing over one vertex gives.
-int Alignment::reach(Edge first, Edge second) const {
-  int best = 2 * affinity(first, second);
-  if (best >= full_affinity || first.vertex == none || second.vertex == none) return best;
-  for (const Edge read : flow_.operands(second.vertex) | std::views::take(2))
-    best = std::max(best, affinity(first, read));
-  for (const Edge read : flow_.operands(first.vertex) | std::views::take(2))
-    best = std::max(best, affinity(read, second));
-  return best;
-}
-
-/// Among the first few pairs, if those edges are taken as partners.
-std::size_t Alignment::differences_upstream(std::vector<std::pair<Edge, Edge>> queue) const {
-  constexpr std::size_t most_pairs = 64;
-  constexpr std::size_t edit = 1;
-  constexpr std::size_t mismatch = 8;  // It hides all that differs behind it.
-  std::size_t differences = 0;
-  Set<Pair> seen;
-  for (std::size_t i = 0; i < queue.size() && seen.size() < most_pairs; ++i) {
-    const auto [x, y] = queue[i];
-    const int score = affinity(x, y);
-    if (score == full_affinity) continue;
-    if (x.vertex != none && y.vertex != none && !seen.insert({both_.value(x.vertex), both_.value(y.vertex)})) continue;
-    if (score == 0 || flow_[x.vertex].is == Is::constant || is_inserted(x.vertex, y.vertex)) {
-      differences += reach(x, y) >= same_skeleton_affinity || score >= 2 ? edit : mismatch;
-      continue;
+NamedConstants::NamedConstants(const Comparison& both) : both_(both), is_untouched_(both.flow.size()) {
+  using NameAndValue = std::pair<std::string_view, Index>;
+  const auto each_named_constant = [&](const auto& f) {
+    for (Index vertex = 0; vertex < both.flow.size(); ++vertex) {
+      const std::string_view name = both.flow[vertex].is == Is::constant ? both.flow.name_of({vertex}) : "";
+      if (!name.empty()) f(vertex, NameAndValue(name, both.value(vertex)), both.is_second(vertex) ? 1U : 0U);
     }
-    differences += both_.likeness(x.vertex).label == both_.likeness(y.vertex).label ? 0 : edit;
-    const bool is_graph = flow_[x.vertex].is == Is::graph;
-    const auto a = is_graph ? flow_.outputs(x.vertex) : flow_.edges(x.vertex);
-    const auto b = is_graph ? flow_.outputs(y.vertex) : flow_.edges(y.vertex);
-    const std::size_t swap = is_swapped(x.vertex, y.vertex, false) ? 1 : 0;
-    for (std::size_t k = 0; k < std::min({a.size(), b.size(), most_pairs}); ++k) queue.emplace_back(a[k], b[k ^ swap]);
-  }
-  return differences;
-}
-
-/// Positive if their operands look more alike when swapped. Null if the order cannot matter.
-std::optional<int> Alignment::gain_by_swap(Index first, Index second) const {
-  if (flow_[first].is != Is::op || !flow_[first].op().left || !flow_[second].op().left) return std::nullopt;
-  const auto a = flow_.edges(first);
-  const auto b = flow_.edges(second);
-  if (both_.value(a[0].vertex) == both_.value(a[1].vertex) && a[0].output == a[1].output) return std::nullopt;
-  return reach(a[0], b[1]) + reach(a[1], b[0]) - reach(a[0], b[0]) - reach(a[1], b[1]);
-}
-
-bool Alignment::is_swapped(Index first, Index second, bool looks_upstream) const {
-  const std::optional<int> gain = gain_by_swap(first, second);
-  if (gain != 0 || !looks_upstream) return gain > 0;
-  const auto a = flow_.edges(first);
-  const auto b = flow_.edges(second);
-  return differences_upstream({{a[0], b[1]}, {a[1], b[0]}}) < differences_upstream({{a[0], b[0]}, {a[1], b[1]}});
-}
-
-std::span<const Alignment::Place> Alignment::places(Index first, Index second) const {
-  places_.clear();
-  const auto add = [&](std::span<const Edge> a, std::span<const Edge> b, std::size_t swap) {
-    for (std::size_t i = 0; i < std::max(a.size(), b.size()); ++i)
-      places_.push_back({i ^ swap, i < a.size() ? a[i] : Edge(), i < b.size() ? b[i ^ swap] : Edge()});
   };
-  if (flow_[first].is == Is::graph) {
-    add(flow_.outputs(first), flow_.outputs(second), 0);
-    add(flow_.defaults(first), flow_.defaults(second), 0);
-  } else {
-    add(flow_.operands(first), flow_.operands(second), is_swapped(first, second, true) ? 1 : 0);
-    add(flow_.others(first), flow_.others(second), 0);
+  Map<NameAndValue, std::array<Index, 2>> counts;  // For each program.
+  each_named_constant([&](Index vertex, const NameAndValue& key, std::size_t program) {
+    by_name_[program].set(key.first, vertex);
+    std::array<Index, 2> count = counts.get(key).value_or(std::array<Index, 2>());
+    ++count[program];
+    counts.set(key, count);
+  });
+  each_named_constant([&](Index vertex, const NameAndValue& key, std::size_t program) {
+    is_untouched_[vertex] = counts.at(key)[program] <= counts.at(key)[1 - program];
+  });
+}
+
+bool NamedConstants::has_namesake(Index vertex) const {
+  return by_name_[both_.is_second(vertex) ? 0 : 1].contains(both_.flow.name_of({vertex}));
+}
+
+std::vector<Pair> NamedConstants::namesakes() const {
+  std::vector<Pair> pairs;
+  for (const auto& [name, second] : by_name_[1]) {
+    if (const Index* first = by_name_[0].lookup(name)) pairs.emplace_back(*first, second);
   }
-  return places_;
+  return pairs;
 }
 
-/// Whether one of two operations of a kind only reads the other's counterpart.
-bool Alignment::is_inserted(Index first, Index second) const {
-  return std::ranges::any_of(flow_.operands(second),
-                             [&](Edge read) { return affinity({first}, read) >= same_skeleton_affinity; }) ||
-         std::ranges::any_of(flow_.operands(first),
-                             [&](Edge read) { return affinity(read, {second}) >= same_skeleton_affinity; });
+Evidence weigh_operations(const Resemblance& resemblance, Pair candidate, Lead lead) {
+  const OperationPair operations(resemblance, candidate);
+  if (lead == Lead::place) return operations.weigh_in_place();
+  // Being unread is a place too, but many operations may share it, so it is never strong evidence.
+  if (lead == Lead::unread) return std::max(operations.weigh_in_place(), Evidence::shared_input);
+  return operations.weigh_elsewhere(lead);
 }
 
-Alignment::Inputs Alignment::inputs_of(Index first, Index second) const {
-  const auto a = flow_.edges(first);
-  const auto b = flow_.edges(second);
-  const std::size_t swap = is_swapped(first, second, false) ? 1 : 0;
-  Inputs inputs{.all_agree = a.size() == b.size()};
-  for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
-    const Edge x = a[i];
-    const Edge y = b[i ^ swap];
-    if (agree(x, y)) {
-      ++inputs.shared;
-      inputs.share_one = inputs.share_one || (x.vertex != none && !both_.is_small_constant(x.vertex));
-      continue;
-    }
-    inputs.all_agree = false;
-    if (x.vertex == none || y.vertex == none) continue;
-    if (const Edge source = both_.source(x); agree(source, both_.source(y))) {
-      ++inputs.shared;
-      inputs.share_one = inputs.share_one || !both_.is_small_constant(source.vertex);
-    } else if (flow_[x.vertex].is != Is::constant || flow_[y.vertex].is != Is::constant) {
-      inputs.share_nearly = inputs.share_nearly || reach(x, y) >= same_skeleton_affinity;
-    } else if (both_.is_small_constant(x.vertex) || !have_one_shape(both_.tensor(x.vertex), both_.tensor(y.vertex))) {
-      inputs.fit = false;
-    } else {
-      inputs.conflict |= !both_.is_surplus(x.vertex) && !both_.is_surplus(y.vertex);
-    }
-  }
-  return inputs;
-}
-
-Alignment::Evidence Alignment::weigh_operations(Index first, Index second, Lead lead) const {
-  if (lead == Lead::unread) return std::max(weigh_operations(first, second, Lead::place), Evidence::shared_input);
-  const Comparison::Likeness& a = both_.likeness(first);
-  const Comparison::Likeness& b = both_.likeness(second);
-  const bool has_label = a.label == b.label;
-  const bool has_skeleton = a.skeleton == b.skeleton;
-  const int surplus = (both_.is_surplus(first) ? 1 : 0) + (both_.is_surplus(second) ? 1 : 0);
-  // What the other program has as often is still there. A copy of it may have changed, if it stood for several.
-  if (surplus < (lead == Lead::place ? 1 : 2)) return Evidence::no;
-  if (lead == Lead::place && has_skeleton && !(both_.is_conversion(first) && is_inserted(first, second)))
-    return Evidence::same_skeleton;
-  const Inputs inputs = inputs_of(first, second);
-  if (inputs.all_agree && (lead == Lead::place || (has_label && flow_[first].edges != 0))) return Evidence::same_inputs;
+Evidence weigh_constants(const Comparison& both, const NamedConstants& constants, Pair candidate, Lead lead) {
+  const auto [first, second] = candidate;
+  if (constants.is_untouched(first) || constants.is_untouched(second)) return Evidence::no;
   if (lead == Lead::name) return Evidence::name;
-  if (surplus == 1 && !inputs.share_one && !inputs.share_nearly) return Evidence::no;
-  if (inputs.conflict || is_inserted(first, second)) return Evidence::no;
-  if (lead == Lead::place && surplus == 2 && (inputs.share_one || a.near[2] == b.near[2])) return Evidence::place;
-  if (lead == Lead::place && (inputs.share_one || inputs.share_nearly || (inputs.fit && a.near[0] == b.near[0])))
-    return Evidence::weak_place;
-  if (lead == Lead::detour && (has_skeleton || (has_label && inputs.fit && a.near[0] == b.near[0])))
-    return Evidence::detour;
-  if (!inputs.fit) return Evidence::no;
-  if (has_label && inputs.share_one) return Evidence::shared_input;
-  const bool shares_most = inputs.share_one && 2 * inputs.shared > flow_[first].edges;
-  return (lead == Lead::place && has_label) || shares_most ? Evidence::guess : Evidence::no;
-}
-
-Alignment::Evidence Alignment::weigh_constants(Index first, Index second, Lead lead) const {
-  if (is_untouched_[first] || is_untouched_[second]) return Evidence::no;
-  if (lead == Lead::name) return Evidence::name;
-  const std::string_view before = flow_.name_of({first});
-  const std::string_view after = flow_.name_of({second});
-  if (before == after && !before.empty()) return Evidence::same_inputs;
-  if (!both_.is_surplus(first) && !both_.is_surplus(second)) return Evidence::no;
-  // Where the names say otherwise, the readers were probably rewired.
-  return constants_[1].contains(before) || constants_[0].contains(after) ? Evidence::guess : Evidence::same_skeleton;
+  const std::string_view name = both.flow.name_of({first});
+  if (!name.empty() && name == both.flow.name_of({second})) return Evidence::same_inputs;
+  if (!both.is_surplus(first) && !both.is_surplus(second)) return Evidence::no;
+  // If either name stands for another constant in the other program, the readers were probably given another weight.
+  return constants.has_namesake(first) || constants.has_namesake(second) ? Evidence::guess : Evidence::same_skeleton;
 }
 
 }  // namespace congru::graph
