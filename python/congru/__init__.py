@@ -37,6 +37,7 @@ from ._patterns import Hole, Rest, Rules, Step, match, pattern
 from ._tensors import Attr, DenseAttr
 from ._terms import (
     Difference,
+    Environment,
     diff,
     equal,
     find_renaming,
@@ -88,6 +89,7 @@ __all__ = [
     "DictionaryAttr",
     "Difference",
     "DistinctAttr",
+    "Environment",
     "Error",
     "FloatAttr",
     "Hole",

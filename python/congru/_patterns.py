@@ -11,6 +11,7 @@ from ._annotations import layout_of
 from ._declare import finish_all
 from ._native import Match, Pattern
 from ._node import N, Node
+from ._terms import Environment
 
 T = TypeVar("T")
 Guard = Callable[[Match], object]
@@ -84,10 +85,10 @@ class Rules:
         self._rules.add(name, shape, replacement, guard)
         return self
 
-    def apply(self, term: N, trace: list[Step] | None = None) -> N:
+    def apply(self, term: N, trace: list[Step] | None = None, *, environment: Environment | None = None) -> N:
         """Rewrites until no rule fires. Each step is added to `trace`."""
         steps: list[Any] | None = None if trace is None else []
-        result = self._rules.apply(term, steps)
+        result = self._rules.apply(term, steps, environment)
         if trace is not None and steps:
             trace += map(Step._make, steps)
         return result

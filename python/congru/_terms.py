@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from . import _native
@@ -66,11 +67,27 @@ def rewrite(term: N, callbacks: Callbacks) -> N:
     return _native.rewrite(term, callbacks)
 
 
+@dataclass(frozen=True)
+class Environment:
+    """What holds at a place, from the root down. Its values must be hashable.
+
+    A handler takes a node, the name of a field, and the value around the node. It returns the value inside that field.
+    """
+
+    initial: Hashable
+    handlers: Callbacks
+
+
 def mutate(
-    term: N, leave: Callbacks | None = None, *, enter: Callbacks | None = None, use: Callbacks | None = None
+    term: N,
+    leave: Callbacks | None = None,
+    *,
+    enter: Callbacks | None = None,
+    use: Callbacks | None = None,
+    environment: Environment | None = None,
 ) -> N:
     """`rewrite` with context. Each callback takes a node and a `Cursor`."""
-    return _native.mutate(term, leave, enter, use)
+    return _native.mutate(term, leave, enter, use, environment)
 
 
 def substitute(term: N, replacements: Pairs) -> N:

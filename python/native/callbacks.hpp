@@ -33,6 +33,9 @@ class Callbacks {
     return {};
   }
 
+  /// Each function, with the family that it takes. Null stands for all.
+  [[nodiscard]] const std::vector<std::pair<const NodeType*, nb::object>>& all() const { return all_; }
+
  private:
   /// Whether anything holds the node but its Python object.
   static bool is_held_by_others(const Node& node) {

@@ -4,7 +4,7 @@
 
 #include <congru/passes.hpp>
 
-#include "callbacks.hpp"
+#include "environment.hpp"
 #include "module.hpp"
 #include "patterns.hpp"
 
@@ -18,12 +18,14 @@ struct LentCursor {
   }
 
   Cursor* cursor = nullptr;
+  const PassEnvironment* environment = nullptr;
 };
 
 nb::object wrap_or_none(const Node* node) { return node ? wrap(*node) : nb::none(); }
 
-Ref<> mutate_with(const Ref<>& term, nb::handle leave, nb::handle enter, nb::handle use) {
-  const nb::object object = nb::cast(LentCursor());
+Ref<> mutate_with(const Ref<>& term, nb::handle leave, nb::handle enter, nb::handle use, nb::handle environment) {
+  const PassEnvironment inside(environment);
+  const nb::object object = nb::cast(LentCursor{nullptr, &inside});
   const auto caller = [&](nb::handle given) {
     return [&object, &lent = nb::cast<LentCursor&>(object), callbacks = Callbacks(given)](const Node& node,
                                                                                           Cursor& cursor) {
@@ -44,13 +46,25 @@ void bind_cursor(nb::module_& module) {
              const NodeType* family = class_at(cls).family;
              return wrap_or_none(family ? (*at).enclosing(*family) : (*at).parent());
            })
+      .def_prop_ro("field",
+                   [](const LentCursor& at) {
+                     const std::string field((*at).field());
+                     return field.empty() ? std::nullopt : std::optional(field);
+                   })
+      .def_prop_ro("index", [](const LentCursor& at) { return (*at).index(); })
+      .def_prop_ro("environment",
+                   [](const LentCursor& at) {
+                     const Cursor& cursor = *at;
+                     return cursor.environment(at.environment->native()).object;
+                   })
+      .def("uses", [](const LentCursor& at, const Node& node) { return (*at).uses(node); })
       .def("binder", [](const LentCursor& at, const Node& variable) { return wrap_or_none((*at).binder(variable)); })
       .def("definition", [](const LentCursor& at, const Node& variable) { return (*at).definition(variable); })
       .def("map", [](const LentCursor& at, const Ref<>& variable, const Ref<>& term) { (*at).map(variable, term); })
       .def("skip", [](const LentCursor& at) { (*at).skip(); })
-      .def("match", [](const LentCursor& at, const Pattern& shape, const Ref<>& node) {
-        std::optional<Match> found = (*at).match(shape, *node);
-        return found ? nb::cast(KeptMatch(shape, *found)) : nb::none();
+      .def("match", [](nb::handle at, const Pattern& shape, const Ref<>& node) {
+        const std::optional<Match> found = (*nb::cast<const LentCursor&>(at)).match(shape, *node);
+        return found ? KeptMatch::kept(shape, *found, at) : nb::none();
       });
 }
 
@@ -59,7 +73,7 @@ struct SharedRules {
   void add(const std::string& name, const Pattern& shape, nb::handle result, nb::handle guard) {
     Rule rule{name, shape};
     const auto ask = [shape](nb::handle function, const Match& match) {
-      return call(function, nb::cast(KeptMatch(shape, match)));
+      return KeptMatch::ask(function, shape, match);
     };
     if (nb::isinstance<Pattern>(result)) {
       rule.replacement = nb::cast<Pattern>(result);
@@ -73,7 +87,8 @@ struct SharedRules {
     rules->add(std::move(rule));
   }
 
-  [[nodiscard]] Ref<> apply(const Ref<>& term, nb::handle steps) const {
+  [[nodiscard]] Ref<> apply(const Ref<>& term, nb::handle steps, nb::handle environment) const {
+    const PassEnvironment inside(environment);
     const std::shared_ptr<const Rules> held = rules;
     Trace trace;
     Ref<> result = held->apply(term, steps.is_none() ? nullptr : &trace);
@@ -90,7 +105,7 @@ struct SharedRules {
 void bind_passes(nb::module_& module) {
   bind_patterns(module);
   bind_cursor(module);
-  module.def("mutate", mutate_with, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none());
+  module.def("mutate", mutate_with, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg().none());
   module.def("freshen", [](const Ref<>& term) { return freshen(term); }, Unlocked());
   module.def("unique_names", [](const Ref<>& term, nb::handle reserved) {
     return read_any(unique_names(term, from_python<Set<String>>(reserved, "reserved")));
@@ -106,7 +121,7 @@ void bind_passes(nb::module_& module) {
   nb::class_<SharedRules>(module, "RuleSet")
       .def(nb::init<>())
       .def("add", &SharedRules::add, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
-      .def("apply", &SharedRules::apply, nb::arg(), nb::arg().none());
+      .def("apply", &SharedRules::apply, nb::arg(), nb::arg().none(), nb::arg().none());
 }
 
 }  // namespace congru::python

@@ -6,7 +6,7 @@
 #include <congru/reflect/type_builder.hpp>
 #include <functional>
 
-#include "classes.hpp"
+#include "environment.hpp"
 
 namespace congru::python {
 namespace {
@@ -161,29 +161,74 @@ HoleType hole_type(nb::handle spec) {
   return {{.is = Is::hole, .type = new FieldType(std::move(layout.type))}};
 }
 
-}  // namespace
-
-KeptMatch::KeptMatch(const Pattern& shape, const Match& match) : root(wrap(match.root())), shape_(shape) {
-  keep(shape, match);
+void add_holes(const Pattern& part, std::vector<const Pattern*>& holes) {
+  if (part->is == Is::hole || part->is == Is::rest) return holes.push_back(&part);
+  for (const Pattern& inner : part->parts) add_holes(inner, holes);
 }
 
-void KeptMatch::keep(const Pattern& part, const Match& match) {
-  if (part->is == Is::rest) {
-    nb::list items;
-    for (const AnyView value : match.values(part)) items.append(read_any(value));
-    taken_.emplace_back(part.get(), nb::tuple(items));
-  } else if (part->is == Is::hole) {
-    const Node* node = match.node(part);
-    taken_.emplace_back(part.get(), node ? wrap(*node) : read_any(match.values(part).at(0)));
-  } else {
-    for (const Pattern& inner : part->parts) keep(inner, match);
+bool has_hole(const Pattern& part, const Pattern& hole) {
+  if (part->is == Is::hole || part->is == Is::rest) return part.get() == hole.get();
+  return std::ranges::any_of(part->parts, [&](const Pattern& inner) { return has_hole(inner, hole); });
+}
+
+nb::object taken_by(const Pattern& hole, const Match& match) {
+  if (hole->is == Is::hole) return match.node(hole) ? wrap(*match.node(hole)) : read_any(match.values(hole).at(0));
+  nb::list items;
+  for (const AnyView value : match.values(hole)) items.append(read_any(value));
+  return nb::tuple(items);
+}
+
+}  // namespace
+
+nb::object KeptMatch::ask(nb::handle function, const Pattern& shape, const Match& match) {
+  const nb::object object = nb::cast(KeptMatch(shape, match));
+  const auto end_loan = [&] {
+    if (Py_REFCNT(object.ptr()) > 1) nb::cast<KeptMatch&>(object).keep();
+  };
+  nb::object result;
+  try {
+    result = call(function, object);
+  } catch (...) {
+    end_loan();  // A traceback may hold the match.
+    throw;
   }
+  end_loan();
+  return result;
+}
+
+nb::object KeptMatch::kept(const Pattern& shape, const Match& match, nb::handle cursor) {
+  KeptMatch kept(shape, match);
+  kept.keep();
+  kept.cursor_ = nb::borrow(cursor);
+  return nb::cast(std::move(kept));
+}
+
+void KeptMatch::keep() {
+  const Match& match = *std::exchange(lent_, nullptr);
+  root_ = wrap(match.root());
+  std::vector<const Pattern*> holes;
+  add_holes(shape_, holes);
+  for (const Pattern* hole : holes) taken_.emplace_back(hole->get(), taken_by(*hole, match));
 }
 
 nb::object KeptMatch::at(const Pattern& hole) const {
+  if (lent_ && has_hole(shape_, hole)) return taken_by(hole, *lent_);
   const auto found = std::ranges::find(taken_, hole.get(), &std::pair<const Pattern::Data*, nb::object>::first);
   if (found == taken_.end()) throw nb::key_error("that hole is not in the pattern that matched");
   return found->second;
+}
+
+nb::handle KeptMatch::cursor() const {
+  if (!cursor_) throw Error("a Match knows its uses and its environment only in the call that it is given to");
+  return cursor_;
+}
+
+nb::object KeptMatch::uses(const Pattern& hole) const {
+  return lent_ ? nb::int_(lent_->uses(hole)) : cursor().attr("uses")(at(hole));
+}
+
+nb::object KeptMatch::environment() const {
+  return lent_ ? lent_->environment(PassEnvironment::current()).object : nb::object(cursor().attr("environment"));
 }
 
 Pattern node_pattern(nb::handle given) {
@@ -204,7 +249,11 @@ void bind_patterns(nb::module_& module) {
            })
       .def("__repr__", [](const Pattern& self) { return to_string(self); })
       .def("__and__", [](const Pattern& self, const Pattern& other) { return self & other; });
-  nb::class_<KeptMatch>(module, "Match").def("__getitem__", &KeptMatch::at).def_ro("root", &KeptMatch::root);
+  nb::class_<KeptMatch>(module, "Match")
+      .def("__getitem__", &KeptMatch::at)
+      .def_prop_ro("root", &KeptMatch::root)
+      .def("uses", &KeptMatch::uses)
+      .def_prop_ro("environment", &KeptMatch::environment);
   module.attr("anything") = Pattern();
   module.def("pattern", class_pattern);
   module.def("through", through);
@@ -212,10 +261,10 @@ void bind_patterns(nb::module_& module) {
       "match",
       [](const Pattern& shape, const Ref<>& term, nb::handle guard) {
         const auto holds = [&](const Match& found) {
-          return guard.is_none() || nb::bool_(call(guard, nb::cast(KeptMatch(shape, found))));
+          return guard.is_none() || nb::bool_(KeptMatch::ask(guard, shape, found));
         };
         const std::optional<Match> found = match(shape, term, holds);
-        return found ? nb::cast(KeptMatch(shape, *found)) : nb::none();
+        return found ? KeptMatch::kept(shape, *found) : nb::none();
       },
       nb::arg(), nb::arg(), nb::arg().none());
 }

@@ -2,23 +2,32 @@
 
 #include <congru/structure/pattern.hpp>
 
-#include "errors.hpp"
+#include "classes.hpp"
 
 namespace congru::python {
 
-/// What a match's holes took, as Python objects. So it outlasts the match.
+/// A match for Python. It reads the real one for as long as that lasts, and keeps what the holes took after that.
 class KeptMatch {
  public:
-  KeptMatch(const Pattern& shape, const Match& match);
+  /// What the function returns for the match.
+  static nb::object ask(nb::handle function, const Pattern& shape, const Match& match);
+  /// `cursor` answers for its place, and may be null.
+  static nb::object kept(const Pattern& shape, const Match& match, nb::handle cursor = {});
+
+  KeptMatch(Pattern shape, const Match& match) : shape_(std::move(shape)), lent_(&match) {}
 
   [[nodiscard]] nb::object at(const Pattern& hole) const;
-
-  nb::object root;
+  [[nodiscard]] nb::object root() const { return lent_ ? wrap(lent_->root()) : root_; }
+  [[nodiscard]] nb::object uses(const Pattern& hole) const;
+  [[nodiscard]] nb::object environment() const;
 
  private:
-  void keep(const Pattern& part, const Match& match);
+  void keep();
+  [[nodiscard]] nb::handle cursor() const;
 
   Pattern shape_;
+  const Match* lent_;
+  nb::object root_, cursor_;
   std::vector<std::pair<const Pattern::Data*, nb::object>> taken_;
 };
 

@@ -12,6 +12,12 @@ Unsealed start_draft(const NodeType& type, const Node* original);
 /// As `changed_copy`.
 Unsealed changed_draft(const Node& node, std::span<Ref<>> children, Null null);
 
+/// Seals it without its hooks. It is only for looking at.
+inline Ref<> seal_unchecked(Unsealed node) {
+  const NodeType& type = type_of(*node);
+  return seal(type, node.release());
+}
+
 /// Runs its hooks, and seals it. `original` may be null.
 inline Ref<> finish_draft(Unsealed node, const Node* original) {
   const NodeType& type = type_of(*node);

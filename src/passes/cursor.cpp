@@ -1,31 +1,80 @@
-#include "passes/mutator.hpp"
+// Each question that reaches outside the node is noted, so that a shared node's result serves only where it holds.
+#include "passes/engine.hpp"
 
 namespace congru {
 
-const Node& Cursor::original() const { return mutator_.original(); }
+namespace {
+
+using About = detail::Question::About;
+
+const Cursor& place_of(const Match& match) {
+  const Cursor* cursor = detail::captured_by(match).cursor;
+  if (!cursor) detail::fail("only a match in a rule, or from a Cursor, knows its uses and its environment");
+  return *cursor;
+}
+
+}  // namespace
+
+const Node& Cursor::original() const { return *engine_.path_.top().original; }
 
 const Node* Cursor::ancestor(std::size_t steps) const {
-  return steps == 0 ? &original() : mutator_.ancestor([&](const Node& /*node*/) { return --steps == 0; });
+  if (steps == 0) return &original();
+  detail::Depth depth = engine_.path_.depth();
+  for (; steps != 0 && depth != 0; --steps) depth = engine_.path_.parent(depth);
+  engine_.memory_.note({About::ancestors, nullptr, depth});
+  return depth == 0 ? nullptr : engine_.path_[depth].node;
 }
 
 const Node* Cursor::enclosing(const NodeType& type) const {
-  return mutator_.ancestor([&](const Node& node) { return is_a(type_of(node), type); });
+  const detail::Depth depth = engine_.path_.enclosing(engine_.path_.depth(), type);
+  engine_.memory_.note({About::enclosing, &type, depth});
+  return depth == 0 ? nullptr : engine_.path_[depth].node;
 }
 
-const Node* Cursor::binder(const Node& variable) const { return mutator_.binder(variable); }
+std::pair<std::string_view, std::optional<std::size_t>> Cursor::holder() const {
+  const detail::Path::Holder found = engine_.path_.holder(engine_.path_.depth());
+  engine_.memory_.note({About::holder, nullptr, found.parent});
+  return {found.field ? found.field->name : std::string_view(), found.index};
+}
 
-const Node* Cursor::assigned(const Node& variable) const { return mutator_.assigned(variable); }
+const void* Cursor::value_of(const detail::AnyEnvironment& environment) const {
+  engine_.has_asked_ = true;
+  engine_.memory_.note({About::environment, &environment, 0});
+  return engine_.path_.value(environment, engine_.path_.environment(engine_.path_.depth(), environment));
+}
+
+std::size_t Cursor::uses(const Node& node) const {
+  engine_.has_asked_ = true;
+  return engine_.uses_.count(node);
+}
+
+const Node* Cursor::binder(const Node& variable) const {
+  const detail::Bindings::Index index = engine_.look_up(variable);
+  return index == 0 ? nullptr : engine_.bindings_[index].binder;
+}
+
+const Node* Cursor::assigned(const Node& variable) const { return engine_.assigned(variable); }
 
 std::optional<Match> Cursor::match(const Pattern& pattern, const Node& node) const {
-  const auto look_up = [&](const Node& variable) { return assigned(variable); };
-  const detail::Definitions definitions(look_up);
   std::optional<Match> found(std::in_place);
-  if (!detail::find_match(pattern, node, *found, nullptr, &definitions)) found.reset();
+  if (!engine_.match(pattern, node, *found, [](const Match& /*first*/) { return true; })) found.reset();
   return found;
 }
 
-void Cursor::map(const Ref<>& variable, const Ref<>& term) { mutator_.map(variable, term); }
+void Cursor::map(const Ref<>& variable, const Ref<>& term) { engine_.map(variable, term); }
 
-void Cursor::skip() { mutator_.skip(); }
+std::size_t Match::uses(const Pattern& hole) const {
+  if (!node(hole)) detail::fail("uses() takes a hole for one node");
+  return place_of(*this).uses(*node(hole));
+}
+
+const void* Match::value_of(const detail::AnyEnvironment& environment) const {
+  return place_of(*this).value_of(environment);
+}
+
+void Cursor::skip() {
+  if (!engine_.is_entering_) detail::fail("skip() is for a callback in on_enter()");
+  engine_.path_.top().mutes = engine_.is_muted_ = true;
+}
 
 }  // namespace congru

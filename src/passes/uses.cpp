@@ -43,6 +43,8 @@ Uses::Uses(AnyView root) {
 
 std::size_t Uses::count(const Node& node) const {
   const std::size_t* latest = latest_.lookup(&node);
+  if (!latest && !detail::is_variable(node))
+    detail::fail("that node is not in the term of this Uses; in a pass, ask the Match or the Cursor for its uses");
   return latest ? uses_[*latest - 1].count : 0;
 }
 

@@ -293,7 +293,8 @@ TEST(Uses, CountsHandlesInDistinctUsers) {
   const Uses uses(term);
   EXPECT_TRUE(uses.count(x) == 3 && uses.count(square) == 2 && uses.count(y) == 0 && uses.count(term) == 1);
   EXPECT_THAT(uses.users(x), testing::ElementsAre(square, call));
-  EXPECT_TRUE(uses.users(term).empty() && uses.count(num(1)) == 0);
+  EXPECT_TRUE(uses.users(term).empty() && uses.count(var("z")) == 0);
+  EXPECT_THAT([&] { (void)uses.count(num(1)); }, testing::ThrowsMessage<Error>(testing::HasSubstr("ask the Match")));
 }
 
 TEST(Names, AreUniqueAndKeepWhatTheyCan) {

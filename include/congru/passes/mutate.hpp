@@ -1,12 +1,13 @@
 #pragma once
 
+#include <congru/passes/environment.hpp>
 #include <congru/structure/pattern.hpp>
 #include <congru/structure/rewrite.hpp>
 
 namespace congru {
 namespace detail {
 
-class Mutator;
+class Engine;
 
 }  // namespace detail
 
@@ -15,7 +16,7 @@ class Mutator;
 /// What a callback asks here decides whether its result serves a shared node's other places: see `mutate`.
 class Cursor {
  public:
-  explicit Cursor(detail::Mutator& mutator) : mutator_(mutator) {}
+  explicit Cursor(detail::Engine& engine) : engine_(engine) {}
   Cursor(const Cursor&) = delete;
   Cursor& operator=(const Cursor&) = delete;
 
@@ -37,6 +38,23 @@ class Cursor {
   }
 
   [[nodiscard]] const Node* enclosing(const NodeType& type) const;
+  /// The name of the parent's field that holds this node. Empty at the root.
+  [[nodiscard]] std::string_view field() const { return holder().first; }
+  /// Its place in that field, if the field is a list.
+  [[nodiscard]] std::optional<std::size_t> index() const { return holder().second; }
+
+  /// The value that holds around this node. The reference lasts for the pass.
+  template <std::derived_from<detail::AnyEnvironment> E>
+  [[nodiscard]] const typename E::Value& environment(const E& environment) const {
+    return *static_cast<const typename E::Value*>(value_of(environment));
+  }
+
+  /// How many readers a node has now, with all that the pass has changed so far. `x + x` reads `x` twice.
+  [[nodiscard]] std::size_t uses(const Node& node) const;
+  template <class T>
+  [[nodiscard]] std::size_t uses(const Ref<T>& node) const {
+    return uses(*node);
+  }
 
   /// The node, as it was entered, whose fields bind that variable here. Null if the variable is free.
   [[nodiscard]] const Node* binder(const Node& variable) const;
@@ -56,9 +74,13 @@ class Cursor {
   void skip();
 
  private:
-  [[nodiscard]] const Node* assigned(const Node& variable) const;
+  friend class Match;
 
-  detail::Mutator& mutator_;
+  [[nodiscard]] const Node* assigned(const Node& variable) const;
+  [[nodiscard]] std::pair<std::string_view, std::optional<std::size_t>> holder() const;
+  [[nodiscard]] const void* value_of(const detail::AnyEnvironment& environment) const;
+
+  detail::Engine& engine_;
 };
 
 namespace detail {
@@ -171,8 +193,8 @@ template <class F>
 /// callback gets an unchecked draft, and the error stands only if it returns null. A variable is left once, where it is
 /// defined, and its uses follow. It is an error if the result uses a variable whose binder is gone.
 ///
-/// A shared node is visited once, and stays shared, unless a callback in it asked the Cursor about a node or a
-/// definition outside it. So a callback that depends on its place must learn that from the Cursor.
+/// A shared node is visited once for each different set of answers that the Cursor gave inside it, and equal results
+/// stay shared. So a callback that depends on its place must learn that from the Cursor.
 template <class T, class... Callbacks>
 [[nodiscard]] auto mutate(const T& root, Callbacks&&... callbacks) {
   using namespace detail;

@@ -13,7 +13,8 @@ class Uses {
  public:
   explicit Uses(AnyView root);
 
-  /// `x + x` uses `x` twice. The root has one use, and a node that is not in the term has none. O(1).
+  /// `x + x` uses `x` twice. The root has one use. It is an error if the node is neither in the term nor a
+  /// variable: in a pass, ask `Cursor::uses` or `Match::uses`. O(1).
   [[nodiscard]] std::size_t count(const Node& node) const;
   /// Each once, in the order of `walk`. O(their number).
   [[nodiscard]] Array<Ref<>> users(const Node& node) const;

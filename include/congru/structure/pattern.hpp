@@ -9,6 +9,9 @@
 
 namespace congru {
 
+class Cursor;
+class Match;
+
 /// What a node or a field must be like. It is immutable, copies in O(1), and may be used from many threads.
 class Pattern {
  public:
@@ -126,6 +129,8 @@ struct Rest : Pattern {
 
 namespace detail {
 
+class AnyEnvironment;
+
 /// What a hole or a wildcard took.
 struct Capture {
   const void* hole;
@@ -144,10 +149,16 @@ struct Captured {
   [[nodiscard]] AnyView element(const Capture& rest, std::size_t index) const;
 
   const Node* root = nullptr;
+  const FunctionRef<const Node&()>* whole = nullptr;  ///< Makes the real root, if `root` has only part of a list.
+  Ref<> held;                                         ///< The root, for a match that is returned.
+  const Cursor* cursor = nullptr;                     ///< In a pass.
   Stack<Capture, 8> captures;
   Stack<const void*, 4> scattered;
   Stack<const Node*, 4> bound;  ///< The variables whose scopes the match went into.
 };
+
+Captured& captured_by(Match& match);
+const Captured& captured_by(const Match& match);
 
 using Definitions = FunctionRef<const Node*(const Node& variable)>;
 
@@ -161,7 +172,7 @@ class Match {
   /// A hole that is not in the pattern is an error.
   template <class T>
   [[nodiscard]] detail::Filling<T> operator[](const Hole<T>& hole) const {
-    const detail::Capture& capture = captured.of(hole);
+    const detail::Capture& capture = captured_.of(hole);
     if constexpr (std::is_base_of_v<Node, T>) {
       return ref_to(static_cast<const T&>(detail::view_as<Node>(capture.data)));
     } else {
@@ -170,31 +181,40 @@ class Match {
   }
   template <class T>
   [[nodiscard]] Array<detail::Filling<T>> operator[](const Rest<T>& rest) const {
-    const detail::Capture& capture = captured.of(rest);
+    const detail::Capture& capture = captured_.of(rest);
     Array<detail::Filling<T>> taken;
     taken.reserve(capture.count);
     for (std::size_t i = 0; i < capture.count; ++i)
-      taken.push_back(read<detail::Filling<T>>(captured.element(capture, i)));
+      taken.push_back(read<detail::Filling<T>>(captured_.element(capture, i)));
     return taken;
   }
 
   /// For holes whose types are known only at run time: the node that one took, or else its value; and a rest's
   /// elements.
   [[nodiscard]] const Node* node(const Pattern& hole) const {
-    const detail::Capture& capture = captured.of(hole);
+    const detail::Capture& capture = captured_.of(hole);
     return capture.type ? nullptr : static_cast<const Node*>(capture.data);
   }
   [[nodiscard]] std::vector<AnyView> values(const Pattern& hole_or_rest) const;
 
   /// The node that the whole pattern matched.
-  [[nodiscard]] const Node& root() const { return *captured.root; }
+  [[nodiscard]] const Node& root() const { return captured_.whole ? (*captured_.whole)() : *captured_.root; }
   /// The term that a pattern stands for, with its holes filled. Fields that it leaves out keep their defaults.
   [[nodiscard]] Ref<> fill(const Pattern& shape) const;
 
-  detail::Captured captured;
-  Ref<> held;
+  /// In a rule, or from `Cursor::match`: as the Cursor's `uses` of the node that a hole took, and its `environment`.
+  [[nodiscard]] std::size_t uses(const Pattern& hole) const;
+  template <class E>
+  [[nodiscard]] const typename E::Value& environment(const E& environment) const {
+    return *static_cast<const typename E::Value*>(value_of(environment));
+  }
 
  private:
+  friend detail::Captured& detail::captured_by(Match& match);
+  friend const detail::Captured& detail::captured_by(const Match& match);
+
+  [[nodiscard]] const void* value_of(const detail::AnyEnvironment& environment) const;
+
   template <class T>
   static T read(AnyView value) {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
@@ -202,9 +222,14 @@ class Match {
     }
     return reflect::View(value).as<T>();
   }
+
+  detail::Captured captured_;
 };
 
 namespace detail {
+
+inline Captured& captured_by(Match& match) { return match.captured_; }
+inline const Captured& captured_by(const Match& match) { return match.captured_; }
 
 /// Fills `match` with each way in turn, until `accept` holds. Either of the last two may be null.
 bool find_match(const Pattern& pattern, const Node& node, Match& match, const FunctionRef<bool(const Match&)>* accept,

@@ -28,10 +28,10 @@ void fill_list(const Match& match, const Pattern& shape, const FieldType& list, 
       list.append(value, [&](void* element) { fill_value(match, part, type, element); });
       continue;
     }
-    const Capture& rest = match.captured.of(part);
+    const Capture& rest = captured_by(match).of(part);
     for (std::size_t i = 0; i < rest.count; ++i)
       list.append(value,
-                  [&](void* element) { assign(type, element, match.captured.element(rest, i), Enums::by_number); });
+                  [&](void* element) { assign(type, element, captured_by(match).element(rest, i), Enums::by_number); });
   }
 }
 
@@ -40,7 +40,7 @@ void fill_value(const Match& match, const Pattern& shape, const FieldType& type,
   if (type.kind == Kind::ref) return store_node(type, value, match.fill(shape));
   if (shape->is == Is::literal) {
     assign(type, value, {*shape->type, shape->literal.get()}, Enums::by_number);
-    return renew(type, value, match.root());
+    return renew(type, value, *captured_by(match).root);
   }
   if (shape->is == Is::both) return fill_value(match, shape->parts[0], type, value);
   if (shape->is == Is::alternative)
@@ -50,7 +50,7 @@ void fill_value(const Match& match, const Pattern& shape, const FieldType& type,
     if (type.defaults) assign(type, value, {type, type.defaults.get()}, Enums::by_number);
     return fill_record(match, shape, type, value);
   }
-  const Capture& capture = match.captured.of(shape);
+  const Capture& capture = captured_by(match).of(shape);
   assign(type, value, {*capture.type, capture.data}, Enums::by_number);
 }
 
@@ -69,9 +69,9 @@ AnyView Captured::element(const Capture& rest, std::size_t index) const {
 }  // namespace detail
 
 std::vector<AnyView> Match::values(const Pattern& hole_or_rest) const {
-  const detail::Capture& capture = captured.of(hole_or_rest);
+  const detail::Capture& capture = captured_.of(hole_or_rest);
   std::vector<AnyView> taken;
-  for (std::size_t i = 0; capture.type && i < capture.count; ++i) taken.push_back(captured.element(capture, i));
+  for (std::size_t i = 0; capture.type && i < capture.count; ++i) taken.push_back(captured_.element(capture, i));
   return taken;
 }
 
@@ -82,17 +82,17 @@ Ref<> Match::fill(const Pattern& shape) const {
                              [&](Node& node) { detail::fill_record(*this, shape, shape->node_type->fields, &node); });
     if (!shape->finish) return filled;
     std::vector<const Node*> matched;
-    for (const detail::Capture& capture : captured.captures) {
+    for (const detail::Capture& capture : captured_.captures) {
       if (capture.hole == &detail::Captured::for_finish) matched.push_back(static_cast<const Node*>(capture.data));
     }
     return shape->finish(*filled, matched);
   }
   if (shape->is == Is::both) return fill(shape->parts[0]);
-  if (shape->is == Is::hole && !shape->type) return ref_to(detail::view_as<Node>(captured.of(shape).data));
+  if (shape->is == Is::hole && !shape->type) return ref_to(detail::view_as<Node>(captured_.of(shape).data));
   if (shape->is != Is::literal || shape->type->kind != Kind::ref)
     throw Error(to_string(shape) + " stands for no one term");
   Ref<> literal(detail::node_at(shape->literal.get()));
-  detail::renew(*shape->type, &literal, root());
+  detail::renew(*shape->type, &literal, *captured_.root);
   return literal;
 }
 

@@ -22,6 +22,17 @@ const void* hole_at(const Pattern& part, std::size_t index) {
   return (*own)->is == Pattern::Is::hole && !(*own)->type ? own->get() : nullptr;
 }
 
+/// Follows variables to what they are assigned. In a recursive scope they may go round, and then stand for themselves.
+const Node& meaning_of(const Node& node, const Definitions& definitions) {
+  Seen<const Node*> passed;
+  const Node* meant = &node;
+  while (const Node* next = is_variable(*meant) ? definitions(*meant) : nullptr) {
+    if (is_variable(*next) && !passed.insert(next)) return node;
+    meant = next;
+  }
+  return *meant;
+}
+
 }  // namespace
 
 bool Matcher::attempt_on_part(const Goal& goal) {
@@ -116,11 +127,8 @@ bool Matcher::match_node(const Part& part, const Node& node) {
              match_node(*part.parts[1].get(), node);
     case Pattern::Is::through: {
       // Inside a binder of the match, a definition from outside might mean something else.
-      const Node* meant = &node;
-      while (const Node* next =
-                 definitions_ && binding_ == 0 && is_variable(*meant) ? (*definitions_)(*meant) : nullptr)
-        meant = next;
-      return start({Op::node, nullptr, part.parts[0].get(), meant});
+      const Node& meant = definitions_ && binding_ == 0 ? meaning_of(node, *definitions_) : node;
+      return start({Op::node, nullptr, part.parts[0].get(), &meant});
     }
     default:
       break;
@@ -291,16 +299,16 @@ bool Matcher::match_unordered(const Part& part, const FieldType& list, const voi
 bool find_match(const Pattern& pattern, const Node& node, Match& match, const FunctionRef<bool(const Match&)>* accept,
                 const Definitions* definitions) {
   if (pattern->is != Pattern::Is::node) (void)fit(pattern, field_type<Ref<>>());
-  match.captured.root = &node;
+  captured_by(match).root = &node;
   const auto call = [&] { return (*accept)(match); };
   const Matcher::Accept guard(call);
-  return Matcher(match.captured, definitions).run(*pattern.get(), node, accept ? &guard : nullptr);
+  return Matcher(captured_by(match), definitions).run(*pattern.get(), node, accept ? &guard : nullptr);
 }
 
 std::optional<Match> held_match(const Pattern& pattern, const Node& node,
                                 const FunctionRef<bool(const Match&)>* accept) {
   std::optional<Match> found(std::in_place);
-  find_match(pattern, node, *found, accept, nullptr) ? void(found->held = ref_to(node)) : found.reset();
+  find_match(pattern, node, *found, accept, nullptr) ? void(captured_by(*found).held = ref_to(node)) : found.reset();
   return found;
 }
 

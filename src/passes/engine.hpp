@@ -1,0 +1,147 @@
+// The engine of `mutate` and `Rules`: one walk from left to right, which rebuilds what changes and calls back.
+//
+// **The invariant.** If callbacks can move terms, no binder in a result binds a variable that is in scope around that
+// result. So a term may be moved under any binder below it, and a binder lifted over any term beside it, without
+// capture. A binder that would break this gets a copy of its variable. A finished term that comes to another place is
+// checked there, and renamed if it must be. When the pass is over, `restore_names` takes back the copies that were not
+// needed.
+//
+// Each concern has a type of its own. `Path` has the open nodes, `Bindings` the variables, `Memory` the results for
+// shared nodes, and `LiveUses` the counts of readers.
+#pragma once
+
+#include <congru/core/interrupt.hpp>
+#include <congru/passes/mutate.hpp>
+
+#include "passes/bound_check.hpp"
+#include "passes/live_uses.hpp"
+#include "passes/mappings.hpp"
+#include "passes/memory.hpp"
+
+namespace congru::detail {
+
+/// What is left to do for the innermost frame, once its children are done.
+struct Leaving {
+  const Node* assigned;         ///< Of a definition.
+  Bindings::Index definitions;  ///< How many there were before it.
+};
+
+class Engine : ScopeDriver<Engine, Leaving, Bindings::Mark, Ignored::visited> {
+ public:
+  /// It edits the value, which must be the caller's own.
+  Engine(const FieldType& type, void* value, const MutateCallbacks& callbacks)
+      : root_(type, value), callbacks_(callbacks), uses_(root_) {}
+
+  /// No binder will keep a variable that is free in the root, even before the pass has come to a use of it.
+  void reserve_free_variables();
+  void run();
+
+  // For Rules.
+  /// What the running callback returns will be visited in its turn.
+  void visit_again() { sequel_ = Sequel::visit; }
+  /// How many replacements are being visited, one inside another.
+  [[nodiscard]] std::size_t revisits() const { return revisits_.size(); }
+  /// Callbacks will pass over that node in a replacement. The caller must `keep` it.
+  void settle(const Node& node) { settled_.insert(&node); }
+  const Node& keep(Ref<> node) { return *kept_.emplace_back(std::move(node)); }
+  /// The node that is being left has gained or dropped a child, ahead of its replacement.
+  void note_read(LiveUses::Change change, const Node& child) { uses_.note_read(change, child, path_.depth()); }
+  /// As `find_match`, with the definitions that are in scope here.
+  bool match(const Pattern& pattern, const Node& node, Match& found, FunctionRef<bool(const Match&)> accept);
+  /// Whether a callback has asked something that a change elsewhere could alter.
+  [[nodiscard]] bool has_asked() const { return has_asked_; }
+
+ private:
+  friend ScopeDriver;
+  friend class congru::Cursor;
+  using Role = Frame::Role;
+  using Index = Bindings::Index;
+
+  /// What follows for the replacement that a callback has just returned.
+  enum class Sequel : std::uint8_t {
+    none,
+    visit,
+    note_definitions,  ///< It defines variables for the scope around it, so a muted visit learns what they now are.
+  };
+
+  /// A new term that is being visited, in the place of the node that it replaces.
+  struct Revisit {
+    Depth depth;
+    std::size_t suspension;
+    Index first_definition, last_definition;  ///< That the node made. The term may make them again.
+  };
+
+  // For the driver.
+  void visit(const Node& node, bool may_recur);
+  void define(const Node& variable, const Node* assigned);
+  void define_again(const Node& variable, const Node* assigned);
+  void foresee(const Node& variable, const Node* assigned);
+  void drop_result();
+  Bindings::Mark open_scope(const Node* /*owner*/) { return bindings_.open_scope(path_.depth()); }
+  void close_scope(const Bindings::Mark& mark) { bindings_.close_scope(mark); }
+  void resume(const Leaving& leaving);
+
+  // The walk: engine.cpp.
+  /// It has no children, and no callback takes it.
+  bool is_inert(const Node& node) {
+    const NodeType& type = type_of(node);
+    if (&type == inert_type_) return true;
+    if (type.fields.holds_nodes || !callbacks_.take || callbacks_.take(type)) return false;
+    inert_type_ = &type;
+    return true;
+  }
+  void enter(const Node& node, Role role, bool remembers, const Node* assigned = nullptr);
+  bool recall(const Leaving& leaving);
+  void call_on_entering(Frame& frame);
+  Ref<> call(const MutateCallback& callback, const Node& node);
+  Ref<> leave(const Frame& frame, std::span<Ref<>> children);
+  Ref<> mend(const Node& node, std::span<Ref<>> children);
+  Ref<> note_change(const Node& old, Ref<> now, LiveUses::Change change);
+  void revisit(Ref<> term, const Leaving& leaving);
+  void complete(Ref<> result, const Leaving& leaving);
+  void deliver(const Node& original, Role role, Ref<> result, const Node* assigned);
+  void push(const Node* original, Ref<> result) {
+    path_.results.push(std::move(result));
+    if (callbacks_.take_cursor) originals_.push(original);
+  }
+
+  // Variables: engine_variables.cpp.
+  void visit_use(const Node& variable);
+  void finish_use(const Node& variable, Ref<> result);
+  void note_use_replaced(const Node& variable, const Node& term);
+  void bind(const Node& variable, Ref<> result, const Node* assigned);
+  [[nodiscard]] bool is_made_again(const Node& variable) const;
+  const Node* value_for(const Node* assigned);
+  const Node* mapped(const Node& variable, const Node& now, const Node* assigned, const Node* value);
+  const Node& for_this_place(const Node& term);
+  const Node& as_old_term(const Node& term);
+  Index look_up(const Node& variable);
+  const Node* assigned(const Node& variable);
+  void map(const Ref<>& variable, const Ref<>& term);
+
+  AnyView root_;
+  MutateCallbacks callbacks_;
+  Cursor cursor_{*this};
+  Path path_;
+  Stack<const Node*> originals_;  // Of the results, if callbacks take a Cursor. Null for a definition.
+  Bindings bindings_;
+  Mappings mappings_;
+  Memo<const Node*, Ref<>> variables_;  // What each free variable has become. Without a Cursor, bound ones too.
+  Memory memory_{path_, bindings_};
+  LiveUses uses_;
+  BoundCheck bound_check_;
+  std::vector<Revisit> revisits_;
+  Seen<const Node*> settled_;
+  std::optional<VariableSets> mentions_;
+  std::vector<Ref<>> kept_;  // What is known of a node is kept by its address.
+
+  const NodeType* inert_type_ = nullptr;  // The latest that was found to be.
+  bool is_entering_ = false;
+  bool is_muted_ = false;
+  Sequel sequel_ = Sequel::none;
+  bool has_changed_ = false;  // By a callback. Copies of variables alone are no change.
+  bool has_asked_ = false;
+  Pulse pulse_;
+};
+
+}  // namespace congru::detail

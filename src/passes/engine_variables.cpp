@@ -1,0 +1,190 @@
+// What the engine does at the uses and the definitions of variables.
+#include <congru/structure/walk.hpp>
+
+#include "passes/engine.hpp"
+
+namespace congru::detail {
+
+void Engine::visit_use(const Node& variable) {
+  if (const Node* term = bindings_.target(variable)) return finish_use(variable, ref_to(for_this_place(*term)));
+  if (is_muted_ || is_inert(variable) || bindings_.is_bound(variable)) return finish_use(variable, nullptr);
+  if (const Ref<>* known = variables_.lookup(&variable)) return finish_use(variable, *known);
+  enter(variable, Role::free_variable, true);
+}
+
+/// `result` is what the variable has become, or null.
+void Engine::finish_use(const Node& variable, Ref<> result) {
+  const bool is_term = result && !is_variable(*result);
+  if (is_term) note_use_replaced(variable, *result);
+  if (is_term || !callbacks_.use || is_muted_) return push(&variable, std::move(result));
+  Frame& frame = path_.push(variable, Role::use);
+  if (result) frame.node = result.get();
+  if (Ref<> replacement = call(*callbacks_.use, *frame.node)) {
+    const bool may_come_again = memory_.is_listening() && !has_identity(type_of(*replacement));
+    result = may_come_again ? memory_.unique(*frame.node, std::move(replacement)) : std::move(replacement);
+    note_use_replaced(*frame.node, *result);
+  }
+  const Leaving leaving{nullptr, bindings_.count()};
+  if (std::exchange(sequel_, Sequel::none) == Sequel::visit) return revisit(std::move(result), leaving);
+  complete(std::move(result), leaving);
+}
+
+void Engine::note_use_replaced(const Node& variable, const Node& term) {
+  bound_check_.note_inserted(term);
+  if (!callbacks_.take_cursor || memory_.is_repeating()) return;
+  const Depth reader = path_.depth() - (path_.depth() != 0 && path_.top().role == Role::use ? 1 : 0);
+  uses_.note_read(LiveUses::Change::read_gained, term, reader);
+  uses_.note_read(LiveUses::Change::read_dropped, variable, reader);
+}
+
+/// Whether this is a definition of the node that is being replaced, which its replacement makes again.
+bool Engine::is_made_again(const Node& variable) const {
+  if (revisits_.empty()) return false;
+  const Index index = bindings_.find(variable, true);
+  return index >= revisits_.back().first_definition && index <= revisits_.back().last_definition &&
+         bindings_[index].now == &variable && bindings_.is_in_present_scope(index);
+}
+
+void Engine::define(const Node& variable, const Node* assigned) {
+  if (is_made_again(variable)) return define_again(variable, assigned);
+  is_inert(variable) ? bind(variable, nullptr, assigned) : enter(variable, Role::definition, true, assigned);
+}
+
+/// The result for an earlier child of the same node.
+const Node* Engine::value_for(const Node* assigned) {
+  if (!assigned) return nullptr;
+  std::size_t index = originals_.size() - 1;
+  while (originals_[index] != assigned) --index;
+  return path_.results[index] ? &keep(path_.results[index]) : assigned;
+}
+
+/// What a callback on entering the binder has mapped the variable to, or null.
+const Node* Engine::mapped(const Node& variable, const Node& now, const Node* assigned, const Node* value) {
+  for (Depth depth = path_.depth(); depth != 0 && depth >= bindings_.owner(); --depth) {
+    const std::optional<Mappings::Mapping> mapping = mappings_.take(path_[depth].serial, variable, assigned);
+    if (!mapping) continue;
+    if (mapping->is_its_value) return value;
+    return &now == &variable ? mapping->term
+                             : &keep(substitute(ref_to(*mapping->term), {{ref_to(variable), ref_to(now)}}));
+  }
+  return nullptr;
+}
+
+void Engine::bind(const Node& variable, Ref<> result, const Node* assigned) {
+  const Node* now = result ? &keep(std::move(result)) : &variable;
+  const Node* term = nullptr;
+  if (callbacks_.take_cursor) {
+    const Node& wanted = *now;
+    // A replacement that is no variable is an error, once its binder is rebuilt.
+    if (!is_variable(wanted)) return push(nullptr, ref_to(wanted));
+    now = &bindings_.name_for(variable, wanted);
+    assert(!bindings_.is_bound(*now));
+    if (now != &wanted) uses_.note(LiveUses::Change::renamed, wanted, ref_to(*now));
+    const Node* value = value_for(assigned);
+    if (!mappings_.empty()) term = mapped(variable, *now, assigned, value);
+    bindings_.define(variable, *now, path_.depth() == 0 ? nullptr : path_.top().node, value);
+  } else if (now == &variable && !is_inert(variable) && variables_.get_or_set(&variable, nullptr)) {
+    term = now;  // It has become something else where it is free.
+  }
+  bound_check_.note_bound(*now);
+  if (now != &variable) bound_check_.note_bound(variable);
+  bindings_.set_target(variable, term || now == &variable ? term : now);
+  push(nullptr, now == &variable ? nullptr : ref_to(*now));
+}
+
+/// The variable is bound already, in the present scope. Only its value is news.
+void Engine::define_again(const Node& variable, const Node* assigned) {
+  const Node* now = bindings_.target(variable);
+  if (callbacks_.take_cursor) {
+    const Index index = bindings_.find(variable, true);
+    const bool is_known = index != 0 && bindings_.is_in_present_scope(index);
+    const Node& old = is_known ? *bindings_[index].variable : variable;
+    now = is_known ? bindings_[index].now : &variable;
+    const Node* value = value_for(assigned);
+    if (const Node* term = mappings_.empty() ? nullptr : mapped(variable, *now, assigned, value))
+      bindings_.set_target(variable, term);
+    bindings_.define(old, *now, path_.top().node, value);
+  }
+  push(nullptr, now == &variable ? nullptr : Ref<>(now));
+}
+
+/// Until the pass comes to its definition, a variable of a recursive scope stands for its old value.
+void Engine::foresee(const Node& variable, const Node* assigned) {
+  if (!callbacks_.take_cursor || !assigned) return;
+  const Bindings::Definition definition = bindings_[bindings_.find(variable, true)];
+  bindings_.define(variable, *definition.now, definition.binder, &keep(bindings_.translated(*assigned)));
+}
+
+void Engine::drop_result() {
+  path_.results.pop();
+  if (callbacks_.take_cursor) originals_.pop();
+}
+
+/// A new term from elsewhere, with other variables if its own would break the invariant here.
+const Node& Engine::for_this_place(const Node& term) {
+  return bindings_.is_rebound_in(term) ? keep(congru::freshen(ref_to(term))) : term;
+}
+
+/// What a callback builds on entering is yet to be visited, but this term has been. If the visit would change one of
+/// its variables a second time, they all get stand-ins, which it turns back.
+const Node& Engine::as_old_term(const Node& term) {
+  const Array<Ref<>> used = free_variables(ref_to(term));
+  const auto would_change = [&](const Ref<>& variable) {
+    if (bindings_.target(*variable)) return true;
+    const Ref<>* known = variables_.lookup(variable.get());
+    return !is_inert(*variable) && !bindings_.is_bound(*variable) && (!known || *known);
+  };
+  if (std::ranges::none_of(used, would_change)) return term;
+  Array<Substitution> changes;
+  for (const Ref<>& variable : used) {
+    changes.push_back({variable, ref_to(bindings_.stand_in_for(keep(variable)))});
+    bound_check_.note_bound(*changes.back().second);
+  }
+  return keep(substitute(ref_to(term), changes));
+}
+
+Bindings::Index Engine::look_up(const Node& variable) {
+  has_asked_ = true;
+  const Index index = bindings_.find(variable, is_entering_);
+  if (!memory_.is_listening()) return index;
+  const Node& node = *path_.top().original;
+  const Node& old = index == 0 ? variable : *bindings_[index].variable;
+  if (&node != &old && !mentions_) mentions_.emplace();
+  const bool is_own = &node == &old || mentions_->contains(mentions_->of(node), old);
+  memory_.note({is_own ? Question::About::own_definitions : Question::About::all_definitions, nullptr,
+                index == 0 ? 0 : bindings_[index].owner});
+  return index;
+}
+
+const Node* Engine::assigned(const Node& variable) {
+  const Index index = look_up(variable);
+  if (index == 0 || !bindings_[index].value) return nullptr;
+  const Node& value = for_this_place(*bindings_[index].value);
+  return is_entering_ ? &as_old_term(value) : &value;
+}
+
+bool Engine::match(const Pattern& pattern, const Node& node, Match& found, FunctionRef<bool(const Match&)> accept) {
+  const auto value_of = [&](const Node& variable) { return assigned(variable); };
+  const Definitions definitions(value_of);
+  captured_by(found).cursor = &cursor_;
+  return find_match(pattern, node, found, &accept, &definitions);
+}
+
+void Engine::map(const Ref<>& variable, const Ref<>& term) {
+  if (!variable || !is_variable(*variable) || !term) fail("map takes a variable and a term");
+  has_changed_ = true;
+  keep(variable);
+  bound_check_.note_inserted(keep(term));
+  const Frame& frame = path_.top();
+  if (Mappings::Mapping* waiting =
+          is_entering_ ? mappings_.place(frame.serial, *frame.node, *variable, *term) : nullptr) {
+    if (!waiting->is_its_value) waiting->term = &keep(bindings_.translated(*term, variable.get()));
+    return;
+  }
+  const Index index = bindings_.find(*variable, is_entering_);
+  memory_.note({Question::About::mapping, nullptr, index == 0 ? 0 : bindings_[index].owner});
+  bindings_.set_lasting_target(index == 0 ? *variable : *bindings_[index].variable, index,
+                               is_entering_ ? keep(bindings_.translated(*term)) : *term);
+}
+
+}  // namespace congru::detail

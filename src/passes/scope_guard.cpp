@@ -1,0 +1,41 @@
+#include "passes/scope_guard.hpp"
+
+#include <congru/reflect/steps.hpp>
+
+namespace congru::detail {
+
+VariableSets::Id ScopeGuard::free_in(const Node& node) {
+  if (held_.empty() || held_.back().get() != &node) {
+    held_.push_back(ref_to(node));
+    each_child(node, [&](Child /*child*/) { ++children_; });
+  }
+  return sets_.of(node);
+}
+
+bool ScopeGuard::escapes(const Node& node, const Node& replacement) {
+  if (summary_of(node).height == 0 || !summary_of(replacement).has_variable) return false;
+  const VariableSets::Id used = free_in(replacement);
+  const VariableSets::Id freed = sets_.subtract(used, free_in(node));
+  return freed != VariableSets::empty && sets_.subtract(freed, sets_.bound_in(node)) != freed;
+}
+
+bool ScopeGuard::leaves_its_binder(const Captured& match, const Node& replacement) {
+  if (match.bound.size() != 1) return false;
+  bool is_inner_part = false;
+  for (const Capture& capture : match.captures) {
+    if (capture.type || capture.data != &replacement) continue;
+    if (capture.binding == 0) return false;
+    is_inner_part = true;
+  }
+  return is_inner_part && sets_.contains(free_in(replacement), *match.bound[0]);
+}
+
+bool ScopeGuard::is_ambiguous(const Captured& match, const Node& node, const Node& replacement) {
+  Seen<const Node*> bound;
+  const bool may_rebind = summary_of(replacement).height != 0;
+  return std::ranges::any_of(match.bound, [&](const Node* variable) {
+    return (!bound.insert(variable) && may_rebind) || sets_.contains(free_in(node), *variable);
+  });
+}
+
+}  // namespace congru::detail
