@@ -99,10 +99,18 @@ inline Rules algebra() {
 /// Puts a value in place of its variable, if it is a name or a number, or an earlier binding in scope has an equal one.
 inline M eliminate_common_subexpressions(const M& module) {
   StructuralMap<E, Array<Ref<Var>>> known;
+  Map<Ref<Var>, std::pair<E, Array<Ref<Var>>>> latest;  // Blocks side by side may bind one variable, each in its own way.
   return mutate(module, [&](const Binding& binding, Cursor& cursor) {
+    for (const Ref<Var>& result : binding.results) latest.set(result, {binding.value, binding.results});
     if (binding.value.as<Var>() || binding.value.as<Num>()) return cursor.map(binding.results[0], binding.value);
     const Array<Ref<Var>>* earlier = known.lookup(binding.value);
-    if (!earlier || !cursor.binder(*earlier->front())) return known.set(binding.value, binding.results);
+    const auto still_holds = [&](const Ref<Var>& result) {
+      const Node* binder = cursor.binder(*result);
+      const auto& [value, results] = latest.at(result);
+      return binder && as<Binding>(*binder) && results == *earlier && structural_equal(value, binding.value);
+    };
+    if (!earlier || *earlier == binding.results || !std::ranges::all_of(*earlier, still_holds))
+      return known.set(binding.value, binding.results);
     for (std::size_t i = 0; i < earlier->size(); ++i) cursor.map(binding.results[i], earlier->at(i));
   });
 }
