@@ -65,11 +65,6 @@ Rules rules_for(Context& context, const Program& program) {
   const auto infers = [=](const Match& m) {
     return !m[op]->identity || (m[op]->inputs.size() == 1 && !m[op]->attributes.contains("is_test"));
   };
-  // A Conv that something else reads would then run twice.
-  Set<String> shared;
-  walk(ref_to(program), [&, uses = Uses(ref_to(program))](const Op& conv) {
-    if (conv.is("Conv") && uses.count(conv) > 1) shared.insert(name_of(conv));
-  });
   Rules rules;
   rules.add("identity", build.pattern("Identity", {x}), x);
   rules.add("dropout", op.as(build.pattern("Dropout", {x, rest})), x, infers);
@@ -79,7 +74,8 @@ Rules rules_for(Context& context, const Program& program) {
   rules.add("norm into conv",
             op.as(build.pattern("BatchNormalization", {inner.as(build.pattern("Conv", {rest})), others})),
             [=, &context](const Match& m) {
-              return shared.contains(name_of(*m[inner])) ? nullptr : fold_norm(context, *m[op], *m[inner]);
+              // A Conv that something else reads would then run twice.
+              return m.uses(inner) > 1 ? nullptr : fold_norm(context, *m[op], *m[inner]);
             });
   return rules;
 }
