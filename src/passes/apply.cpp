@@ -129,10 +129,12 @@ class Pass {
       if (rule.guard && !rule.guard(match)) return false;
       Ref<> built = as_step_of(rule, [&] { return rule.build ? rule.build(match) : match.fill(rule.replacement); });
       if (!built || built.get() == &node) return false;
+      const Captured& captured = captured_by(match);
+      if (captured.objects && captured.objects(match, captured.matched(), *built)) return false;
       carry(node, built);
       if (!guard_ || guard_->children_held() > watch_.most_children_held()) guard_.emplace();
-      if (is_checked && !rule.build && guard_->leaves_its_binder(captured_by(match), *built)) return false;
-      if (is_checked && guard_->is_ambiguous(captured_by(match), node, *built))
+      if (is_checked && !rule.build && guard_->leaves_its_binder(captured, *built)) return false;
+      if (is_checked && guard_->is_ambiguous(captured, node, *built))
         return needs_fresh_variables = renamings < depth_of(rule.pattern);
       if (is_checked && guard_->escapes(node, *built)) return false;
       count_edit(index, is_checked ? settle(match) : 0);

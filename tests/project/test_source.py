@@ -8,7 +8,20 @@ import pytest
 from harness import ROOT
 from toolchain import COMPILE, sh
 
-LAYERS = ["core", "containers", "reflect", "structure", "passes", "intern", "attr", "loops", "graph", "formats", "inspect", "cli"]
+LAYERS = [
+    "core",
+    "containers",
+    "reflect",
+    "structure",
+    "passes",
+    "intern",
+    "attr",
+    "loops",
+    "graph",
+    "formats",
+    "inspect",
+    "cli",
+]
 # These keep the paths that they were released under.
 LAYER_OF_HEADER = {
     "congru/graph/model.hpp": "formats",

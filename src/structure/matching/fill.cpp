@@ -62,6 +62,14 @@ const Capture& Captured::of(const Pattern& hole) const {
   return *capture;
 }
 
+std::vector<const Node*> Captured::matched() const {
+  std::vector<const Node*> nodes;
+  for (const Capture& capture : captures) {
+    if (capture.hole == &for_finish) nodes.push_back(static_cast<const Node*>(capture.data));
+  }
+  return nodes;
+}
+
 AnyView Captured::element(const Capture& rest, std::size_t index) const {
   return {*rest.type, rest.data ? at(rest.data, index * rest.type->size) : scattered[rest.first_scattered + index]};
 }
@@ -80,12 +88,7 @@ Ref<> Match::fill(const Pattern& shape) const {
   if (shape->is == Is::node) {
     Ref<> filled = make_node(*shape->node_type, nullptr,
                              [&](Node& node) { detail::fill_record(*this, shape, shape->node_type->fields, &node); });
-    if (!shape->finish) return filled;
-    std::vector<const Node*> matched;
-    for (const detail::Capture& capture : captured_.captures) {
-      if (capture.hole == &detail::Captured::for_finish) matched.push_back(static_cast<const Node*>(capture.data));
-    }
-    return shape->finish(*filled, matched);
+    return shape->finish ? shape->finish(*filled, captured_.matched()) : filled;
   }
   if (shape->is == Is::both) return fill(shape->parts[0]);
   if (shape->is == Is::hole && !shape->type) return ref_to(detail::view_as<Node>(captured_.of(shape).data));

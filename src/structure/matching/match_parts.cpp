@@ -108,7 +108,10 @@ bool Matcher::match_node(const Part& part, const Node& node) {
   switch (part.is) {
     case Pattern::Is::node:
       if (&type_of(node) == part.node_type) {
-        if (part.finish) add_capture({&Captured::for_finish, nullptr, &node, binding_});
+        if (part.finish) {
+          add_capture({&Captured::for_finish, nullptr, &node, binding_});
+          captured_.objects = part.objects;
+        }
         return match_record(part, part.node_type->fields, &node);
       }
       if (part.node_type->hooks.create || !is_a(type_of(node), *part.node_type)) return false;

@@ -1,0 +1,51 @@
+#include "graph/repeated_work.hpp"
+
+#include <congru/graph/graph.hpp>
+#include <congru/passes/mutate.hpp>
+#include <congru/structure/walk.hpp>
+
+namespace congru::graph {
+namespace {
+
+using Graphs = Array<Ref<Graph>>;
+
+/// The outermost graph, and then the bodies around a place. A branch has no inputs, and runs at most once.
+const Environment<Graphs>& bodies() {
+  static const Environment<Graphs> environment({}, [](const Graph& graph, std::string_view /*field*/, Graphs outer) {
+    if (outer.empty() || !graph.inputs.empty()) outer.push_back(ref_to(graph));
+    return outer;
+  });
+  return environment;
+}
+
+/// Zero if the file did not have it.
+std::uint32_t home_of(const Node& node) { return origin_of(node) ? origin_of(node)->graph : 0; }
+
+bool runs_outside(const Node& op, const Graph& body, const Cursor& at) {
+  if (home_of(op) != 0 && home_of(body) != 0) return home_of(op) < home_of(body);
+  // What runs outside has a reader there too, if only the graph's `effects`.
+  if (at.uses(op) < 2) return false;
+  const auto is_its_input = [&](const Ref<>& variable) { return std::ranges::count(body.inputs, variable) != 0; };
+  return std::ranges::none_of(free_variables(ref_to(op)), is_its_input);
+}
+
+}  // namespace
+
+bool repeats_work(const Match& match, std::span<const Node* const> matched, const Node& replacement) {
+  const Node& root = as<Result>(match.root()) ? *as<Result>(match.root())->op : match.root();
+  const auto is_beside_root = [&](const Node* op) {
+    return op == &root || (home_of(*op) != 0 && home_of(*op) == home_of(root));
+  };
+  const auto reads_replacement = [&](const Node* op) {
+    return std::ranges::count(as<Op>(*op)->operands(), ref_to(replacement)) != 0;
+  };
+  if (as<Constant>(replacement) || std::ranges::all_of(matched, is_beside_root) ||
+      std::ranges::any_of(matched, reads_replacement))
+    return false;
+  const Cursor& at = *detail::captured_by(match).cursor;
+  const Graphs& around = at.environment(bodies());
+  if (around.size() < 2 || runs_outside(root, *around.back(), at)) return false;
+  return std::ranges::any_of(matched, [&](const Node* op) { return runs_outside(*op, *around.back(), at); });
+}
+
+}  // namespace congru::graph
