@@ -77,6 +77,33 @@ TEST(Carried, RewriteGivesNewNodesTheirLines) {
   expect_lines_as_by_hand([](const T& graph, const auto& callback) { return rewrite(graph, callback); });
 }
 
+TEST(Carried, MutateGivesNewNodesTheirLines) {
+  expect_lines_as_by_hand([](const T& graph, const auto& callback) { return mutate(graph, callback); });
+  const auto rename = [](const Term& node) { return node.name == "f" ? term("g", {term("h")}) : nullptr; };
+  EXPECT_EQ(to_string(mutate(term("f", {}, {7}), on_enter(rename))), to_string(term("g", {term("h", {}, {7})}, {7})));
+}
+
+TEST(Carried, RulesGiveLinesToWhatTheyFillInBuildOrWriteOut) {
+  const Hole<Term> x;
+  const T literal = term("pair", {term("zero"), term("one", {}, {-1})});
+  Rules rules;
+  rules.add("fill", pattern<Term>("f", elements(x)), pattern<Term>("g", elements(x, literal)));
+  rules.add("build", pattern<Term>("g", elements(x, literal)), [&](const Match& match) {
+    const T shared = term("shared");
+    return term("h", {as<Term>(match.root())->args[1], match[x], shared, shared});
+  });
+  const auto expected = [](const T& inner, const Lines& lines) {
+    const T shared = term("shared", {}, lines);
+    const T pair = term("pair", {term("zero", {}, lines), term("one", {}, {-1})}, lines);
+    return term("h", {pair, inner, shared, shared}, lines);
+  };
+  const T leaf = term("leaf");
+  const T result = rules.apply(term("f", {term("f", {leaf}, {1})}, {2}));
+  EXPECT_EQ(result->args[1]->args[1], leaf);
+  EXPECT_EQ(to_string(result), to_string(expected(expected(leaf, {1}), {2})));
+  EXPECT_TRUE(literal->lines.empty() && leaf->lines.empty());
+}
+
 TEST(Carried, AnInternedNodeIsLeftAlone) {
   Context context;
   const T result =

@@ -6,10 +6,13 @@ import random
 
 import congru
 import pytest
-from congru import Hole, match, pattern
+from congru import Hole, Rules, match, pattern
 from located import Add, Boxed, Call, Expr, Num, in_order, listing, parts, random_graph, random_node
 
-PASSES = {"rewrite": congru.rewrite}
+PASSES = {
+    "rewrite": lambda term, replace: congru.rewrite(term, {Add: replace}),
+    "mutate": lambda term, replace: congru.mutate(term, {Add: lambda node, _at: replace(node)}),
+}
 
 
 def test_a_carried_field_is_ignored_and_not_positional():
@@ -72,13 +75,50 @@ def test_new_nodes_get_the_locations_that_a_pass_would_give_them_by_hand(name, i
                 depth(Add(built, built))
             return built
 
-        actual = PASSES[name](term, {Add: replace})
+        actual = PASSES[name](term, replace)
         results = {}
         for node in in_order(term):
             new = with_parts(node, [results[id(part)] for part in parts(node)])
             results[id(node)] = replacement_for(new, seed, outsider, new.loc) if isinstance(new, Add) else new
         assert listing(actual) == listing(results[id(term)]), seed
         assert listing(term) == before and outsider.loc == ()
+
+
+def test_rules_give_locations_to_what_they_fill_in_build_or_write_out():
+    def twice(a, b, loc=()):
+        shared = Add(b, Num(5, loc=loc), loc=loc)
+        return Add(Add(a, shared, loc=loc), shared, loc=(-1,))
+
+    def by_hand(node):
+        loc = node.loc
+        match node:
+            case Boxed((a, b)) | Call("f", (a, b)):
+                return twice(a, b, loc)
+            case Call("f", (a,)):
+                return Add(a, Add(Num(7, loc=loc), Num(8, loc=(-2,)), loc=loc), loc=loc)
+            case Call("f", ()):
+                return Num(9, loc=loc)
+        return node
+
+    x, y, nine = Hole(Expr), Hole(Expr), Num(9)
+    rules = Rules().add("unbox", pattern(Boxed), lambda m: Call("f", m.root.items))
+    rules.add("two", pattern(Call, "f", [x, y]), lambda m: twice(m[x], m[y]))
+    rules.add("one", pattern(Call, "f", [x]), pattern(Add, x, Add(Num(7), Num(8, loc=(-2,)))))
+    rules.add("none", pattern(Call, "f", []), nine)
+    for seed in range(200):
+        # A literal that has no location to take is not copied, so here every node has one.
+        graph = random_graph(random.Random(seed), 12)
+        term = congru.rewrite(graph, lambda node: None if node.loc else congru.replace(node, loc=(99,)))
+        before, results = listing(term), {}
+        for node in in_order(term):
+            results[id(node)] = by_hand(with_parts(node, [results[id(part)] for part in parts(node)]))
+        assert listing(rules.apply(term)) == listing(results[id(term)]), seed
+        assert listing(term) == before and nine.loc == ()
+
+
+def test_a_rule_that_matches_its_own_literal_ends():
+    result = Rules().add("zero", pattern(Num), Num(0)).apply(Add(Num(1, loc=(1,)), Num(2, loc=(2,))))
+    assert listing(result) == listing(Add(Num(0, loc=(1,)), Num(0, loc=(2,))))
 
 
 def test_a_value_passes_only_to_a_field_of_its_name_and_layout():
