@@ -76,7 +76,7 @@ def test_one_file_knows_linux():
 @pytest.mark.parametrize("name", ["appearances.cpp", "fingerprint.cpp", "sha256.cpp", "save.cpp", "saved_format.hpp"])
 def test_what_is_stored_rests_on_no_in_memory_hash(name):
     words = r"\b(\w*hash_(?:value|combine|bytes|start)|\w+_hash|Hash|hash)\b"
-    code = re.sub(r"//.*", "", (ROOT / "src/structure" / name).read_text())
+    code = re.sub(r"//.*", "", (ROOT / "src/structure/stored" / name).read_text())
     assert re.findall(words, code) == []
 
 
