@@ -117,7 +117,7 @@ Pattern Builder::pattern(std::string_view name, const std::vector<Pattern>& inpu
     data.finish = [*this, op, outputs](const Node& filled, std::span<const Node* const> matched) {
       return operation(op, as<Op>(filled)->operands(), attributes_of_namesakes(*op, matched), outputs);
     };
-    data.objects = repeats_work;
+    data.veto = repeats_work;
     return Pattern(std::move(data));
   };
   const Pattern present = Array<bool>(outputs, true);

@@ -31,8 +31,9 @@ bool runs_outside(const Node& op, const Graph& body, const Cursor& at) {
 
 }  // namespace
 
-bool repeats_work(const Match& match, std::span<const Node* const> matched, const Node& replacement) {
-  const Node& root = as<Result>(match.root()) ? *as<Result>(match.root())->op : match.root();
+bool repeats_work(const Node& replaced, std::span<const Node* const> matched, const Node& replacement,
+                  const Cursor& at) {
+  const Node& root = as<Result>(replaced) ? *as<Result>(replaced)->op : replaced;
   const auto is_beside_root = [&](const Node* op) {
     return op == &root || (home_of(*op) != 0 && home_of(*op) == home_of(root));
   };
@@ -42,7 +43,6 @@ bool repeats_work(const Match& match, std::span<const Node* const> matched, cons
   if (as<Constant>(replacement) || std::ranges::all_of(matched, is_beside_root) ||
       std::ranges::any_of(matched, reads_replacement))
     return false;
-  const Cursor& at = *detail::captured_by(match).cursor;
   const Graphs& around = at.environment(bodies());
   if (around.size() < 2 || runs_outside(root, *around.back(), at)) return false;
   return std::ranges::any_of(matched, [&](const Node* op) { return runs_outside(*op, *around.back(), at); });

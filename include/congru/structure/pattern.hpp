@@ -38,7 +38,8 @@ class Pattern {
     /// patterns have matched. May be empty.
     std::function<Ref<>(const Node& filled, std::span<const Node* const> matched)> finish = {};
     /// For a `node` with a `finish`, in a rule's pattern: whether the rule must decline that replacement. May be null.
-    bool (*objects)(const Match& match, std::span<const Node* const> matched, const Node& replacement) = nullptr;
+    bool (*veto)(const Node& root, std::span<const Node* const> matched, const Node& replacement,
+                 const Cursor& at) = nullptr;
   };
   static constexpr std::size_t largest = 500;
 
@@ -153,10 +154,10 @@ struct Captured {
   [[nodiscard]] AnyView element(const Capture& rest, std::size_t index) const;
 
   const Node* root = nullptr;
-  decltype(Pattern::Data::objects) objects = nullptr;  ///< Of those patterns.
-  const FunctionRef<const Node&()>* whole = nullptr;   ///< Makes the real root, if `root` has only part of a list.
-  Ref<> held;                                          ///< The root, for a match that is returned.
-  const Cursor* cursor = nullptr;                      ///< In a pass.
+  decltype(Pattern::Data::veto) veto = nullptr;       ///< Of those patterns.
+  const FunctionRef<const Node&()>* whole = nullptr;  ///< Makes the real root, if `root` has only part of a list.
+  Ref<> held;                                         ///< The root, for a match that is returned.
+  const Cursor* cursor = nullptr;                     ///< In a pass.
   Stack<Capture, 8> captures;
   Stack<const void*, 4> scattered;
   Stack<const Node*, 4> bound;  ///< The variables whose scopes the match went into.

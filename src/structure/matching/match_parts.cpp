@@ -110,7 +110,7 @@ bool Matcher::match_node(const Part& part, const Node& node) {
       if (&type_of(node) == part.node_type) {
         if (part.finish) {
           add_capture({&Captured::for_finish, nullptr, &node, binding_});
-          captured_.objects = part.objects;
+          captured_.veto = part.veto;
         }
         return match_record(part, part.node_type->fields, &node);
       }
