@@ -79,7 +79,8 @@ class Pass {
     const auto use = [this](const Node& node, Cursor& /*cursor*/) { return visit(node); };
     const MutateCallback callbacks[] = {leave, use};
     const bool takes_uses = std::ranges::any_of(rules_, may_take_variable, &Rule::pattern);
-    Engine engine(type, value, {nullptr, &callbacks[0], takes_uses ? &callbacks[1] : nullptr, true});
+    const auto is_left = [](const NodeType& node_type) { return node_type.identity != Identity::variable; };
+    Engine engine(type, value, {nullptr, &callbacks[0], takes_uses ? &callbacks[1] : nullptr, true, is_left});
     engine_ = &engine;
     engine.run();
     return has_fired_ && engine.has_asked();
@@ -115,7 +116,7 @@ class Pass {
     const std::optional<std::size_t> field = Sweep::edited_field(rules_[index], node);
     if (!field) return std::nullopt;
     const auto on_edit = [&](std::size_t width) { count_edit(index, width); };
-    std::optional<Ref<>> swept = Sweep(rules_[index], node, *field, *engine_, on_edit).run();
+    std::optional<Ref<>> swept = Sweep(rules_[index], node, *field, *engine_, guard(), on_edit).run();
     if (edits_ != 0) settle_children(node);
     return swept;
   }
@@ -130,13 +131,12 @@ class Pass {
       Ref<> built = as_step_of(rule, [&] { return rule.build ? rule.build(match) : match.fill(rule.replacement); });
       if (!built || built.get() == &node) return false;
       const Captured& captured = captured_by(match);
-      if (captured.objects && captured.objects(match, captured.matched(), *built)) return false;
+      if (captured.veto && captured.veto(node, captured.matched(), *built, *captured.cursor)) return false;
       carry(node, built);
-      if (!guard_ || guard_->children_held() > watch_.most_children_held()) guard_.emplace();
-      if (is_checked && !rule.build && guard_->leaves_its_binder(captured, *built)) return false;
-      if (is_checked && guard_->is_ambiguous(captured, node, *built))
+      if (is_checked && !rule.build && guard().leaves_its_binder(captured, *built)) return false;
+      if (is_checked && guard().is_ambiguous(captured, node, *built))
         return needs_fresh_variables = renamings < depth_of(rule.pattern);
-      if (is_checked && guard_->escapes(node, *built)) return false;
+      if (is_checked && guard().escapes(node, *built)) return false;
       count_edit(index, is_checked ? settle(match) : 0);
       replacement = std::move(built);
       return true;
@@ -145,6 +145,11 @@ class Pass {
     engine_->match(rule.pattern, node, match, fires);
     if (!needs_fresh_variables) return replacement;
     return try_rule(index, engine_->keep(freshened_apart(ref_to(node), renamings)), renamings + 1);
+  }
+
+  ScopeGuard& guard() {
+    if (!guard_ || guard_->children_held() > watch_.most_children_held()) guard_.emplace();
+    return *guard_;
   }
 
   /// Returns how many there are.

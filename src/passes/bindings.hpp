@@ -34,8 +34,9 @@ class Bindings {
   [[nodiscard]] Depth owner() const { return owner_; }
 
   // Targets.
+  [[nodiscard]] bool may_have_target(const Node& variable) const { return targets_.may_reach(variable); }
   [[nodiscard]] const Node* target(const Node& variable) const {
-    return targets_.may_reach(variable) ? std::bit_cast<const Node*>(targets_.binding(variable)) : nullptr;
+    return may_have_target(variable) ? std::bit_cast<const Node*>(targets_.binding(variable)) : nullptr;
   }
   /// It lasts to the end of the present scope. The caller keeps the term, which may be null.
   void set_target(const Node& variable, const Node* term);
@@ -68,6 +69,8 @@ class Bindings {
   [[nodiscard]] Index innermost() const { return meanings_.depth() == 0 ? 0 : in_scope_[meanings_.depth() - 1]; }
   /// Whether a new term would break the invariant here. The caller keeps the term.
   bool is_rebound_in(const Node& term) { return meanings_.is_rebound_in(term); }
+  /// That term, or else an equal one that would not. All places get the same one if they can, so it stays shared.
+  const Node& for_this_place(const Node& term);
 
   /// From each copy that `name_for` has made, to the variable that it stands in for.
   [[nodiscard]] const Map<const Node*, const Node*>& copies() const { return copies_; }
@@ -91,6 +94,7 @@ class Bindings {
   Seen<const Node*> free_;
   FreshVariables fresh_;
   Map<const Node*, const Node*> copies_;
+  Memo<const Node*, Ref<>> renamed_terms_;
   std::vector<Ref<>> stand_ins_;
   Depth owner_ = 0;
   std::uint32_t scopes_ = 0;

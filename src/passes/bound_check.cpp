@@ -57,14 +57,15 @@ class Comparison {
 
 bool BoundCheck::keeps_scopes(const Node& old, const Node& now) { return Comparison().is_made_from(now, old); }
 
-void BoundCheck::require_bound(AnyView before, AnyView after, FunctionRef<const Node*(const Node&)> became) const {
+void BoundCheck::require_bound(std::span<const Ref<>> before, AnyView after,
+                               FunctionRef<const Node*(const Node&)> became) const {
   if (!is_needed_ || bound_.empty()) return;
   const Set<Ref<>> free(free_variables(after));
   Set<Ref<>> unbound;
   for (std::size_t i = 0; !free.empty() && i < bound_.size(); ++i) {
     if (free.contains(ref_to(*bound_[i]))) unbound.insert(ref_to(*bound_[i]));
   }
-  for (const Ref<>& variable : unbound.empty() ? Array<Ref<>>() : free_variables(before)) {
+  for (const Ref<>& variable : unbound.empty() ? Array<Ref<>>() : free_variables(Array<Ref<>>(before))) {
     unbound.erase(variable);
     unbound.erase(Ref<>(became(*variable)));
   }

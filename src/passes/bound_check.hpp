@@ -19,7 +19,7 @@ class BoundCheck {
   void note_inserted(const Node& term) { is_needed_ |= summary_of(term).newest_variable != 0; }
 
   /// `became(variable)` is what a free variable of the old root has become.
-  void require_bound(AnyView before, AnyView after, FunctionRef<const Node*(const Node&)> became) const;
+  void require_bound(std::span<const Ref<>> before, AnyView after, FunctionRef<const Node*(const Node&)> became) const;
 
  private:
   static bool keeps_scopes(const Node& old, const Node& now);

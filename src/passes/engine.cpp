@@ -10,35 +10,41 @@ namespace congru::detail {
 
 using Change = LiveUses::Change;
 
-void Engine::visit(const Node& node, bool may_recur) {
-  if (is_variable(node)) return visit_use(node);
+// The functions with a forced inline are the path of a node that stays. As calls, they double the time of an idle pass.
+
+[[gnu::always_inline]] inline void Engine::visit(const Node& node, bool may_recur) {
+  if (is_variable(node) && (callbacks_.take_cursor || bindings_.may_have_target(node))) return visit_use(node);
   if (is_inert(node)) return push(&node, nullptr);
+  if (is_variable(node)) return visit_use(node);
   // Inside a node that may be visited again, a binder that made its definitions anew would spread that to all below it.
   const bool remembers =
       may_recur || (memory_.is_listening() && (memory_.is_repeating() || type_of(node).fields.has_scope));
-  enter(node, Role::node, remembers && !defines_here(node));
+  if (remembers || is_muted_ || !revisits_.empty() || callbacks_.enter)
+    return enter(node, Role::node, remembers && !defines_here(node));
+  path_.push(node, Role::node, bindings_.count());
+  type_of(node).fields.holds_nodes ? visit_children(node) : resume({});
 }
 
-void Engine::enter(const Node& node, Role role, bool remembers, const Node* assigned) {
+void Engine::visit_children(const Node& node) { descend(node, {}); }
+
+void Engine::enter(const Node& node, Role role, bool remembers) {
   const bool mutes = !is_muted_ && !revisits_.empty() && settled_.contains(&node);
   const bool stays = is_muted_ || mutes ? !defines_here(node) : remembers && memory_.is_unchanged(node);
-  if (stays && bindings_.targets_in(node) == 0 && !bindings_.is_rebound_in(node))
-    return deliver(node, role, nullptr, assigned);
+  if (stays && bindings_.targets_in(node) == 0 && !bindings_.is_rebound_in(node)) return deliver(node, role, nullptr);
 
-  const Leaving leaving{assigned, bindings_.count()};
-  Frame& frame = path_.push(node, role);
+  Frame& frame = path_.push(node, role, bindings_.count());
   // An unchanged node that must be renamed here needs no second call of the callbacks.
   frame.mutes = mutes || (stays && !is_muted_ && bindings_.targets_in(node) == 0);
   is_muted_ |= frame.mutes;
-  if (remembers && recall(leaving)) return;
+  if (remembers && recall()) return;
   if (callbacks_.enter && !is_muted_ && type_of(node).identity != Identity::box) call_on_entering(frame);
-  if (!is_variable(*frame.node) || is_variable(node)) return descend(*frame.node, leaving);
+  if (!is_variable(*frame.node) || is_variable(node)) return visit_children(*frame.node);
   frame.role = Role::forward;
-  descend_to(*frame.node, leaving);
+  descend_to(*frame.node, {});
 }
 
 /// Returns whether it has dealt with the innermost frame.
-bool Engine::recall(const Leaving& leaving) {
+bool Engine::recall() {
   std::optional<Ref<>> known = memory_.recall(is_muted_);
   Frame& frame = path_.top();
   frame.is_remembered = !known;
@@ -46,18 +52,18 @@ bool Engine::recall(const Leaving& leaving) {
   const Node& term = *known ? **known : *frame.original;
   if (frame.role == Role::node && bindings_.is_rebound_in(term)) {
     frame.mutes = is_muted_ = true;
-    revisit(ref_to(term), leaving);
+    revisit(ref_to(term));
   } else {
-    complete(*std::move(known), leaving);
+    complete(*std::move(known));
   }
   return true;
 }
 
-Ref<> Engine::call(const MutateCallback& callback, const Node& node) {
+[[gnu::always_inline]] inline Ref<> Engine::call(const MutateCallback& callback, const Node& node) {
   Ref<> replacement = callback(node, cursor_);
-  if (replacement.get() == &node) return nullptr;
+  if (!replacement || replacement.get() == &node) return nullptr;
   carry(node, replacement);
-  if (replacement) has_changed_ = true;
+  has_changed_ = true;
   return replacement;
 }
 
@@ -91,75 +97,101 @@ Ref<> Engine::mend(const Node& node, std::span<Ref<>> children) {
   return mended ? note_change(node, std::move(mended), Change::replaced) : nullptr;
 }
 
-Ref<> Engine::leave(const Frame& frame, std::span<Ref<>> children) {
-  const Node& node = *frame.node;
-  const NodeType& type = type_of(node);
-  const bool calls_back = callbacks_.leave && !is_muted_ && type.identity != Identity::box;
-  Ref<> rebuilt;
-  if (std::ranges::any_of(children, &Ref<>::operator bool)) {
-    uses_.settle(path_.depth());
-    const bool may_mend = calls_back && (type.hooks.prepare || type.hooks.rebuilt_from);
-    Stack<Ref<>, 8> spare;
-    for (std::size_t i = 0; may_mend && i < children.size(); ++i) spare.push(children[i]);
-    Unsealed draft = changed_draft(node, children, Null::is_unchanged);
-    try {
-      if (draft) rebuilt = finish_draft(std::move(draft), &node);
-    } catch (const std::exception&) {
-      if (Ref<> mended = may_mend ? mend(node, spare.from(0)) : nullptr) return mended;
-      throw;
-    }
-    if (rebuilt) rebuilt = note_change(node, std::move(rebuilt), Change::copied);
-  }
-  const Node& done = rebuilt ? *rebuilt : node;
-  Ref<> replacement = calls_back ? call(*callbacks_.leave, done) : nullptr;
-  if (!replacement) return rebuilt;
+[[gnu::always_inline]] inline Ref<> Engine::leave(const Node& node) {
+  Ref<> replacement = calls_on_leaving(node) ? call(*callbacks_.leave, node) : nullptr;
+  return replacement ? replace(node, std::move(replacement)) : nullptr;
+}
+
+Ref<> Engine::replace(const Node& node, Ref<> replacement) {
   uses_.settle(path_.depth());
-  bound_check_.note_replaced(done, *replacement);
+  bound_check_.note_replaced(node, *replacement);
   if (sequel_ == Sequel::none && callbacks_.take_cursor && defines_here(*replacement))
     sequel_ = Sequel::note_definitions;
-  return note_change(done, std::move(replacement), Change::replaced);
+  return note_change(node, std::move(replacement), Change::replaced);
 }
 
-void Engine::resume(const Leaving& leaving) {
+Ref<> Engine::rebuild_and_leave(const Node& node, std::span<Ref<>> children) {
+  const NodeType& type = type_of(node);
+  uses_.settle(path_.depth());
+  const bool may_mend = calls_on_leaving(node) && (type.hooks.prepare || type.hooks.rebuilt_from);
+  Stack<Ref<>, 8> spare;
+  for (std::size_t i = 0; may_mend && i < children.size(); ++i) spare.push(children[i]);
+  Unsealed draft = changed_draft(node, children, Null::is_unchanged);
+  Ref<> rebuilt;
+  try {
+    if (draft) rebuilt = finish_draft(std::move(draft), &node);
+  } catch (const std::exception&) {
+    if (Ref<> mended = may_mend ? mend(node, spare.from(0)) : nullptr) return mended;
+    throw;
+  }
+  if (rebuilt) rebuilt = note_change(node, std::move(rebuilt), Change::copied);
+  Ref<> replacement = leave(rebuilt ? *rebuilt : node);
+  return replacement ? std::move(replacement) : std::move(rebuilt);
+}
+
+[[gnu::always_inline]] inline void Engine::resume(Nothing /*work*/) {
   pulse_.step();
-  Frame& frame = path_.top();
+  const Frame& frame = path_.top();
   const std::span<Ref<>> children = path_.results.from(frame.first_result);
-  const bool forwards = frame.role == Role::forward;
-  Ref<> result = forwards ? std::move(children[0]) : leave(frame, children);
+  const auto is_changed = [](const Ref<>& child) { return child != nullptr; };
+  Ref<> result = frame.role == Role::forward                 ? stop_forwarding()
+                 : std::ranges::any_of(children, is_changed) ? rebuild_and_leave(*frame.node, children)
+                                                             : leave(*frame.node);
   path_.results.cut_to(frame.first_result);
   if (callbacks_.take_cursor) originals_.cut_to(frame.first_result);
-  if (forwards && !revisits_.empty() && revisits_.back().depth == path_.depth()) {
-    bindings_.resume(revisits_.back().suspension);
-    revisits_.pop_back();
-  }
-  const Sequel sequel = std::exchange(sequel_, Sequel::none);
-  if (sequel == Sequel::note_definitions) frame.mutes = is_muted_ = true;
-  if (sequel != Sequel::none) return revisit(std::move(result), leaving);
-  complete(result || frame.node == frame.original ? std::move(result) : ref_to(*frame.node), leaving);
+  if (sequel_ != Sequel::none) return revisit(std::move(result));
+  if (!result && frame.node != frame.original) result = ref_to(*frame.node);
+  complete(std::move(result));
 }
 
-void Engine::revisit(Ref<> term, const Leaving& leaving) {
+/// Returns the result for the term that took the innermost frame's place.
+Ref<> Engine::stop_forwarding() {
+  if (!revisits_.empty() && revisits_.back().depth == path_.depth()) {
+    bindings_.resume(revisits_.back().suspension);
+    revisits_.pop();
+  }
+  return std::move(path_.results.back());
+}
+
+void Engine::revisit(Ref<> term) {
   Frame& frame = path_.top();
+  if (std::exchange(sequel_, Sequel::none) == Sequel::note_definitions) frame.mutes = is_muted_ = true;
   frame.role = Role::forward;
   frame.node = &keep(std::move(term));
-  revisits_.push_back({path_.depth(), bindings_.suspend(*frame.node), leaving.definitions + 1, bindings_.count()});
-  descend_to(*frame.node, leaving);
+  revisits_.push({path_.depth(), bindings_.suspend(*frame.node), frame.definitions + 1, bindings_.count()});
+  descend_to(*frame.node, {});
 }
 
-void Engine::complete(Ref<> result, const Leaving& leaving) {
-  const Frame frame = path_.top();
-  if (result.get() == frame.original) result = nullptr;
+[[gnu::always_inline]] inline void Engine::complete(Ref<>&& result) {
+  const Frame& frame = path_.top();
+  const Node& original = *frame.original;
+  const Role role = frame.role;
+  if (result.get() == &original) result = nullptr;
   if (frame.mutes) is_muted_ = false;
   if (frame.is_remembered) memory_.close(result);
   path_.pop();
-  deliver(*frame.original, frame.role, std::move(result), leaving.assigned);
+  deliver(original, role, std::move(result));
 }
 
-void Engine::deliver(const Node& original, Role role, Ref<> result, const Node* assigned) {
-  if (role == Role::definition) return bind(original, std::move(result), assigned);
-  if (role != Role::free_variable) return push(&original, std::move(result));
-  bindings_.reserve(result && is_variable(*result) ? *result : original);
-  finish_use(original, variables_[&original] = std::move(result));
+[[gnu::always_inline]] inline void Engine::deliver(const Node& original, Role role, Ref<>&& result) {
+  if (role == Role::definition) return bind(original, std::move(result));
+  if (role == Role::free_variable) return finish_free_variable(original, std::move(result));
+  push(&original, std::move(result));
+}
+
+/// `result` is what the variable has become, or null.
+void Engine::finish_use(const Node& variable, Ref<> result) {
+  const bool is_term = result && !is_variable(*result);
+  if (is_term) note_use_replaced(variable, *result);
+  if (is_term || !callbacks_.use || is_muted_) return push(&variable, std::move(result));
+  Frame& frame = path_.push(variable, Role::use, bindings_.count());
+  if (result) frame.node = result.get();
+  if (Ref<> replacement = call(*callbacks_.use, *frame.node)) {
+    const bool may_come_again = memory_.is_listening() && !has_identity(type_of(*replacement));
+    result = may_come_again ? memory_.unique(*frame.node, std::move(replacement)) : std::move(replacement);
+    note_use_replaced(*frame.node, *result);
+  }
+  sequel_ == Sequel::visit ? revisit(std::move(result)) : complete(std::move(result));
 }
 
 void Engine::reserve_free_variables() {
@@ -173,10 +205,10 @@ void Engine::run() {
   assert(path_.depth() == 0 && revisits_.empty() && !memory_.is_listening() && !is_muted_);
   if (!has_changed_) return;
   void* value = const_cast<void*>(root_.data);
-  Array<Ref<>> before;
-  each_child(*root_.type, value, [&](Child child) { before.push_back(ref_to(*child.node)); });
+  const std::size_t first_old = kept_.size();
+  each_child(*root_.type, value, [&](Child child) { keep(ref_to(*child.node)); });
   replace_children(*root_.type, value, path_.results.from(0));
-  bound_check_.require_bound(before, root_, [&](const Node& variable) {
+  bound_check_.require_bound(kept_.from(first_old), root_, [&](const Node& variable) {
     const Ref<>* became = variables_.lookup(&variable);
     return became ? became->get() : nullptr;
   });

@@ -20,13 +20,7 @@
 
 namespace congru::detail {
 
-/// What is left to do for the innermost frame, once its children are done.
-struct Leaving {
-  const Node* assigned;         ///< Of a definition.
-  Bindings::Index definitions;  ///< How many there were before it.
-};
-
-class Engine : ScopeDriver<Engine, Leaving, Bindings::Mark, Ignored::visited> {
+class Engine : ScopeDriver<Engine, Nothing, Bindings::Mark, Ignored::visited> {
  public:
   /// It edits the value, which must be the caller's own.
   Engine(const FieldType& type, void* value, const MutateCallbacks& callbacks)
@@ -43,7 +37,10 @@ class Engine : ScopeDriver<Engine, Leaving, Bindings::Mark, Ignored::visited> {
   [[nodiscard]] std::size_t revisits() const { return revisits_.size(); }
   /// Callbacks will pass over that node in a replacement. The caller must `keep` it.
   void settle(const Node& node) { settled_.insert(&node); }
-  const Node& keep(Ref<> node) { return *kept_.emplace_back(std::move(node)); }
+  const Node& keep(Ref<> node) {
+    kept_.push(std::move(node));
+    return *kept_.back();
+  }
   /// The node that is being left has gained or dropped a child, ahead of its replacement.
   void note_read(LiveUses::Change change, const Node& child) { uses_.note_read(change, child, path_.depth()); }
   /// As `find_match`, with the definitions that are in scope here.
@@ -79,41 +76,48 @@ class Engine : ScopeDriver<Engine, Leaving, Bindings::Mark, Ignored::visited> {
   void drop_result();
   Bindings::Mark open_scope(const Node* /*owner*/) { return bindings_.open_scope(path_.depth()); }
   void close_scope(const Bindings::Mark& mark) { bindings_.close_scope(mark); }
-  void resume(const Leaving& leaving);
+  void resume(Nothing /*work*/);
 
   // The walk: engine.cpp.
-  /// It has no children, and no callback takes it.
+  /// It has no children, and no callback enters or leaves it.
   bool is_inert(const Node& node) {
     const NodeType& type = type_of(node);
     if (&type == inert_type_) return true;
-    if (type.fields.holds_nodes || !callbacks_.take || callbacks_.take(type)) return false;
-    inert_type_ = &type;
-    return true;
+    if (&type == taken_type_ || type.fields.holds_nodes || !callbacks_.take) return false;
+    (callbacks_.take(type) ? taken_type_ : inert_type_) = &type;
+    return &type == inert_type_;
   }
-  void enter(const Node& node, Role role, bool remembers, const Node* assigned = nullptr);
-  bool recall(const Leaving& leaving);
+  [[nodiscard]] bool calls_on_leaving(const Node& node) const {
+    return callbacks_.leave && !is_muted_ && type_of(node).identity != Identity::box;
+  }
+  void enter(const Node& node, Role role, bool remembers);
+  bool recall();
   void call_on_entering(Frame& frame);
+  [[gnu::noinline]] void visit_children(const Node& node);
   Ref<> call(const MutateCallback& callback, const Node& node);
-  Ref<> leave(const Frame& frame, std::span<Ref<>> children);
+  Ref<> leave(const Node& node);
+  Ref<> rebuild_and_leave(const Node& node, std::span<Ref<>> children);
   Ref<> mend(const Node& node, std::span<Ref<>> children);
+  Ref<> replace(const Node& node, Ref<> replacement);
   Ref<> note_change(const Node& old, Ref<> now, LiveUses::Change change);
-  void revisit(Ref<> term, const Leaving& leaving);
-  void complete(Ref<> result, const Leaving& leaving);
-  void deliver(const Node& original, Role role, Ref<> result, const Node* assigned);
-  void push(const Node* original, Ref<> result) {
+  void revisit(Ref<> term);
+  Ref<> stop_forwarding();
+  void finish_use(const Node& variable, Ref<> result);
+  void complete(Ref<>&& result);
+  void deliver(const Node& original, Role role, Ref<>&& result);
+  [[gnu::always_inline]] void push(const Node* original, Ref<>&& result) {
     path_.results.push(std::move(result));
     if (callbacks_.take_cursor) originals_.push(original);
   }
 
   // Variables: engine_variables.cpp.
   void visit_use(const Node& variable);
-  void finish_use(const Node& variable, Ref<> result);
+  void finish_free_variable(const Node& variable, Ref<> result);
   void note_use_replaced(const Node& variable, const Node& term);
-  void bind(const Node& variable, Ref<> result, const Node* assigned);
-  [[nodiscard]] bool is_made_again(const Node& variable) const;
+  void bind(const Node& variable, Ref<> result);
+  bool is_made_again(const Node& variable);
   const Node* value_for(const Node* assigned);
   const Node* mapped(const Node& variable, const Node& now, const Node* assigned, const Node* value);
-  const Node& for_this_place(const Node& term);
   const Node& as_old_term(const Node& term);
   Index look_up(const Node& variable);
   const Node* assigned(const Node& variable);
@@ -123,19 +127,22 @@ class Engine : ScopeDriver<Engine, Leaving, Bindings::Mark, Ignored::visited> {
   MutateCallbacks callbacks_;
   Cursor cursor_{*this};
   Path path_;
-  Stack<const Node*> originals_;  // Of the results, if callbacks take a Cursor. Null for a definition.
+  Stack<const Node*> originals_;    // Of the results, if callbacks take a Cursor. Null for a definition.
+  std::size_t latest_value_ = 0;    // Where among them the latest definition found its value.
+  Stack<const Node*, 4> assigned_;  // To the variables whose definitions are being visited.
   Bindings bindings_;
   Mappings mappings_;
   Memo<const Node*, Ref<>> variables_;  // What each free variable has become. Without a Cursor, bound ones too.
   Memory memory_{path_, bindings_};
   LiveUses uses_;
   BoundCheck bound_check_;
-  std::vector<Revisit> revisits_;
+  Stack<Revisit, 8> revisits_;
   Seen<const Node*> settled_;
   std::optional<VariableSets> mentions_;
-  std::vector<Ref<>> kept_;  // What is known of a node is kept by its address.
+  Stack<Ref<>, 8> kept_;  // What is known of a node is kept by its address.
 
-  const NodeType* inert_type_ = nullptr;  // The latest that was found to be.
+  const NodeType* inert_type_ = nullptr;  // The latest answers of `is_inert`.
+  const NodeType* taken_type_ = nullptr;
   bool is_entering_ = false;
   bool is_muted_ = false;
   Sequel sequel_ = Sequel::none;

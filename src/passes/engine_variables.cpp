@@ -6,27 +6,21 @@
 namespace congru::detail {
 
 void Engine::visit_use(const Node& variable) {
-  if (const Node* term = bindings_.target(variable)) return finish_use(variable, ref_to(for_this_place(*term)));
-  if (is_muted_ || is_inert(variable) || bindings_.is_bound(variable)) return finish_use(variable, nullptr);
+  if (const Node* term = bindings_.target(variable))
+    return finish_use(variable, ref_to(bindings_.for_this_place(*term)));
+  if (is_muted_ || bindings_.is_bound(variable)) return finish_use(variable, nullptr);
+  if (is_inert(variable)) {
+    if (callbacks_.take_cursor) bindings_.reserve(variable);
+    return finish_use(variable, nullptr);
+  }
   if (const Ref<>* known = variables_.lookup(&variable)) return finish_use(variable, *known);
   enter(variable, Role::free_variable, true);
 }
 
-/// `result` is what the variable has become, or null.
-void Engine::finish_use(const Node& variable, Ref<> result) {
-  const bool is_term = result && !is_variable(*result);
-  if (is_term) note_use_replaced(variable, *result);
-  if (is_term || !callbacks_.use || is_muted_) return push(&variable, std::move(result));
-  Frame& frame = path_.push(variable, Role::use);
-  if (result) frame.node = result.get();
-  if (Ref<> replacement = call(*callbacks_.use, *frame.node)) {
-    const bool may_come_again = memory_.is_listening() && !has_identity(type_of(*replacement));
-    result = may_come_again ? memory_.unique(*frame.node, std::move(replacement)) : std::move(replacement);
-    note_use_replaced(*frame.node, *result);
-  }
-  const Leaving leaving{nullptr, bindings_.count()};
-  if (std::exchange(sequel_, Sequel::none) == Sequel::visit) return revisit(std::move(result), leaving);
-  complete(std::move(result), leaving);
+void Engine::finish_free_variable(const Node& variable, Ref<> result) {
+  bindings_.reserve(result && is_variable(*result) ? *result : variable);
+  variables_[&variable] = result;
+  finish_use(variable, std::move(result));
 }
 
 void Engine::note_use_replaced(const Node& variable, const Node& term) {
@@ -38,7 +32,7 @@ void Engine::note_use_replaced(const Node& variable, const Node& term) {
 }
 
 /// Whether this is a definition of the node that is being replaced, which its replacement makes again.
-bool Engine::is_made_again(const Node& variable) const {
+bool Engine::is_made_again(const Node& variable) {
   if (revisits_.empty()) return false;
   const Index index = bindings_.find(variable, true);
   return index >= revisits_.back().first_definition && index <= revisits_.back().last_definition &&
@@ -47,14 +41,19 @@ bool Engine::is_made_again(const Node& variable) const {
 
 void Engine::define(const Node& variable, const Node* assigned) {
   if (is_made_again(variable)) return define_again(variable, assigned);
-  is_inert(variable) ? bind(variable, nullptr, assigned) : enter(variable, Role::definition, true, assigned);
+  assigned_.push(assigned);
+  is_inert(variable) ? bind(variable, nullptr) : enter(variable, Role::definition, true);
 }
 
 /// The result for an earlier child of the same node.
 const Node* Engine::value_for(const Node* assigned) {
   if (!assigned) return nullptr;
-  std::size_t index = originals_.size() - 1;
+  // In a list of definitions, each value follows the one before. To search for each would take quadratic time.
+  const bool is_next = !originals_.back() && latest_value_ >= path_.top().first_result &&
+                       latest_value_ + 1 < originals_.size() && originals_[latest_value_ + 1] == assigned;
+  std::size_t index = is_next ? latest_value_ + 1 : originals_.size() - 1;
   while (originals_[index] != assigned) --index;
+  latest_value_ = index;
   return path_.results[index] ? &keep(path_.results[index]) : assigned;
 }
 
@@ -70,7 +69,9 @@ const Node* Engine::mapped(const Node& variable, const Node& now, const Node* as
   return nullptr;
 }
 
-void Engine::bind(const Node& variable, Ref<> result, const Node* assigned) {
+void Engine::bind(const Node& variable, Ref<> result) {
+  const Node* assigned = assigned_.back();
+  assigned_.pop();
   const Node* now = result ? &keep(std::move(result)) : &variable;
   const Node* term = nullptr;
   if (callbacks_.take_cursor) {
@@ -120,11 +121,6 @@ void Engine::drop_result() {
   if (callbacks_.take_cursor) originals_.pop();
 }
 
-/// A new term from elsewhere, with other variables if its own would break the invariant here.
-const Node& Engine::for_this_place(const Node& term) {
-  return bindings_.is_rebound_in(term) ? keep(congru::freshen(ref_to(term))) : term;
-}
-
 /// What a callback builds on entering is yet to be visited, but this term has been. If the visit would change one of
 /// its variables a second time, they all get stand-ins, which it turns back.
 const Node& Engine::as_old_term(const Node& term) {
@@ -159,7 +155,7 @@ Bindings::Index Engine::look_up(const Node& variable) {
 const Node* Engine::assigned(const Node& variable) {
   const Index index = look_up(variable);
   if (index == 0 || !bindings_[index].value) return nullptr;
-  const Node& value = for_this_place(*bindings_[index].value);
+  const Node& value = bindings_.for_this_place(*bindings_[index].value);
   return is_entering_ ? &as_old_term(value) : &value;
 }
 

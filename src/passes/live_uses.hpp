@@ -1,6 +1,7 @@
 #pragma once
 
 #include <congru/reflect/detail/memo.hpp>
+#include <congru/reflect/detail/stack.hpp>
 #include <congru/reflect/steps.hpp>
 
 namespace congru::detail {
@@ -24,7 +25,7 @@ class LiveUses {
   explicit LiveUses(AnyView root) : root_(root) {}
 
   /// The first node must outlive this.
-  void note(Change change, const Node& old, Ref<> now) { log_.push_back({change, &old, std::move(now)}); }
+  void note(Change change, const Node& old, Ref<> now) { log_.push({change, &old, std::move(now)}); }
   /// The open node at that depth has gained or dropped a read. That stands until `settle`, which comes just before the
   /// node itself is replaced.
   void note_read(Change change, const Node& node, std::size_t depth);
@@ -33,7 +34,6 @@ class LiveUses {
   }
 
   std::size_t count(const Node& node);
-  [[nodiscard]] bool was_asked() const { return !cells_.empty(); }
 
  private:
   using Index = std::uint32_t;  // Of a cell, from 1.
@@ -60,7 +60,7 @@ class LiveUses {
   void add(Index cell, std::ptrdiff_t readers);
 
   AnyView root_;
-  std::vector<Entry> log_;
+  Stack<Entry, 8> log_;
   std::size_t applied_ = 0;
   std::vector<std::pair<std::size_t, std::size_t>> unsettled_;  // A depth, and a place in the log.
   std::vector<Cell> cells_;

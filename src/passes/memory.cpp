@@ -120,6 +120,7 @@ std::optional<Ref<>> Memory::recall(bool is_muted) {
     if (!is_muted && !known.questions.empty()) result = results_.lookup({&node, with_answers(key, known)});
     if (!result || !is_listening()) asked_.resize(logged);
     if (result) return *result;
+    file_results();
     if (repeats_++ == 0) first_repeat_ = path_.count() - 1;
     if (++known.visits > most_visits + first_repeat_ - repeated_frames_) fail_too_many(node, known);
   }
@@ -177,6 +178,10 @@ void Memory::fail_too_many(const Node& node, const Known& known) {
 }
 
 Ref<> Memory::unique(const Node& original, Ref<> result) {
+  if (!has_repeated_) {
+    unfiled_.emplace_back(&original, result);
+    return result;
+  }
   const Summary& summary = summary_of(*result);
   const std::uint64_t wiring = summary.height == 0 && !is_variable(*result) ? summary.known_hash() : 0;
   const bool has_own_hash = type_of(*result).identity == Identity::distinct;
@@ -188,7 +193,14 @@ Ref<> Memory::unique(const Node& original, Ref<> result) {
   return result;
 }
 
-const Node* Memory::original_of(const Node& result) const {
+void Memory::file_results() {
+  has_repeated_ = true;
+  for (const auto& [original, result] : unfiled_) (void)unique(*original, result);
+  unfiled_.clear();
+}
+
+const Node* Memory::original_of(const Node& result) {
+  file_results();
   const Node* const* original = originals_.lookup(&result);
   return original ? *original : nullptr;
 }

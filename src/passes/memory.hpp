@@ -48,7 +48,7 @@ class Memory {
   /// An earlier result for that original, if it has the same parts as this one; or else this one.
   Ref<> unique(const Node& original, Ref<> result);
   /// The node that a result was made from, if `unique` has seen it.
-  [[nodiscard]] const Node* original_of(const Node& result) const;
+  const Node* original_of(const Node& result);
 
  private:
   struct Open {
@@ -66,6 +66,7 @@ class Memory {
   std::uint64_t with_answer(std::uint64_t key, const Question& question);
   std::uint64_t with_answers(std::uint64_t key, const Known& known);
   void learn_questions(Known& known, std::size_t first);
+  void file_results();
   [[noreturn]] static void fail_too_many(const Node& node, const Known& known);
 
   Path& path_;
@@ -81,6 +82,9 @@ class Memory {
   Memo<const Node*, Known> known_;  // Only of nodes that have asked, or have been visited twice.
   Memo<std::pair<const Node*, std::uint64_t>, Ref<>> results_;
   Memo<std::pair<std::uint64_t, std::uint64_t>, std::uint64_t> keys_;
+  // Most passes visit no node twice. Until one does, `unique` only lists originals and their results.
+  bool has_repeated_ = false;
+  std::vector<std::pair<const Node*, Ref<>>> unfiled_;
   Memo<std::pair<const Node*, std::uint64_t>, Ref<>> by_shape_;
   Memo<const Node*, const Node*> originals_;
 };

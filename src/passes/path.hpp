@@ -22,7 +22,8 @@ struct Frame {
   const Node* original;
   const Node* node;  ///< As it was entered.
   std::uint32_t first_result;
-  std::uint32_t serial;  ///< No other frame of the pass has it.
+  std::uint32_t serial;       ///< No other frame of the pass has it.
+  std::uint32_t definitions;  ///< How many the pass had made before it.
   Role role;
   bool is_remembered = false;  ///< Its result may serve other places.
   bool mutes = false;          ///< Callbacks pass over it and its parts.
@@ -41,8 +42,8 @@ class Path {
     std::uint32_t earlier = 0;         ///< How many children the fields before it have.
   };
 
-  Frame& push(const Node& node, Frame::Role role) {
-    frames_.push({&node, &node, static_cast<std::uint32_t>(results.size()), ++serial_, role});
+  Frame& push(const Node& node, Frame::Role role, std::uint32_t definitions) {
+    frames_.push({&node, &node, static_cast<std::uint32_t>(results.size()), ++serial_, definitions, role});
     return frames_.back();
   }
   void pop() { frames_.pop(); }

@@ -5,11 +5,19 @@
 namespace congru::detail {
 
 VariableSets::Id ScopeGuard::free_in(const Node& node) {
-  if (held_.empty() || held_.back().get() != &node) {
+  if (!sets_.knows(node)) {
     held_.push_back(ref_to(node));
     each_child(node, [&](Child /*child*/) { ++children_; });
   }
   return sets_.of(node);
+}
+
+void ScopeGuard::each_mentioned(const Node& node, FunctionRef<void(const Node&)> f) {
+  const auto report = [&](const Node& variable) {
+    f(variable);
+    return false;
+  };
+  (void)sets_.any_of(free_in(node), report);
 }
 
 bool ScopeGuard::escapes(const Node& node, const Node& replacement) {
@@ -27,14 +35,14 @@ bool ScopeGuard::leaves_its_binder(const Captured& match, const Node& replacemen
     if (capture.binding == 0) return false;
     is_inner_part = true;
   }
-  return is_inner_part && sets_.contains(free_in(replacement), *match.bound[0]);
+  return is_inner_part && mentions(replacement, *match.bound[0]);
 }
 
 bool ScopeGuard::is_ambiguous(const Captured& match, const Node& node, const Node& replacement) {
   Seen<const Node*> bound;
   const bool may_rebind = summary_of(replacement).height != 0;
   return std::ranges::any_of(match.bound, [&](const Node* variable) {
-    return (!bound.insert(variable) && may_rebind) || sets_.contains(free_in(node), *variable);
+    return (!bound.insert(variable) && may_rebind) || mentions(node, *variable);
   });
 }
 

@@ -18,6 +18,10 @@ class ScopeGuard {
   /// mistake one for the other.
   bool is_ambiguous(const Captured& match, const Node& node, const Node& replacement);
 
+  /// Whether the variable is free in the node, or the node defines it for a scope around it.
+  bool mentions(const Node& node, const Node& variable) { return sets_.contains(free_in(node), variable); }
+  void each_mentioned(const Node& node, FunctionRef<void(const Node&)> f);
+
   /// It holds every node that it has looked at. This is how many children they have in all.
   [[nodiscard]] std::size_t children_held() const { return children_; }
 

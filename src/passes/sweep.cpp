@@ -79,7 +79,7 @@ std::optional<std::size_t> Sweep::edited_field(const Rule& rule, const Node& nod
   return std::ranges::all_of(derived, &Pattern::is_anything) ? edited : std::nullopt;
 }
 
-Sweep::Sweep(const Rule& rule, const Node& node, std::size_t field, Engine& engine,
+Sweep::Sweep(const Rule& rule, const Node& node, std::size_t field, Engine& engine, ScopeGuard& guard,
              FunctionRef<void(std::size_t)> on_edit)
     : rule_(rule),
       node_(node),
@@ -87,6 +87,7 @@ Sweep::Sweep(const Rule& rule, const Node& node, std::size_t field, Engine& engi
       from_(rule.pattern->parts[field]->parts),
       to_(rule.replacement->parts[field]->parts),
       engine_(engine),
+      guard_(guard),
       on_edit_(on_edit),
       window_(start_draft(type_of(node), &node)) {
   each_element(field_.type, at(&node, field_), [&](const void* element) { slots_.emplace_back(node_at(element)); });
@@ -111,7 +112,7 @@ void Sweep::replace_window(Elements edited) {
   for (const Ref<>& element : edited) engine_.note_read(LiveUses::Change::read_gained, *element);
   for (std::size_t i = 2; i < from_.size(); ++i) {
     engine_.note_read(LiveUses::Change::read_dropped, *slots_[gap_end_]);
-    gone_.push_back(std::move(slots_[gap_end_++]));
+    slots_[gap_end_++] = nullptr;
   }
   if (gap_end_ - gap_begin_ < edited.size()) {
     const std::size_t room = slots_.size() + edited.size();
@@ -123,11 +124,8 @@ void Sweep::replace_window(Elements edited) {
 }
 
 void Sweep::count_mentions(Elements elements, int change) {
-  const auto count = [&](const Node& variable) {
-    mentions_[&variable] += change;
-    return false;
-  };
-  for (const Ref<>& element : elements) (void)sets_.any_of(sets_.of(*element), count);
+  for (const Ref<>& element : elements)
+    guard_.each_mentioned(*element, [&](const Node& variable) { mentions_[&variable] += change; });
 }
 
 bool Sweep::keeps_scopes(const Captured& match, Elements edited) {
@@ -153,9 +151,10 @@ bool Sweep::keeps_scopes(const Captured& match, Elements edited) {
     each_child(*others, [&](Child child) { count_mentions(std::array{ref_to(*child.node)}, 1); });
   }
   const auto is_used_outside = [&](const Node* variable) {
-    const auto mentions = [&](const Ref<>& element) { return sets_.contains(sets_.of(*element), *variable); };
-    return std::ranges::count(still_defined, variable) == 0 &&
-           mentions_[variable] > std::ranges::count_if(window, mentions);
+    const auto mentions = [&](const Ref<>& element) { return guard_.mentions(*element, *variable); };
+    if (std::ranges::count(still_defined, variable) != 0) return false;
+    const int count = mentions_[variable];
+    return count > std::ssize(window) || count > std::ranges::count_if(window, mentions);
   };
   return std::ranges::none_of(defined, is_used_outside);
 }

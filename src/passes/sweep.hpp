@@ -22,7 +22,8 @@ class Sweep {
   static std::optional<std::size_t> edited_field(const Rule& rule, const Node& node);
 
   /// `on_edit(length)` is called after each edit.
-  Sweep(const Rule& rule, const Node& node, std::size_t field, Engine& engine, FunctionRef<void(std::size_t)> on_edit);
+  Sweep(const Rule& rule, const Node& node, std::size_t field, Engine& engine, ScopeGuard& guard,
+        FunctionRef<void(std::size_t)> on_edit);
 
   /// The edited node, or null if the rule fires nowhere. Nothing, if a window is too little to tell.
   std::optional<Ref<>> run();
@@ -48,6 +49,7 @@ class Sweep {
   const Field& field_;
   std::span<const Pattern> from_, to_;  // With the two rests.
   Engine& engine_;
+  ScopeGuard& guard_;
   FunctionRef<void(std::size_t)> on_edit_;
 
   std::vector<Ref<>> slots_;
@@ -57,10 +59,7 @@ class Sweep {
   bool has_declined_ = false;
   bool is_undecided_ = false;
 
-  ScopeGuard guard_;
-  VariableSets sets_{VariableSets::Reach::compared};
   Memo<const Node*, int> mentions_;  // How many elements and other children each variable stands in.
-  std::vector<Ref<>> gone_;          // `sets_` knows them by address.
 };
 
 }  // namespace congru::detail

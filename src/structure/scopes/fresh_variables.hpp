@@ -2,6 +2,8 @@
 
 #include <congru/containers/map.hpp>
 #include <congru/core/fields.hpp>
+#include <congru/core/function_ref.hpp>
+#include <congru/reflect/detail/memo.hpp>
 
 namespace congru::detail {
 
@@ -20,14 +22,17 @@ class FreshVariables {
 
   /// A copy of the variable, for a binder that stands inside the scope of `outer`, which may be null.
   const Node& copy(const Node& variable, const Node* outer) {
-    const std::pair key(&variable, outer);
-    if (const Ref<>* known = copies_.lookup(key)) return **known;
-    return *copies_.get_or_set(key, modified(variable, [](Node& /*copy*/) {}));
+    Ref<>& known = copies_[{&variable, outer}];
+    if (!known) known = modified(variable, [](Node& /*copy*/) {});
+    return *known;
   }
 
  private:
   Map<std::vector<Ref<>>, Ref<>> rebuilt_;
-  Map<std::pair<const Node*, const Node*>, Ref<>> copies_;
+  Memo<std::pair<const Node*, const Node*>, Ref<>> copies_;
 };
+
+/// As `freshen`, for some variables alone. `is_chosen` holds for those, and for every other node that binds one.
+Ref<> freshen_only(Ref<> term, FunctionRef<bool(const Node&)> is_chosen);
 
 }  // namespace congru::detail

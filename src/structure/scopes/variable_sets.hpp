@@ -35,6 +35,7 @@ class VariableSets {
 
   /// Those of a node that stands outside any scope.
   Id of(const Node& node);
+  [[nodiscard]] bool knows(const Node& node) const { return known_.contains(&node); }
   /// Not the free variables, but those that are defined anywhere in the node.
   Id bound_in(const Node& node);
 
