@@ -102,7 +102,7 @@ def test_threads_share_terms_and_a_context():
     [
         "congru.loops.interpret(congru.loops.parse('kernel k(y: output i64) { for i in 0..4000000000000 { y[] = i; } }'), {})",
         "congru.match(congru.pattern(Bag, [congru.Hole() for _ in range(20)]), Bag(map(Num, range(20))), callable)",
-        "congru.mutate(tower, {Num: lambda _, at: at.ancestor(70)})",
+        "congru.mutate(tower, {Num: lambda _, at: at.environment and None}, environment=paths)",
     ],
     ids=["interpret", "match", "mutate"],
 )
@@ -113,8 +113,9 @@ def test_ctrl_c_stops_work_that_would_not_end(work):
         class Bag(Expr):
             items: list[Expr]
         tower = Num(0)
-        for _ in range(60):
-            tower = Sub(tower, tower)
+        for level in range(30_015):
+            tower = Sub(tower, tower) if level >= 30_000 else Call("f", [tower])
+        paths = congru.Environment("", {{Sub: lambda node, field, outer: outer + field}})
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_REAL, 0.2)
         try:
