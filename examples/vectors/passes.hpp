@@ -99,8 +99,8 @@ inline Rules algebra() {
 /// Puts a value in place of its variable, if it is a name or a number, or an earlier binding in scope has an equal one.
 inline M eliminate_common_subexpressions(const M& module) {
   StructuralMap<E, Array<Ref<Var>>> known;
-  Map<Ref<Var>, std::pair<E, Array<Ref<Var>>>>
-      latest;  // Blocks side by side may bind one variable, each in its own way.
+  // Blocks side by side may bind one variable, each in its own way.
+  Map<Ref<Var>, std::pair<E, Array<Ref<Var>>>> latest;
   return mutate(module, [&](const Binding& binding, Cursor& cursor) {
     for (const Ref<Var>& result : binding.results) latest.set(result, {binding.value, binding.results});
     if (binding.value.as<Var>() || binding.value.as<Num>()) return cursor.map(binding.results[0], binding.value);

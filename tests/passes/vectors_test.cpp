@@ -159,6 +159,16 @@ TEST(Vectors, OptimisedModulesComputeTheSame) {
   EXPECT_GE(trace.counts.size(), 25U) << trace.counts;
 }
 
+TEST(Vectors, ABindingOfASiblingBlockIsNoCommonSubexpression) {
+  const auto p = make<Var>("p"), t = make<Var>("t"), u = make<Var>("u");
+  const auto bind = [](const Ref<Var>& result, const E& value) { return make<Binding>(Array{result}, value); };
+  const E first = make<Block>(Array{bind(t, op("neg", {p}))}, t);
+  const E second = make<Block>(Array{bind(t, op("abs", {p})), bind(u, op("neg", {p}))}, op("sub", {t, u}));
+  const M module = make<Module>(Array{make<Var>("main")}, Array{fn({p}, op("add", {first, second}))});
+  const M after = eliminate_common_subexpressions(module);
+  EXPECT_EQ(Evaluator{*after}.call(*after->functions[0], {{{5}, true}}), (Tensor{{5}, true}));
+}
+
 TEST(Vectors, TheCacheKnowsARenamedModule) {
   const test::Scratch folder;
   const std::filesystem::path cache = std::filesystem::path(folder.path("entry")).parent_path();
