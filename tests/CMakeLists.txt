@@ -34,10 +34,9 @@ foreach(through IN ITEMS Nodes Containers Binders)
   add_test(NAME deep_${through} COMMAND library_tests --gtest_brief=1 --gtest_filter=Deep.Through${through})
 endforeach()
 
-congru_test(passes_tests FILES passes/mutate_test.cpp passes/rules_test.cpp passes/vectors_test.cpp support/language.cpp
-            LIBRARIES test_faults congru::congru)
+file(GLOB passes_files CONFIGURE_DEPENDS passes/*.cpp)
+congru_test(passes_tests FILES ${passes_files} support/language.cpp LIBRARIES test_faults congru::congru)
 add_test(NAME passes COMMAND passes_tests --gtest_brief=1)
-target_sources(passes_tests PRIVATE passes/analysis_test.cpp passes/carried_test.cpp)
 
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   return()

@@ -1,11 +1,13 @@
 """An operation holds its own rules, and an edited model is valid and means what its terms mean, or is refused."""
 
+import re
+
 import congru
 import numpy as np
 import onnx
 import pytest
 from congru import models
-from harness import IO, ROOT, function, graphs, model, noise, save
+from harness import IO, ROOT, corpus, function, graphs, model, noise, save
 from judge import session
 from test_random_edits import assert_described_as_its_file
 
@@ -265,3 +267,46 @@ def test_a_type_is_an_attribute_of_its_own_kind():
     assert isinstance(optional.attributes["type"], models.Type)
     proto = written(models.Model(BUILD.program([], [("y", "optional<f32[4]>", optional)])))
     assert proto.graph.node[0].attribute[0].tp == onnx.helper.make_tensor_type_proto(1, [4])
+
+
+def gemm(build, x):
+    w, b = congru.Hole(models.Term), congru.Hole(models.Term)
+    return build.pattern("Add", [build.pattern("MatMul", [x, w]), b]), build.pattern("Gemm", [x, w, b])
+
+
+@pytest.mark.parametrize(
+    ("outside", "inside", "expected"),
+    [
+        ("p=MatMul(x,w)", "u=Add(p,s)", {"g": ["MatMul", "Loop"], "b": ["Identity", "Add"]}),
+        ("p=MatMul(x,w) q=Add(p,x)", "u=Sub(q,s)", {"g": ["Gemm", "Loop"], "b": ["Identity", "Sub"]}),
+        ("", "p=MatMul(s,w) u=Add(p,x)", {"g": ["Loop"], "b": ["Identity", "Gemm"]}),
+    ],
+)
+def test_a_rule_moves_no_work_into_a_loop(outside, inside, expected):
+    text = f"""g (float[2,4] x, int64 n) => (float[2,4] y) {{{outside}
+        y=Loop(n,,x)<body=b(int64 i, bool c, float[2,4] s)=>(bool d, float[2,4] u){{d=Identity(c) {inside}}}>}}"""
+    assert kinds(written(apply(read(text, w=noise(4, 4)), gemm), x=noise(2, 4), n=3)) == expected
+
+
+@pytest.mark.parametrize(
+    "path", [each for each in corpus(".onnx") if re.search("resnet50|Bert|gpt2_m|None", str(each))]
+)
+def test_questions_about_a_real_model_take_few_calls_and_unshare_nothing(path):
+    program = models.read(path).program
+    depth = congru.Environment(0, {models.Graph: lambda graph, field, outer: outer + 1})
+
+    def calls_and_size(ask):
+        calls, nodes = [], []
+
+        def leave(node, at):
+            calls.append(ask(node, at))
+            return congru.replace(node, origin=None) if isinstance(node, models.Constant) else None
+
+        congru.walk(congru.mutate(program, {models.Term: leave}, environment=depth), nodes.append)
+        return len(calls), len(nodes)
+
+    fewest, size = calls_and_size(lambda node, at: None)
+    for question in "parent", "field", "environment":
+        calls, nodes = calls_and_size(lambda node, at, question=question: getattr(at, question))
+        assert calls < 8 * fewest and nodes == size, question
+    assert calls_and_size(lambda node, at: (at.uses(node), at.enclosing(models.Graph))) == (fewest, size)
