@@ -51,6 +51,20 @@ std::vector<T> subterms(const T& term) {
   return all;
 }
 
+/// A pass that changes the leaf, and asks that at every node.
+bool changes_while_asking(const T& term, void (*ask)(const Node&, Cursor&)) {
+  const auto leave = [ask](const Node& node, Cursor& at) {
+    ask(node, at);
+    return as<Num>(node) ? num(2) : nullptr;
+  };
+  return mutate(term, leave) != term;
+}
+
+const Environment<bool> is_in_function(false, [](const Fn&, std::string_view, bool) { return true; });
+
+#define QUESTION(name, question)       \
+  ALGORITHM(name, (a = build(num(1))), \
+            changes_while_asking(a, []([[maybe_unused]] const Node& node, Cursor& at) { keep(question); }))
 #define ALGORITHM(name, inputs, result) \
   {name, [](const Build& build) -> std::function<bool()> { return [=, UNWRAP inputs] { return result; }; }}
 #define UNWRAP(...) __VA_ARGS__
@@ -70,6 +84,12 @@ const std::pair<std::string, Algorithm> algorithms[] = {
     ALGORITHM("free_variables", (a = build(make<Var>())), free_variables(a).size() == 1),
     ALGORITHM("rewrite", (a = build(num(1))), rewrite(a, [](const Num&) { return num(2); }) != a),
     ALGORITHM("mutate", (a = build(num(1))), mutate(a, [](const Var& v, Cursor& /*cursor*/) { return modified(v, [](Var& /*copy*/) {}); }, [](const Num&) { return num(2); }) != a),
+    QUESTION("parent", at.parent()),
+    QUESTION("enclosing", at.enclosing<Fn>()),
+    QUESTION("field", at.field().size()),
+    QUESTION("environment", at.environment(is_in_function)),
+    QUESTION("uses", at.uses(node)),
+    ALGORITHM("binder", (a = build(num(1))), mutate(a, on_use([](const Var& v, Cursor& at) { keep(at.binder(v)); })) == a),
     ALGORITHM("Rules", (a = build(num(1))), Rules().add("one", pattern<Num>(1), num(2)).apply(a) != a),
     ALGORITHM("freshen", (a = build(num(1))), freshen(a) != nullptr),
     ALGORITHM("Uses", (a = build(num(1))), Uses(a).count(a) == 1),

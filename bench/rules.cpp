@@ -1,4 +1,4 @@
-// Many rules over a random tree of 10^5 nodes, of which few fire.
+// Many rules over a random tree of 10^5 nodes, of which few fire; and one that erases from a block of that size.
 #include <congru/passes.hpp>
 #include <random>
 
@@ -19,6 +19,20 @@ struct Op : Expr {
   Ref<Expr> lhs, rhs;
   CONGRU_NODE("bench.Op", code, commutative(lhs, rhs));
   [[nodiscard]] bool congru_commutes() const { return code % 2 == 0; }
+};
+
+struct Var : Expr {
+  CONGRU_VARIABLE("bench.Var");
+};
+struct Binding : Node {
+  Ref<Var> var;
+  Ref<Expr> value;
+  CONGRU_NODE("bench.Binding", assigned(value), defines(var));
+};
+struct Block : Expr {
+  Array<Ref<Binding>> bindings;
+  Ref<Expr> result;
+  CONGRU_NODE("bench.Block", scope(bindings, result));
 };
 
 constexpr int codes = 20;
@@ -42,6 +56,36 @@ Rules rules_for(int count) {
   return rules;
 }
 
+/// One binding in ten is dead.
+Ref<Block> block(int size) {
+  Ref<Var> last = make<Var>();
+  Array<Ref<Binding>> bindings;
+  for (int i = 0; i < size; ++i) {
+    bindings.push_back(make<Binding>(make<Var>(), make<Op>(1, last, make<Num>(i))));
+    if (i % 10 != 0) last = bindings.back()->var;
+  }
+  return make<Block>(bindings, last);
+}
+
+void erase() {
+  const Ref<Block> term = block(2 * leaves);
+  const Rest<Binding> before, after;
+  const Hole<Expr> result;
+  const Rules dead = Rules().add("dead", pattern<Block>(elements(before, pattern<Binding>(), after), result),
+                                 pattern<Block>(elements(before, after), result));
+  const auto by_mutate = [&] {
+    const auto is_live = [uses = Uses(term)](const Ref<Binding>& binding) { return uses.count(binding->var) != 0; };
+    return mutate(term, [&](const Block& old, Cursor& /*cursor*/) {
+      return make<Block>(Array<Ref<Binding>>(old.bindings | std::views::filter(std::cref(is_live))), old.result);
+    });
+  };
+  require(structural_equal(dead.apply(term), by_mutate()));
+  const auto timed = [&](const auto& pass) { return per(nanoseconds([&] { keep(pass().get()); }), 2 * leaves); };
+  race(
+      {"erase dead bindings"}, [&] { return timed([&] { return dead.apply(term); }); },
+      {{"`Uses` and `mutate`", [&] { return timed(by_mutate); }}}, 7);
+}
+
 void run() {
   std::mt19937 random(1);
   const Ref<Expr> term = tree(leaves, random);
@@ -55,6 +99,7 @@ void run() {
   const auto with_few = [&] { return timed([&] { return few.apply(term); }); };
   race({"30 rules"}, with_few, {{"an idle rewrite", idle}}, 21);
   race({"300 rules"}, [&] { return timed([&] { return many.apply(term); }); }, {{"30 rules", with_few}}, 21);
+  erase();
 }
 
 }  // namespace
