@@ -20,6 +20,9 @@ enum class Ignored : std::uint8_t { skipped, visited };
 /// `foresee(variable, assigned)` for each. Their definitions then come as `define_again(variable, assigned)`.
 template <class Algorithm, class Work, class Mark, Ignored ignored>
 class ScopeDriver {
+  friend Algorithm;
+  ScopeDriver() = default;
+
  protected:
   /// Binds the variables, which stand in no scope of the value, and then visits the value.
   void drive(AnyView root, std::span<const Ref<>> variables = {}) {
