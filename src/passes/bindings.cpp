@@ -92,7 +92,10 @@ void Bindings::mean(const Node& variable, Index index) {
 void Bindings::define(const Node& variable, const Node& now, const Node* binder, const Node* value) {
   const auto hidden = static_cast<Index>(&now == &variable ? 0 : meanings_.binding(variable));
   const Index namesake = hidden == 0 || (*this)[hidden].now == &variable ? hidden : (*this)[hidden].namesake;
-  definitions_.push({&variable, &now, binder, value, namesake, owner_, scopes_});
+  const Node* last_alias = value && is_variable(*value) ? value : nullptr;
+  if (const Index alias = last_alias ? find(*value, false) : 0; alias != 0 && (*this)[alias].last_alias)
+    last_alias = (*this)[alias].last_alias;
+  definitions_.push({&variable, &now, binder, value, last_alias, namesake, owner_, scopes_});
   mean(variable, count());
   if (&now != &variable) mean(now, count());
 }

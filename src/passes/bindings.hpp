@@ -19,9 +19,10 @@ class Bindings {
     const Node* variable;  ///< In old terms.
     const Node* now;       ///< In new ones.
     const Node* binder;
-    const Node* value;  ///< New, or null.
-    Index namesake;     ///< The definition that `variable` means in a new term, if that is another.
-    Depth owner;        ///< The frame whose scope it is bound in.
+    const Node* value;       ///< New, or null.
+    const Node* last_alias;  ///< If the value is a variable: the last of those that each is assigned in turn.
+    Index namesake;          ///< The definition that `variable` means in a new term, if that is another.
+    Depth owner;             ///< The frame whose scope it is bound in.
     std::uint32_t scopes;
   };
   struct Mark {

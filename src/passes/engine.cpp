@@ -48,6 +48,8 @@ bool Engine::recall() {
   std::optional<Ref<>> known = memory_.recall(is_muted_);
   Frame& frame = path_.top();
   frame.is_remembered = !known;
+  if (!known && memory_.is_repeating() && callbacks_.take_cursor)
+    uses_.note(Change::reopened, *frame.original, nullptr);
   if (!known) return false;
   const Node& term = *known ? **known : *frame.original;
   if (frame.role == Role::node && bindings_.is_rebound_in(term)) {
@@ -73,20 +75,33 @@ void Engine::call_on_entering(Frame& frame) {
   is_entering_ = false;
   if (!replacement) return;
   bound_check_.note_replaced(*frame.node, *replacement);
-  frame.node = &keep(note_change(*frame.node, std::move(replacement), Change::entered));
+  frame.node = &keep(note_change(*frame.node, std::move(replacement), Made::on_entering));
 }
 
 /// Tells the other parts that a node has become another, and returns the object that stands for that.
-Ref<> Engine::note_change(const Node& old, Ref<> now, Change change) {
-  const bool may_come_again = memory_.is_listening() && (callbacks_.take_cursor || memory_.is_repeating());
+Ref<> Engine::note_change(const Node& old, Ref<> now, Made made) {
+  const bool may_come_again =
+      is_muted_ || (memory_.is_listening() && (callbacks_.take_cursor || memory_.is_repeating()));
   // A callback that makes a new variable or distinct node each time means to.
-  if (may_come_again && (change == Change::copied || !has_identity(type_of(*now))))
+  if (may_come_again && (made == Made::by_rebuilding || !has_identity(type_of(*now))))
     now = memory_.unique(old, std::move(now));
   if (!callbacks_.take_cursor) return now;
-  if (change == Change::copied) change = Change::replaced;
-  if (memory_.is_repeating() || is_muted_) change = Change::copied;
-  uses_.note(is_variable(old) && is_variable(*now) ? Change::renamed : change, old, now);
+  if (!is_variable(old)) uses_.note(made == Made::on_entering ? Change::entered : Change::replaced, old, now);
+  if (is_variable(old) && is_variable(*now)) uses_.note(Change::renamed, old, now);
   return now;
+}
+
+/// The innermost frame's node may stand at other places too.
+void Engine::close_shared(const Ref<>& result) {
+  const Frame& frame = path_.top();
+  const bool was_repeating = memory_.is_repeating();
+  const bool serves_all = frame.is_remembered && memory_.close(result);
+  if (!result || !callbacks_.take_cursor || frame.role == Role::definition || is_variable(*frame.original)) return;
+  if (was_repeating) uses_.note(Change::reclosed, *frame.original, nullptr);
+  uses_.note(serves_all ? Change::serves_all : Change::serves_one, *frame.original, result);
+  if (serves_all) return;
+  uses_.note_read(Change::read_gained, *result, path_.depth() - 1);
+  uses_.note_read(Change::read_dropped, *frame.original, path_.depth() - 1);
 }
 
 /// New children have failed the node's check, so its callback gets a draft. This is called in that failure's handler.
@@ -94,7 +109,7 @@ Ref<> Engine::mend(const Node& node, std::span<Ref<>> children) {
   const Unsealed draft = changed_draft(node, children, Null::is_unchanged);
   Ref<> mended = call(*callbacks_.leave, *draft);
   if (mended) bound_check_.note_inserted(*mended);
-  return mended ? note_change(node, std::move(mended), Change::replaced) : nullptr;
+  return mended ? note_change(node, std::move(mended), Made::on_leaving) : nullptr;
 }
 
 [[gnu::always_inline]] inline Ref<> Engine::leave(const Node& node) {
@@ -107,7 +122,7 @@ Ref<> Engine::replace(const Node& node, Ref<> replacement) {
   bound_check_.note_replaced(node, *replacement);
   if (sequel_ == Sequel::none && callbacks_.take_cursor && defines_here(*replacement))
     sequel_ = Sequel::note_definitions;
-  return note_change(node, std::move(replacement), Change::replaced);
+  return note_change(node, std::move(replacement), Made::on_leaving);
 }
 
 Ref<> Engine::rebuild_and_leave(const Node& node, std::span<Ref<>> children) {
@@ -124,7 +139,7 @@ Ref<> Engine::rebuild_and_leave(const Node& node, std::span<Ref<>> children) {
     if (Ref<> mended = may_mend ? mend(node, spare.from(0)) : nullptr) return mended;
     throw;
   }
-  if (rebuilt) rebuilt = note_change(node, std::move(rebuilt), Change::copied);
+  if (rebuilt) rebuilt = note_change(node, std::move(rebuilt), Made::by_rebuilding);
   Ref<> replacement = leave(rebuilt ? *rebuilt : node);
   return replacement ? std::move(replacement) : std::move(rebuilt);
 }
@@ -168,7 +183,7 @@ void Engine::revisit(Ref<> term) {
   const Role role = frame.role;
   if (result.get() == &original) result = nullptr;
   if (frame.mutes) is_muted_ = false;
-  if (frame.is_remembered) memory_.close(result);
+  if (frame.is_remembered || (result && is_open(original))) close_shared(result);
   path_.pop();
   deliver(original, role, std::move(result));
 }

@@ -61,6 +61,8 @@ class Engine : ScopeDriver<Engine, Nothing, Bindings::Mark, Ignored::visited> {
     note_definitions,  ///< It defines variables for the scope around it, so a muted visit learns what they now are.
   };
 
+  enum class Made : std::uint8_t { by_rebuilding, on_entering, on_leaving };
+
   /// A new term that is being visited, in the place of the node that it replaces.
   struct Revisit {
     Depth depth;
@@ -99,7 +101,8 @@ class Engine : ScopeDriver<Engine, Nothing, Bindings::Mark, Ignored::visited> {
   Ref<> rebuild_and_leave(const Node& node, std::span<Ref<>> children);
   Ref<> mend(const Node& node, std::span<Ref<>> children);
   Ref<> replace(const Node& node, Ref<> replacement);
-  Ref<> note_change(const Node& old, Ref<> now, LiveUses::Change change);
+  Ref<> note_change(const Node& old, Ref<> now, Made made);
+  void close_shared(const Ref<>& result);
   void revisit(Ref<> term);
   Ref<> stop_forwarding();
   void finish_use(const Node& variable, Ref<> result);
@@ -120,7 +123,8 @@ class Engine : ScopeDriver<Engine, Nothing, Bindings::Mark, Ignored::visited> {
   const Node* mapped(const Node& variable, const Node& now, const Node* assigned, const Node* value);
   const Node& as_old_term(const Node& term);
   Index look_up(const Node& variable);
-  const Node* assigned(const Node& variable);
+  enum class Aliases : bool { kept, skipped };
+  const Node* assigned(const Node& variable, Aliases aliases = Aliases::kept);
   void map(const Ref<>& variable, const Ref<>& term);
 
   AnyView root_;

@@ -25,7 +25,7 @@ void Engine::finish_free_variable(const Node& variable, Ref<> result) {
 
 void Engine::note_use_replaced(const Node& variable, const Node& term) {
   bound_check_.note_inserted(term);
-  if (!callbacks_.take_cursor || memory_.is_repeating()) return;
+  if (!callbacks_.take_cursor) return;
   const Depth reader = path_.depth() - (path_.depth() != 0 && path_.top().role == Role::use ? 1 : 0);
   uses_.note_read(LiveUses::Change::read_gained, term, reader);
   uses_.note_read(LiveUses::Change::read_dropped, variable, reader);
@@ -152,15 +152,17 @@ Bindings::Index Engine::look_up(const Node& variable) {
   return index;
 }
 
-const Node* Engine::assigned(const Node& variable) {
+const Node* Engine::assigned(const Node& variable, Aliases aliases) {
   const Index index = look_up(variable);
   if (index == 0 || !bindings_[index].value) return nullptr;
-  const Node& value = bindings_.for_this_place(*bindings_[index].value);
+  const Bindings::Definition& definition = bindings_[index];
+  const bool skips = aliases == Aliases::skipped && definition.last_alias;
+  const Node& value = bindings_.for_this_place(skips ? *definition.last_alias : *definition.value);
   return is_entering_ ? &as_old_term(value) : &value;
 }
 
 bool Engine::match(const Pattern& pattern, const Node& node, Match& found, FunctionRef<bool(const Match&)> accept) {
-  const auto value_of = [&](const Node& variable) { return assigned(variable); };
+  const auto value_of = [&](const Node& variable) { return assigned(variable, Aliases::skipped); };
   const Definitions definitions(value_of);
   captured_by(found).cursor = &cursor_;
   return find_match(pattern, node, found, &accept, &definitions);

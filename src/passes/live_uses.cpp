@@ -12,89 +12,167 @@ void LiveUses::note_read(Change change, const Node& node, std::size_t depth) {
 void LiveUses::undo_reads(std::size_t depth) {
   for (; !unsettled_.empty() && unsettled_.back().first >= depth; unsettled_.pop_back()) {
     const Entry entry = log_[unsettled_.back().second];
-    note(entry.change == Change::read_gained ? Change::read_dropped : Change::read_gained, *entry.old, entry.now);
+    note(entry.change == Change::read_gained ? Change::gain_undone : Change::drop_undone, *entry.old, entry.now);
   }
 }
 
-LiveUses::Index LiveUses::current(Index cell) {
-  Index last = cell;
-  while (cells_[last].successor != 0) last = cells_[last].successor;
-  while (cell != last) cell = std::exchange(cells_[cell].successor, last);
+LiveUses::Index LiveUses::current(Read read) {
+  const bool is_fixed = read.is_fixed && !cells_[read.cell].is_variable;
+  const auto next = is_fixed ? &Cell::fixed_successor : &Cell::successor;
+  Index last = read.cell;
+  while (cells_[last].*next != 0) last = cells_[last].*next;
+  for (Index cell = read.cell; cell != last;) cell = std::exchange(cells_[cell].*next, last);
   return last;
 }
 
-LiveUses::Index LiveUses::add_cell(const Node& node, std::span<const Index> children) {
+LiveUses::Index LiveUses::add_cell(const Node& node, std::span<const Read> children) {
   Cell cell{.first_read = static_cast<Index>(reads_.size()), .is_variable = is_variable(node)};
   auto child = children.begin();
   each_step(node, [&](const Step& step) {
-    if (step.is == Step::Is::child) reads_.push_back(*child);
+    if (step.is == Step::Is::child) {
+      reads_.push_back(*child);
+      cell.is_outdated |= cells_[child->cell].is_replaced || cells_[child->cell].is_outdated;
+    }
     if (step.child.node) ++child;
   });
+  cell.is_outdated &= !cell.is_variable;
   cell.reads = static_cast<Index>(reads_.size()) - cell.first_read;
   for (Index i = 0; cell.is_variable && i < cell.reads; ++i) add(reads_[cell.first_read + i], 1);
   cells_.push_back(cell);
   return cell_of_[&node] = static_cast<Index>(cells_.size() - 1);
 }
 
-LiveUses::Index LiveUses::cell_for(const Node& term, bool is_old) {
-  const auto known = [&](const Node& node) -> std::optional<Index> {
-    const Index* cell = cell_of_.lookup(&node);
-    return cell && (is_old || !cells_[*cell].is_replaced) ? std::optional(*cell) : std::nullopt;
+/// A new term's reads of its own new nodes are not fixed, since rules may go on to replace those.
+LiveUses::Read LiveUses::read_of(const Node& term, bool is_old) {
+  const std::size_t first_new = cells_.size();
+  const auto known = [&](const Node& node) -> std::optional<Read> {
+    Index* cell = cell_of_.lookup(&node);
+    if (!cell) return std::nullopt;
+    if (is_old && cells_[*cell].serves_all) return Read{*cell, false};
+    const Index own = current({*cell, true});
+    if (cells_[own].is_replaced || (cells_[own].is_outdated && !is_old)) return std::nullopt;
+    if (is_old) *cell = own;
+    const bool is_fixed = !is_old && own < first_new;
+    cells_[own].is_in_new_term |= is_fixed;
+    return Read{own, is_fixed};
   };
-  const auto combine = [&](const Node& node, std::span<Index> children) { return add_cell(node, children); };
-  return current(folder<Index, Remembers::nothing>(known, combine).run(term));
+  const auto combine = [&](const Node& node, std::span<Read> children) {
+    return Read{add_cell(node, children), false};
+  };
+  return folder<Read, Remembers::nothing>(known, combine).run(term);
 }
 
-void LiveUses::add(Index first, std::ptrdiff_t readers) {
-  Stack<std::pair<Index, std::ptrdiff_t>> pending;
+void LiveUses::add(Read first, std::ptrdiff_t readers) {
+  Stack<std::pair<Read, std::ptrdiff_t>> pending;
   for (pending.push({first, readers}); !pending.empty();) {
-    const auto [index, change] = pending.back();
+    const auto [read, change] = pending.back();
     pending.pop();
-    Cell& cell = cells_[current(index)];
-    const bool was_live = cell.count != 0;
-    cell.count =
-        static_cast<std::size_t>(std::max<std::ptrdiff_t>(0, static_cast<std::ptrdiff_t>(cell.count) + change));
-    if (was_live == (cell.count != 0) || cell.is_variable) continue;
+    Cell& cell = cells_[current(read)];
+    const bool was_live = cell.count > 0;
+    cell.count += change;
+    cell.fixed += read.is_fixed ? change : 0;
+    if (was_live == (cell.count > 0) || cell.is_variable) continue;
     for (Index i = 0; i < cell.reads; ++i) pending.push({reads_[cell.first_read + i], was_live ? -1 : 1});
   }
 }
 
-void LiveUses::apply(const Entry& entry) {
-  if (entry.change == Change::read_gained || entry.change == Change::read_dropped)
-    return add(cell_for(*entry.now, true), entry.change == Change::read_gained ? 1 : -1);
-  const Index old = cell_for(*entry.old, true);
-  if (entry.change == Change::renamed) {
-    const Index now = cell_for(*entry.now, true);
-    if (now == old) return;
-    cells_[old].count += cells_[now].count;
-    cells_[now].successor = old;
+void LiveUses::replace(const Entry& entry) {
+  const Index* known = cell_of_.lookup(entry.old);
+  if (!known || cells_[*known].is_replaced) {
+    originals_[entry.now.get()] = entry.old;
     return;
   }
-  if (entry.change == Change::copied || cell_of_[entry.old] != old) return void(copied_from_[entry.now.get()] = old);
+  const Index old = *known;
   cells_[old].is_replaced = true;
-  const Index now = cell_for(*entry.now, entry.change == Change::entered);
-  if (now == old) return;
-  // The replacement reads first, so that what both read never seems dead.
-  const auto readers = static_cast<std::ptrdiff_t>(cells_[old].count);
-  add(now, readers);
-  add(old, -readers);
+  // The new cells read first, so that what the old one also read never seems dead.
+  const std::ptrdiff_t passed = cells_[old].count - cells_[old].fixed;
+  const Index now = current({read_of(*entry.now, entry.change == Change::entered).cell, false});
+  add({now, false}, passed);
+  const std::ptrdiff_t fixed = cells_[old].fixed;
+  const bool is_kept = fixed != 0 || cells_[old].is_in_new_term || cell_of_[entry.old] != old;
+  const Index kept = is_kept ? read_of(*entry.old, false).cell : 0;
+  if (kept != 0) add({kept, true}, fixed);
+  add({old, false}, -passed - fixed);
+  cells_[old].passed = passed;
   cells_[old].successor = now;
+  cells_[old].fixed_successor = kept;
+  cell_of_[entry.old] = old;
+}
+
+/// The readers that have passed from a node go back to it.
+void LiveUses::revive(const Node& node) {
+  const Index* known = cell_of_.lookup(&node);
+  if (!known || !cells_[*known].is_replaced || cells_[*known].serves_all) return;
+  const Index old = *known;
+  const Read revived = read_of(node, true);
+  add(revived, cells_[old].passed);
+  add({old, false}, -cells_[old].passed);
+  cells_[old].successor = revived.cell;
+}
+
+/// What is bound inside the node must have its readers during the visit, even if the node has none left.
+void LiveUses::reopen(const Node& node) {
+  const Index* known = cell_of_.lookup(&node);
+  if (!known || !cells_[*known].is_replaced) return;
+  const Index old = *known;
+  cell_of_.erase(&node);
+  const Read again = read_of(node, true);
+  add(again, 1);
+  reopened_[&node] = {old, again.cell};
+}
+
+void LiveUses::apply(const Entry& entry) {
+  switch (entry.change) {
+    case Change::replaced:
+    case Change::entered:
+      return replace(entry);
+    case Change::renamed: {
+      const Index old = current(read_of(*entry.old, true));
+      const Index now = current(read_of(*entry.now, true));
+      if (now == old) return;
+      cells_[old].count += cells_[now].count;
+      cells_[now].successor = old;
+      return;
+    }
+    case Change::reopened:
+      return reopen(*entry.old);
+    case Change::reclosed:
+      if (const auto [old, again] = std::exchange(reopened_[entry.old], {}); old != 0) {
+        add({again, false}, -1);
+        cell_of_[entry.old] = old;
+      }
+      return;
+    case Change::serves_all:
+      if (const Index* cell = cell_of_.lookup(entry.old)) cells_[*cell].serves_all = cells_[*cell].is_replaced;
+      return;
+    case Change::serves_one:
+      originals_[entry.now.get()] = entry.old;
+      return revive(*entry.old);
+    case Change::read_gained:
+    case Change::gain_undone:
+      return add({read_of(*entry.now, false).cell, true}, entry.change == Change::read_gained ? 1 : -1);
+    case Change::read_dropped:
+    case Change::drop_undone:
+      return add(read_of(*entry.now, true), entry.change == Change::read_dropped ? -1 : 1);
+  }
 }
 
 std::size_t LiveUses::count(const Node& node) {
   if (cells_.empty()) {
     cells_.emplace_back();
     each_step(root_, [&](const Step& step) {
-      if (step.is == Step::Is::child) add(cell_for(step.node(), true), 1);
+      if (step.is == Step::Is::child) add(read_of(step.node(), true), 1);
     });
   }
   for (; applied_ < log_.size(); ++applied_) apply(log_[applied_]);
-  const auto count_in = [&](const Memo<const Node*, Index>& table) {
-    const Index* cell = table.lookup(&node);
-    return cell ? cells_[current(*cell)].count : 0;
-  };
-  const std::size_t own = count_in(cell_of_);
-  return own != 0 ? own : count_in(copied_from_);
+  const Index* cell = cell_of_.lookup(&node);
+  const Index own = cell ? current({*cell, false}) : 0;
+  std::ptrdiff_t count = cell ? std::max(cells_[own].count, cells_[current({*cell, true})].count) : 0;
+  if (const Node* const* original = is_variable(node) ? nullptr : originals_.lookup(&node)) {
+    const Index* waiting = cell_of_.lookup(*original);
+    if (waiting && current({*waiting, false}) != own) count += cells_[current({*waiting, false})].count;
+  }
+  return static_cast<std::size_t>(std::max<std::ptrdiff_t>(0, count));
 }
 
 }  // namespace congru::detail

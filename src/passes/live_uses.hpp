@@ -1,3 +1,14 @@
+// How many readers each node has now, in the middle of a pass.
+//
+// A node has a cell, with its count and its reads of other cells. When it is replaced, its readers pass to the
+// replacement's cell, and it stops reading. So does any cell whose count falls to zero. Two kinds of reader do not
+// pass:
+//
+// - A finished term keeps the node that it has. Its read is *fixed*.
+// - If a shared node's result depends on its place, the other places go back to the old node, in a new cell.
+//
+// A rebuilt node's cell is made from its real children, so no error outlives the parent's rebuilding. Most passes never
+// ask, so the changes are only logged, and the cells are brought up to date when one does.
 #pragma once
 
 #include <congru/reflect/detail/memo.hpp>
@@ -6,20 +17,20 @@
 
 namespace congru::detail {
 
-/// How many readers each node has now, in the middle of a pass.
-///
-/// A node has a cell, with its count and the cells that it reads. When it is replaced, its cell passes its readers on
-/// to the replacement's, and stops reading. So does any cell whose count falls to zero. Most passes never ask, so the
-/// changes are only logged, and the cells are brought up to date when one does.
 class LiveUses {
  public:
   enum class Change : std::uint8_t {
-    replaced,     ///< At every place, by a new term.
-    entered,      ///< At every place, by an old term.
-    copied,       ///< At one place. Until a reader of the copy is finished, it has the count of its original.
+    replaced,     ///< By a new term.
+    entered,      ///< By an old term, in which a node that has been replaced stands for its replacement.
     renamed,      ///< A variable, whose uses follow one by one. Both names have one count.
-    read_gained,  ///< Only the second node counts for these two.
+    reopened,     ///< A shared node is visited again.
+    reclosed,     ///< That visit has changed it.
+    serves_all,   ///< The result for a shared node is for all its places.
+    serves_one,   ///< It is for one.
+    read_gained,  ///< Of a new term. Only the second node counts from here on.
     read_dropped,
+    gain_undone,
+    drop_undone,
   };
 
   explicit LiveUses(AnyView root) : root_(root) {}
@@ -33,6 +44,7 @@ class LiveUses {
     if (!unsettled_.empty()) undo_reads(depth);
   }
 
+  /// The places that may yet get a result count as its readers, so this is never too low.
   std::size_t count(const Node& node);
 
  private:
@@ -43,30 +55,43 @@ class LiveUses {
     const Node* old;
     Ref<> now;
   };
+  struct Read {
+    Index cell;
+    bool is_fixed;
+  };
   struct Cell {
-    std::size_t count = 0;
+    std::ptrdiff_t count = 0;
+    std::ptrdiff_t fixed = 0;   // How many of those reads are.
+    std::ptrdiff_t passed = 0;  // How many went to its successor.
     Index first_read = 0, reads = 0;
     Index successor = 0;
+    Index fixed_successor = 0;
     bool is_replaced = false;
-    bool is_variable = false;  // What its own fields read is read for good.
+    bool serves_all = false;
+    bool is_in_new_term = false;  // If only in one that is dead for now.
+    bool is_outdated = false;     // It was made for an old term in which something had been replaced.
+    bool is_variable = false;     // What its own fields read is read for good.
   };
 
   void undo_reads(std::size_t depth);
   void apply(const Entry& entry);
-  Index current(Index cell);
-  /// In an old term, a node that has been replaced stands for its replacement. In a new one it stands for itself.
-  Index cell_for(const Node& term, bool is_old);
-  Index add_cell(const Node& node, std::span<const Index> children);
-  void add(Index cell, std::ptrdiff_t readers);
+  void replace(const Entry& entry);
+  void revive(const Node& node);
+  void reopen(const Node& node);
+  Index current(Read read);
+  Read read_of(const Node& term, bool is_old);
+  Index add_cell(const Node& node, std::span<const Read> children);
+  void add(Read read, std::ptrdiff_t readers);
 
   AnyView root_;
   Stack<Entry, 8> log_;
   std::size_t applied_ = 0;
   std::vector<std::pair<std::size_t, std::size_t>> unsettled_;  // A depth, and a place in the log.
   std::vector<Cell> cells_;
-  std::vector<Index> reads_;
+  std::vector<Read> reads_;
   Memo<const Node*, Index> cell_of_;
-  Memo<const Node*, Index> copied_from_;
+  Memo<const Node*, std::pair<Index, Index>> reopened_;  // A replaced node's cell, and its cell for one more visit.
+  Memo<const Node*, const Node*> originals_;             // Of the results that serve one place.
 };
 
 }  // namespace congru::detail

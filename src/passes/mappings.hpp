@@ -28,11 +28,12 @@ class Mappings {
     return own_value ? own_value : places_.lookup({frame, &variable, nullptr});
   }
 
-  /// Removes and returns the one that waits for a definition, if there is one.
+  /// The one that waits for a definition, if there is one.
   std::optional<Mapping> take(std::uint32_t frame, const Node& variable, const Node* assigned) {
     for (const Node* value : {assigned, static_cast<const Node*>(nullptr)}) {
       Mapping* found = places_.lookup({frame, &variable, value});
-      if (found && (found->term || found->is_its_value)) return std::exchange(*found, {});
+      if (found && found->is_its_value) return *found;  // It holds for each definition with that value.
+      if (found && found->term) return std::exchange(*found, {});
     }
     return std::nullopt;
   }

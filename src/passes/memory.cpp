@@ -148,7 +148,7 @@ void Memory::learn_questions(Known& known, std::size_t first) {
   }
 }
 
-void Memory::close(const Ref<>& result) {
+bool Memory::close(const Ref<>& result) {
   const Node& node = *path_.top().original;
   const Open open = open_.back();
   const auto is_outside = [&](const Question& question) { return question.depth < path_.depth(); };
@@ -164,6 +164,7 @@ void Memory::close(const Ref<>& result) {
   open_.pop();
   asked_.resize(is_listening() ? questions : 0);
   if (open.is_repeat && --repeats_ == 0) repeated_frames_ += path_.count() - first_repeat_;
+  return key == 0;
 }
 
 void Memory::fail_too_many(const Node& node, const Known& known) {

@@ -37,7 +37,8 @@ class Memory {
   /// For the innermost frame, which has just been pushed. If there is no result, it starts to listen, and `close` must
   /// follow.
   std::optional<Ref<>> recall(bool is_muted);
-  void close(const Ref<>& result);
+  /// Returns whether the result depends on nothing outside the node.
+  bool close(const Ref<>& result);
   /// Whether a node stays as it is wherever no target reaches it. That is the commonest case, and needs no frame.
   [[nodiscard]] bool is_unchanged(const Node& node) const { return unchanged_.contains(node); }
 

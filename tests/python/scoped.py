@@ -67,6 +67,12 @@ class Block(Expr):
     result: Expr
 
 
+@congru.node("scoped.Unordered", recursive_scope=["steps", "result"])
+class Unordered(Expr):
+    steps: tuple[Assign, ...]
+    result: Expr
+
+
 def op(name, *args):
     return Op(name, args)
 

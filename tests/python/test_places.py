@@ -5,7 +5,23 @@ import random
 import congru
 import pytest
 from congru import Environment, Hole, Rules, mutate, pattern
-from scoped import Expr, If, Let, Num, Op, Var, nodes_of, op
+from scoped import (
+    Assign,
+    Block,
+    Expr,
+    If,
+    Let,
+    Loop,
+    Num,
+    Op,
+    Programs,
+    Unordered,
+    Var,
+    evaluate,
+    free_in,
+    nodes_of,
+    op,
+)
 
 
 def random_graph(rng, size):
@@ -160,6 +176,94 @@ def test_uses_are_those_of_the_graph_as_it_now_stands(seed):
         return replacement
 
     mutate(term, leave)
+
+
+def readers(term, variable):
+    return congru.Uses(term).count(variable) if variable in congru.free_variables(term) else 0
+
+
+@pytest.mark.parametrize("inlines", [False, True])
+@pytest.mark.parametrize("question", ["nothing", "field", "enclosing"])
+def test_a_variable_that_is_read_never_counts_no_uses(question, inlines):
+    """Shared nodes are dropped at some of their places, and values are inlined before their own turn has come."""
+    says_drop = {
+        "nothing": lambda at: True,
+        "field": lambda at: at.index == 0,
+        "enclosing": lambda at: at.enclosing(Loop),
+    }
+    checked = []
+
+    def drop(node, at):
+        return node.args[0] if len(free_in(node)) == 2 and says_drop[question](at) else None
+
+    def check(variables, scope, at):
+        checked.extend(variable for variable in variables if readers(scope, variable))
+        assert all(at.uses(variable) > 0 for variable in variables if readers(scope, variable))
+
+    leave = {
+        Op: drop,
+        Let: lambda let, at: check([let.var], let.body, at),
+        Block: lambda block, at: check([step.var for step in block.steps[-1:]], block.result, at),
+        Unordered: lambda block, at: check([step.var for step in block.steps], block.result, at),
+    }
+    use = {Var: lambda v, at: at.definition(v) if inlines and at.uses(v) <= 2 else None}
+    for seed in range(400):
+        rng = random.Random(seed)
+        programs = Programs(rng, notes=False)
+        steps = [Assign(programs.term(2), variable) for variable in rng.sample(programs.variables, 2)]
+        mutate(Unordered(steps, programs.term(2)) if seed % 2 else programs.term(), leave, use=use)
+    assert len(checked) > 100
+
+
+def test_uses_count_what_a_forward_definition_has_brought():
+    x, y, z = Var("x"), Var("y"), Var("z")
+    block = Unordered([Assign(op("f", z), y), Assign(op("f", op("g", x)), z)], y)
+    counts = []
+    leave = {Unordered: lambda node, at: node.result, Let: lambda let, at: counts.append(at.uses(let.var))}
+    result = mutate(Let(Num(1), x, block), leave, use={Var: lambda v, at: at.definition(v)})
+    assert result.body == op("f", op("f", op("g", x))) and counts == [1]
+
+
+def test_uses_are_never_too_low_in_recursive_scopes():
+    def random_term(rng, scope, depth):
+        kind = rng.randrange(4) if depth else 0
+        if kind == 0:
+            return rng.choice(scope)
+        if kind == 1:
+            return Op("f", [random_term(rng, scope, depth - 1) for _ in range(rng.randint(1, 2))])
+        own = [Var("v") for _ in range(rng.randint(1, 2))]
+        parts = [random_term(rng, scope + own, depth - 1) for _ in range(len(own) + 1)]
+        return Unordered(list(map(Assign, parts, own)), parts[-1])
+
+    def drop_unread(block, at):
+        uses = congru.Uses(block)
+        assert all(at.uses(step.var) >= uses.count(step.var) for step in block.steps)
+        return Unordered([step for step in block.steps if uses.count(step.var)], block.result)
+
+    for seed in range(3000):
+        term = random_term(random.Random(seed), [Var("free")], 3)
+        mutate(term, {Unordered: drop_unread}, use={Var: lambda v, at: at.definition(v) if at.uses(v) < 4 else None})
+
+
+def test_a_binder_that_is_visited_again_still_has_its_uses():
+    x, y, z = Var("x"), Var("y"), Var("z")
+    shared = Let(x, z, z)
+    leave = {Let: lambda let, at: let.body if at.uses(let.var) == 0 else None}
+    use = {Var: lambda v, at: at.definition(v) if at.uses(v) == 1 else None}
+    for term in Let(shared, x, shared), Let(Loop(y, z, shared), x, op("f", x, shared)):
+        values = {x: 1, y: 2}
+        assert evaluate(mutate(term, leave, use=use), values) == evaluate(term, values)
+
+
+def test_uses_are_exact_once_a_shared_node_has_changed_at_one_place():
+    y, w = Var("y"), Var("w")
+    shared, counts = op("neg", y), []
+    leave = {
+        Op: lambda node, at: w if node.name == "neg" and at.field == "then" else None,
+        Let: lambda let, at: counts.append((at.uses(y), at.uses(w), at.uses(shared))),
+    }
+    mutate(Let(Num(0), y, If(w, shared, op("f", shared, shared))), leave)
+    assert counts == [(1, 2, 2)]
 
 
 def test_a_guard_on_readers_holds_above_a_rule_that_has_fired():

@@ -19,7 +19,7 @@ def inline_single_uses(term):
     def use(variable, at):
         return at.definition(variable) if at.uses(variable) == 1 else None
 
-    return mutate(term, use={Var: use})
+    return mutate(term, {Let: lambda let, at: let.body if at.uses(let.var) == 0 else None}, use={Var: use})
 
 
 def inline_by_mapping(term):

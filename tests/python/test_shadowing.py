@@ -53,6 +53,20 @@ def test_a_shadowing_binder_gets_its_variable_back():
     assert result.body is inner
 
 
+def test_a_shared_binder_is_one_node_again_after_it_has_been_renamed():
+    shared = Let(Num(1), y, Num(2))
+    result = mutate(Block([Assign(shared, y)], shared), {Num: lambda node, at: Num(node.value + 1)})
+    assert result.steps[0].value is result.result
+
+
+def test_a_mapping_reaches_a_variable_that_one_binder_lists_twice():
+    def enter(lets, at):
+        for variable, value in zip(lets.vars, lets.values, strict=True):
+            at.map(variable, value)
+
+    assert mutate(Lets([x, x], [y, y], y), {Lets: lambda lets, at: lets.body}, enter={Lets: enter}) is x
+
+
 def test_a_term_that_is_its_own_body_stays_shared():
     term = op("f", x, Num(1))
     for _ in range(40):
