@@ -7,4 +7,4 @@
 #include <congru/passes/names.hpp>
 #include <congru/passes/rules.hpp>
 #include <congru/passes/uses.hpp>
-#include <congru/structure/pattern.hpp>
+#include <congru/structure/infix.hpp>

@@ -1,7 +1,7 @@
 #include "graph/repeated_work.hpp"
 
 #include <congru/graph/graph.hpp>
-#include <congru/passes/mutate.hpp>
+#include <congru/passes/environment.hpp>
 #include <congru/structure/walk.hpp>
 
 namespace congru::graph {
@@ -21,7 +21,7 @@ const Environment<Graphs>& bodies() {
 /// Zero if the file did not have it.
 std::uint32_t home_of(const Node& node) { return origin_of(node) ? origin_of(node)->graph : 0; }
 
-bool runs_outside(const Node& op, const Graph& body, const Cursor& at) {
+bool runs_outside(const Node& op, const Graph& body, const Match& at) {
   if (home_of(op) != 0 && home_of(body) != 0) return home_of(op) < home_of(body);
   // What runs outside has a reader there too, if only the graph's `effects`.
   if (at.uses(op) < 2) return false;
@@ -31,9 +31,11 @@ bool runs_outside(const Node& op, const Graph& body, const Cursor& at) {
 
 }  // namespace
 
-bool repeats_work(const Node& replaced, std::span<const Node* const> matched, const Node& replacement,
-                  const Cursor& at) {
-  const Node& root = as<Result>(replaced) ? *as<Result>(replaced)->op : replaced;
+bool repeats_work(const Match& match, Pattern::Matched matched, const Node& replacement) {
+  const Node& root = as<Result>(match.root()) ? *as<Result>(match.root())->op : match.root();
+  // One operation may come to do the work of several roots, so they must run equally often.
+  const auto is_elsewhere = [&](const Node* op) { return home_of(*op) != home_of(root); };
+  if (match.roots().size() > 1) return std::ranges::any_of(matched, is_elsewhere);
   const auto is_beside_root = [&](const Node* op) {
     return op == &root || (home_of(*op) != 0 && home_of(*op) == home_of(root));
   };
@@ -43,9 +45,9 @@ bool repeats_work(const Node& replaced, std::span<const Node* const> matched, co
   if (as<Constant>(replacement) || std::ranges::all_of(matched, is_beside_root) ||
       std::ranges::any_of(matched, reads_replacement))
     return false;
-  const Graphs& around = at.environment(bodies());
-  if (around.size() < 2 || runs_outside(root, *around.back(), at)) return false;
-  return std::ranges::any_of(matched, [&](const Node* op) { return runs_outside(*op, *around.back(), at); });
+  const Graphs& around = match.environment(bodies());
+  if (around.size() < 2 || runs_outside(root, *around.back(), match)) return false;
+  return std::ranges::any_of(matched, [&](const Node* op) { return runs_outside(*op, *around.back(), match); });
 }
 
 }  // namespace congru::graph

@@ -2,21 +2,14 @@
 // The parts that it took from the node are done already, and are passed over. So one pass reaches a fixed point, unless
 // a rule asks about definitions, uses or its environment: the answers may then change, and passes repeat until none
 // fires.
-#include <fmt/ranges.h>
-
-#include <congru/containers/set.hpp>
-#include <congru/core/text.hpp>
 #include <congru/passes/rules.hpp>
-#include <congru/structure/print.hpp>
 #include <congru/structure/walk.hpp>
 
 #include "passes/engine.hpp"
-#include "passes/rule_index.hpp"
+#include "passes/joint/round.hpp"
 #include "passes/sweep.hpp"
-#include "structure/rewriting/carry.hpp"
 
-namespace congru {
-namespace detail {
+namespace congru::detail {
 namespace {
 
 constexpr std::size_t most_passes = 1000;
@@ -45,11 +38,6 @@ class LoopWatch {
   std::size_t nodes_ = 0, first_width_ = 0, widest_ = 0, growths_ = 0;
 };
 
-bool may_take_variable(const Pattern& pattern) {
-  return pattern->is != Pattern::Is::node || !pattern->node_type->hooks.create ||
-         pattern->node_type->identity == Identity::variable;
-}
-
 int depth_of(const Pattern& pattern) {
   int depth = 0;
   for (const Pattern& part : pattern->parts) depth = std::max(depth, depth_of(part));
@@ -68,8 +56,8 @@ Ref<> freshened_apart(const Ref<>& node, int levels) {
 
 class Pass {
  public:
-  Pass(std::span<const Rule> rules, const RuleIndex& index, Trace* trace, std::vector<std::uint32_t>& latest)
-      : rules_(rules), index_(index), trace_(trace), latest_(latest) {}
+  Pass(std::span<const Rule> rules, const RuleIndex& index, Firings& firings, const OnReplace* on_replace)
+      : rules_(rules), index_(index), firings_(firings), on_replace_(on_replace) {}
 
   /// Returns whether another pass could find more to do.
   bool run(const FieldType& type, void* value) {
@@ -78,18 +66,12 @@ class Pass {
     };
     const auto use = [this](const Node& node, Cursor& /*cursor*/) { return visit(node); };
     const MutateCallback callbacks[] = {leave, use};
-    const bool takes_uses = std::ranges::any_of(rules_, may_take_variable, &Rule::pattern);
     const auto is_left = [](const NodeType& node_type) { return node_type.identity != Identity::variable; };
-    Engine engine(type, value, {nullptr, &callbacks[0], takes_uses ? &callbacks[1] : nullptr, true, is_left});
+    Engine engine(type, value,
+                  {nullptr, &callbacks[0], index_.takes_variables() ? &callbacks[1] : nullptr, true, is_left});
     engine_ = &engine;
     engine.run();
     return has_fired_ && engine.has_asked();
-  }
-
-  [[noreturn]] void fail_to_end() const {
-    Set<std::string> names;
-    for (const std::uint32_t rule : latest_) names.insert(quote(rules_[rule].name));
-    throw Error(fmt::format("these rules keep firing: {}", fmt::join(names, ", ")));
   }
 
  private:
@@ -123,22 +105,14 @@ class Pass {
 
   Ref<> try_rule(std::uint32_t index, const Node& node, int renamings) {
     const Rule& rule = rules_[index];
-    const bool is_checked = summary_of(node).is_sealed;
     Ref<> replacement;
     bool needs_fresh_variables = false;
     const auto fires = [&](const Match& match) {
-      if (rule.guard && !rule.guard(match)) return false;
-      Ref<> built = as_step_of(rule, [&] { return rule.build ? rule.build(match) : match.fill(rule.replacement); });
-      if (!built || built.get() == &node) return false;
-      const Captured& captured = captured_by(match);
-      if (captured.veto && captured.veto(node, captured.matched(), *built, *captured.cursor)) return false;
-      carry(node, built);
-      if (is_checked && !rule.build && guard().leaves_its_binder(captured, *built)) return false;
-      if (is_checked && guard().is_ambiguous(captured, node, *built))
-        return needs_fresh_variables = renamings < depth_of(rule.pattern);
-      if (is_checked && guard().escapes(node, *built)) return false;
-      count_edit(index, is_checked ? settle(match) : 0);
-      replacement = std::move(built);
+      Attempt tried = attempt(rule, match, guard(), on_replace_);
+      needs_fresh_variables = tried.refusal == Refusal::ambiguous && renamings < depth_of(rule.pattern);
+      if (!tried.replacement) return needs_fresh_variables;
+      count_edit(index, summary_of(node).is_sealed ? settle(match) : 0);
+      replacement = std::move(tried.replacement);
       return true;
     };
     Match match;
@@ -168,6 +142,7 @@ class Pass {
     const auto settle_child = [&](Child child) { engine_->settle(*child.node); };
     std::size_t width = settle_children(node);
     for (const Capture& capture : captured_by(match).captures) {
+      if (capture.is == Capture::Is::nothing) continue;
       width = std::max<std::size_t>(width, capture.count);
       if (!capture.type && capture.data != &node) engine_->settle(view_as<Node>(capture.data));
       for (std::size_t i = 0; capture.type && capture.type->holds_nodes && i < capture.count; ++i)
@@ -177,18 +152,12 @@ class Pass {
   }
 
   void count_edit(std::uint32_t rule, std::size_t width) {
-    constexpr std::size_t remembered = 64;
-    if (latest_.size() == 2 * remembered) latest_.erase(latest_.begin(), latest_.begin() + remembered);
-    latest_.push_back(rule);
-    if (watch_.is_looping(engine_->revisits() + edits_++, width)) fail_to_end();
+    firings_.count(rules_[rule]);
+    if (watch_.is_looping(engine_->revisits() + edits_++, width)) firings_.fail_to_end();
   }
 
   Ref<> fire(const Rule& rule, const Node& node, Ref<> replacement) {
-    if (trace_) {
-      const Trace::Step step{rule.name, summary_of(node).is_sealed ? ref_to(node) : nullptr, replacement};
-      trace_->steps.insert(trace_->steps.end(), edits_, step);
-      trace_->counts.set(rule.name, trace_->counts.get(rule.name).value_or(0) + edits_);
-    }
+    firings_.trace(rule, node, replacement, edits_);
     has_fired_ = true;
     engine_->visit_again();
     return replacement;
@@ -196,8 +165,8 @@ class Pass {
 
   std::span<const Rule> rules_;
   const RuleIndex& index_;
-  Trace* trace_;
-  std::vector<std::uint32_t>& latest_;
+  Firings& firings_;
+  const OnReplace* on_replace_;
   Engine* engine_ = nullptr;
   std::optional<ScopeGuard> guard_;
   LoopWatch watch_;
@@ -206,16 +175,26 @@ class Pass {
 };
 
 }  // namespace
-}  // namespace detail
 
-void Rules::apply(const FieldType& type, void* value, Trace* trace) const {
-  if (!index_) return;
-  std::vector<std::uint32_t> latest;
+void apply(const Rules& rules, const FieldType& type, void* value, Trace* trace, const OnReplace* on_replace) {
+  const RuleIndexes* indexes = rules.indexes_.get();
+  if (!indexes) return;
+  Firings firings(trace);
+  std::optional<std::size_t> most_firings;  // By rules with several roots, which could double the term in each round.
+  std::size_t joint_firings = 0;
+  const auto run_round = [&] {
+    Round round(rules.all(), *indexes, {type, value}, on_replace);
+    if (!most_firings) most_firings = 100'000 + 10 * round.nodes();
+    const std::size_t fired = round.run(firings);
+    joint_firings += fired;
+    if (joint_firings > *most_firings) firings.fail_to_end();
+    return fired != 0;
+  };
   for (std::size_t count = 1;; ++count) {
-    detail::Pass pass(rules_, *index_, trace, latest);
-    if (!pass.run(type, value)) return;
-    if (count == detail::most_passes) pass.fail_to_end();
+    const bool may_find_more = Pass(rules.all(), indexes->single, firings, on_replace).run(type, value);
+    if (!may_find_more && (indexes->joint.empty() || !run_round())) return;
+    if (count == most_passes) firings.fail_to_end();
   }
 }
 
-}  // namespace congru
+}  // namespace congru::detail

@@ -2,18 +2,22 @@
 #include "passes/engine.hpp"
 
 namespace congru {
+namespace detail {
 
-namespace {
-
-using About = detail::Question::About;
-
-const Cursor& place_of(const Match& match) {
-  const Cursor* cursor = detail::captured_by(match).cursor;
-  if (!cursor) detail::fail("only a match in a rule, or from a Cursor, knows its uses and its environment");
-  return *cursor;
+const void* Engine::environment(const AnyEnvironment& environment) {
+  has_asked_ = true;
+  memory_.note({Question::About::environment, &environment, 0});
+  return path_.value(environment, path_.environment(path_.depth(), environment));
 }
 
-}  // namespace
+std::size_t Engine::uses(const Node& node) {
+  has_asked_ = true;
+  return uses_.count(node);
+}
+
+}  // namespace detail
+
+using About = detail::Question::About;
 
 const Node& Cursor::original() const { return *engine_.path_.top().original; }
 
@@ -38,15 +42,10 @@ std::pair<std::string_view, std::optional<std::size_t>> Cursor::holder() const {
 }
 
 const void* Cursor::value_of(const detail::AnyEnvironment& environment) const {
-  engine_.has_asked_ = true;
-  engine_.memory_.note({About::environment, &environment, 0});
-  return engine_.path_.value(environment, engine_.path_.environment(engine_.path_.depth(), environment));
+  return engine_.environment(environment);
 }
 
-std::size_t Cursor::uses(const Node& node) const {
-  engine_.has_asked_ = true;
-  return engine_.uses_.count(node);
-}
+std::size_t Cursor::uses(const Node& node) const { return engine_.uses(node); }
 
 const Node* Cursor::binder(const Node& variable) const {
   const detail::Bindings::Index index = engine_.look_up(variable);
@@ -57,20 +56,12 @@ const Node* Cursor::assigned(const Node& variable) const { return engine_.assign
 
 std::optional<Match> Cursor::match(const Pattern& pattern, const Node& node) const {
   std::optional<Match> found(std::in_place);
-  if (!engine_.match(pattern, node, *found, [](const Match& /*first*/) { return true; })) found.reset();
+  detail::captured_by(*found).surroundings = &engine_;
+  if (!detail::find_match(pattern, node, *found, nullptr)) found.reset();
   return found;
 }
 
 void Cursor::map(const Ref<>& variable, const Ref<>& term) { engine_.map(variable, term); }
-
-std::size_t Match::uses(const Pattern& hole) const {
-  if (!node(hole)) detail::fail("uses() takes a hole for one node");
-  return place_of(*this).uses(*node(hole));
-}
-
-const void* Match::value_of(const detail::AnyEnvironment& environment) const {
-  return place_of(*this).value_of(environment);
-}
 
 void Cursor::skip() {
   if (!engine_.is_entering_) detail::fail("skip() is for a callback in on_enter()");

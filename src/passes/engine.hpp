@@ -20,7 +20,7 @@
 
 namespace congru::detail {
 
-class Engine : ScopeDriver<Engine, Nothing, Bindings::Mark, Ignored::visited> {
+class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings::Mark, Ignored::visited> {
  public:
   /// It edits the value, which must be the caller's own.
   Engine(const FieldType& type, void* value, const MutateCallbacks& callbacks)
@@ -44,9 +44,16 @@ class Engine : ScopeDriver<Engine, Nothing, Bindings::Mark, Ignored::visited> {
   /// The node that is being left has gained or dropped a child, ahead of its replacement.
   void note_read(LiveUses::Change change, const Node& child) { uses_.note_read(change, child, path_.depth()); }
   /// As `find_match`, with the definitions that are in scope here.
-  bool match(const Pattern& pattern, const Node& node, Match& found, FunctionRef<bool(const Match&)> accept);
+  bool match(const Pattern& pattern, const Node& node, Match& found, Accept accept) {
+    captured_by(found).surroundings = this;
+    return find_match(pattern, node, found, &accept);
+  }
   /// Whether a callback has asked something that a change elsewhere could alter.
   [[nodiscard]] bool has_asked() const { return has_asked_; }
+
+  const Node* definition(const Node& variable) override { return assigned(variable, Aliases::skipped); }
+  std::size_t uses(const Node& node) override;
+  const void* environment(const AnyEnvironment& environment) override;
 
  private:
   friend ScopeDriver;

@@ -161,13 +161,6 @@ const Node* Engine::assigned(const Node& variable, Aliases aliases) {
   return is_entering_ ? &as_old_term(value) : &value;
 }
 
-bool Engine::match(const Pattern& pattern, const Node& node, Match& found, FunctionRef<bool(const Match&)> accept) {
-  const auto value_of = [&](const Node& variable) { return assigned(variable, Aliases::skipped); };
-  const Definitions definitions(value_of);
-  captured_by(found).cursor = &cursor_;
-  return find_match(pattern, node, found, &accept, &definitions);
-}
-
 void Engine::map(const Ref<>& variable, const Ref<>& term) {
   if (!variable || !is_variable(*variable) || !term) fail("map takes a variable and a term");
   has_changed_ = true;

@@ -46,19 +46,37 @@ void add_fields(const Pattern::Data& part, const FieldType& record, std::uint32_
   rows.push_back(std::move(swapped));
 }
 
+/// The row has just come to that `either`. Each alternative gets a row, if there is room for all.
+void add_alternatives(const Pattern::Data& either, std::vector<Row>& rows, std::size_t own) {
+  if (rows.size() + either.parts.size() > most_orders + 1) return;
+  const std::size_t index = --rows[own].next;
+  for (const Pattern& alternative : std::span(either.parts).subspan(1)) {
+    Row other = rows[own];
+    other.pending[index].part = alternative.get();
+    rows.push_back(std::move(other));
+  }
+  rows[own].pending[index].part = either.parts[0].get();
+}
+
 void read_next(std::vector<Row>& rows, std::size_t own) {
   Row& row = rows[own];
   auto [part, type, place, offset] = row.pending[row.next++];
-  if (part->is == Pattern::Is::both) part = part->parts[1].get();
+  while (part->is == Pattern::Is::both || part->is == Pattern::Is::only_use) {
+    // The first side of a `both` is the hole, if it has one.
+    part = part->parts.back().get();
+  }
+  if (part->is == Pattern::Is::either) return add_alternatives(*part, rows, own);
   const bool has_room = row.places < RuleIndex::most_places;
-  const auto is_rest = [](const Pattern& element) { return element->is == Pattern::Is::rest; };
+  const auto has_any_width = [](const Pattern& element) {
+    return element->is == Pattern::Is::rest || element->is == Pattern::Is::maybe;
+  };
   if (part->is == Pattern::Is::literal && (is_scalar(type->kind) || is_text(type->kind))) {
     row.answers.push_back({{Reads::leaf, place, offset, type}, leaf_hash(*part->type, part->literal.get())});
   } else if (part->is == Pattern::Is::node && part->node_type->hooks.create && has_room) {
     row.answers.push_back({{Reads::type, place, offset, nullptr}, std::bit_cast<std::uint64_t>(part->node_type)});
     add_fields(*part, part->node_type->fields, row.places++, rows, own);
   } else if (part->is == Pattern::Is::parts && type->kind == Kind::list && has_room &&
-             std::ranges::none_of(part->parts, is_rest)) {
+             std::ranges::none_of(part->parts, has_any_width)) {
     row.answers.push_back({{Reads::length, place, offset, type}, part->parts.size()});
     for (std::size_t i = 0; i < part->parts.size(); ++i)
       row.pending.push_back({part->parts[i].get(), &element_type(*type), row.places, i * element_type(*type).size});
@@ -81,6 +99,9 @@ void RuleIndex::add(const Pattern& pattern, std::uint32_t rule) {
   std::vector<Row> rows{{.pending = {{pattern.get(), &field_type<Ref<>>(), 0, 0}}}};
   for (std::size_t own = 0; own < rows.size(); ++own) {
     while (rows[own].next < rows[own].pending.size() && rows[own].answers.size() < most_probes) read_next(rows, own);
+    // The first probe is of the root's type.
+    takes_variables_ |= rows[own].answers.empty() ||
+                        std::bit_cast<const NodeType*>(rows[own].answers[0].second)->identity == Identity::variable;
     State* state = &root_;
     for (const auto& [probe, answer] : rows[own].answers) {
       auto branch = std::ranges::find(state->branches, probe, &Branch::probe);

@@ -14,6 +14,8 @@ class RuleIndex {
   using Candidates = Stack<std::uint32_t, 16>;
 
   void add(const Pattern& pattern, std::uint32_t rule);
+  /// Whether some rule may match a variable.
+  [[nodiscard]] bool takes_variables() const { return takes_variables_; }
   /// In any order, and maybe with repeats.
   void find(const Node& node, Candidates& found) const {
     const Node* root = &node;
@@ -53,6 +55,7 @@ class RuleIndex {
   void find(const State& state, const void** places, std::size_t count, Candidates& found) const;
 
   State root_;
+  bool takes_variables_ = false;
   std::deque<State> states_;
   std::deque<Memo<std::uint64_t, State*>> tables_;
 };

@@ -12,12 +12,19 @@ VariableSets::Id ScopeGuard::free_in(const Node& node) {
   return sets_.of(node);
 }
 
-void ScopeGuard::each_mentioned(const Node& node, FunctionRef<void(const Node&)> f) {
+void ScopeGuard::each_of(VariableSets::Id set, FunctionRef<void(const Node&)> f) const {
   const auto report = [&](const Node& variable) {
     f(variable);
     return false;
   };
-  (void)sets_.any_of(free_in(node), report);
+  (void)sets_.any_of(set, report);
+}
+
+void ScopeGuard::each_mentioned(const Node& node, FunctionRef<void(const Node&)> f) { each_of(free_in(node), f); }
+
+void ScopeGuard::each_gained(const Node& node, const Node& replacement, FunctionRef<void(const Node&)> f) {
+  const VariableSets::Id used = free_in(replacement);
+  each_of(sets_.subtract(used, free_in(node)), f);
 }
 
 bool ScopeGuard::escapes(const Node& node, const Node& replacement) {

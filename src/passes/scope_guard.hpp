@@ -21,12 +21,15 @@ class ScopeGuard {
   /// Whether the variable is free in the node, or the node defines it for a scope around it.
   bool mentions(const Node& node, const Node& variable) { return sets_.contains(free_in(node), variable); }
   void each_mentioned(const Node& node, FunctionRef<void(const Node&)> f);
+  /// Those that the replacement mentions, and the node does not.
+  void each_gained(const Node& node, const Node& replacement, FunctionRef<void(const Node&)> f);
 
   /// It holds every node that it has looked at. This is how many children they have in all.
   [[nodiscard]] std::size_t children_held() const { return children_; }
 
  private:
   VariableSets::Id free_in(const Node& node);
+  void each_of(VariableSets::Id set, FunctionRef<void(const Node&)> f) const;
 
   VariableSets sets_{VariableSets::Reach::compared};
   std::vector<Ref<>> held_;

@@ -1,7 +1,5 @@
 #include "passes/sweep.hpp"
 
-#include <congru/core/text.hpp>
-
 #include "structure/rewriting/carry.hpp"
 
 namespace congru::detail {
@@ -16,6 +14,7 @@ std::size_t count_in(const Pattern& pattern, const Pattern& part) {
 }
 
 bool is_rest(const Pattern& part) { return part->is == Is::rest; }
+bool has_any_width(const Pattern& part) { return is_rest(part) || part->is == Is::maybe; }
 
 /// Whether the two lists have the same rests at their ends, and no others.
 bool edits_a_run(const Rule& rule, const Pattern& from, const Pattern& to) {
@@ -25,7 +24,7 @@ bool edits_a_run(const Rule& rule, const Pattern& from, const Pattern& to) {
            count_in(rule.replacement, rest) == 1;
   };
   return is_kept(from->parts.front(), to->parts.front()) && is_kept(from->parts.back(), to->parts.back()) &&
-         std::ranges::count_if(from->parts, is_rest) == 2 && std::ranges::count_if(to->parts, is_rest) == 2;
+         std::ranges::count_if(from->parts, has_any_width) == 2 && std::ranges::count_if(to->parts, has_any_width) == 2;
 }
 
 bool fits_rests(std::span<const Pattern> list, const Node* element) {
@@ -47,14 +46,6 @@ Stack<const Node*, 4> defined_by(std::span<const Ref<>> elements) {
 }
 
 }  // namespace
-
-Ref<> as_step_of(const Rule& rule, FunctionRef<Ref<>()> build) {
-  try {
-    return build();
-  } catch (const Error& error) {
-    throw Error("rule " + quote(rule.name) + ": " + error.what());
-  }
-}
 
 std::optional<std::size_t> Sweep::edited_field(const Rule& rule, const Node& node) {
   const NodeType* type = &type_of(node);
@@ -167,7 +158,7 @@ bool Sweep::accepts(Match& match, std::vector<Ref<>>& edited) {
   };
   take(from_.front(), before());
   take(from_.back(), from_gap().subspan(from_.size() - 2));
-  if (rule_.guard && !rule_.guard(match)) return false;
+  if (!passes_guards(rule_, match)) return false;
   edited.clear();
   for (const Pattern& part : to_.subspan(1, to_.size() - 2))
     carry(node_, edited.emplace_back(as_step_of(rule_, [&] { return match.fill(part); })));

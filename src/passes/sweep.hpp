@@ -8,13 +8,10 @@
 #include <congru/passes/rules.hpp>
 
 #include "core/unsealed.hpp"
+#include "passes/attempt.hpp"
 #include "passes/engine.hpp"
-#include "passes/scope_guard.hpp"
 
 namespace congru::detail {
-
-/// What `build` returns. If that fails, the error names the rule.
-Ref<> as_step_of(const Rule& rule, FunctionRef<Ref<>()> build);
 
 class Sweep {
  public:

@@ -149,12 +149,12 @@ TEST(Pattern, SaysWhatCannotMatch) {
   EXPECT_ERROR(pattern<Coded>(1), "cannot match");
   EXPECT_ERROR(pattern<Pooled>(anything, anything, elements(70'000)), "does not fit");
   EXPECT_ERROR(pattern<Seq>(Rest<Expr>()), "only among elements");
-  EXPECT_ERROR(pattern<Bag>(elements(Rest<Expr>(), Rest<Expr>())), "one Rest");
+  EXPECT_ERROR(match(pattern<Bag>(elements(Rest<Expr>(), Rest<Expr>())), bag({})), "one Rest");
   EXPECT_ERROR(pattern<Expr>(1), "abstract");
   const auto doubled = [] {
     for (Pattern shape = pattern<Num>();;) shape = pattern<Sub>(shape, shape);
   };
-  EXPECT_ERROR(doubled(), "at most 500 parts");
+  EXPECT_ERROR(doubled(), "at most 10000 parts");
 }
 
 TEST(Rules, RefuseARuleThatCouldNeverWork) {

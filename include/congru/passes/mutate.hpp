@@ -74,8 +74,6 @@ class Cursor {
   void skip();
 
  private:
-  friend class Match;
-
   [[nodiscard]] const Node* assigned(const Node& variable) const;
   [[nodiscard]] std::pair<std::string_view, std::optional<std::size_t>> holder() const;
   [[nodiscard]] const void* value_of(const detail::AnyEnvironment& environment) const;

@@ -1,232 +1,250 @@
 #include "structure/matching/matcher.hpp"
 
+#include <congru/core/value.hpp>
+#include <congru/structure/match.hpp>
+
+#include "core/unsealed.hpp"
 #include "structure/matching/fitting.hpp"
 
 namespace congru::detail {
 namespace {
 
-/// For two fields that one hole has taken, though C++ stores them in different ways.
-bool same_value(AnyView a, AnyView b) {
-  const reflect::View x(a), y(b);
-  if (x.kind() == Kind::floating) return Equal{}(x.as<double>(), y.as<double>());
-  if (is_scalar(x.kind())) {
-    const auto widened = [](AnyView v) {
-      return v.type->kind == Kind::signed_integer ? __int128_t{signed_value(*v.type, v.data)}
-                                                  : scalar_bits(*v.type, v.data);
-    };
-    return widened(a) == widened(b);
+/// Follows variables to what they are assigned. In a recursive scope they may go round, and then stand for themselves.
+const Node& meaning_of(const Node& node, Surroundings& surroundings) {
+  Seen<const Node*> passed;
+  const Node* meant = &node;
+  while (const Node* next = is_variable(*meant) ? surroundings.definition(*meant) : nullptr) {
+    if (is_variable(*next) && !passed.insert(next)) return node;
+    meant = next;
   }
-  if (is_text(x.kind())) return text_of(*a.type, a.data) == text_of(*b.type, b.data);
-  if (are_stored_alike(*a.type, *b.type)) return structural_equal(a, b, {});
-  const auto same_part = [](const reflect::View& p, const reflect::View& q) { return same_value(p.any(), q.any()); };
-  return (x.kind() != Kind::choice || a.type->count(a.data) == b.type->count(b.data)) &&
-         std::ranges::equal(x.parts(), y.parts(), same_part);
+  return *meant;
 }
 
-using Partners = Map<const Node*, const Node*>;
-
-/// For the variables that a scope of the term defines, those that the pattern defines at the same places. A variable
-/// has none if a wildcard stands for its definition.
-Partners pair_by_place(const Step& pattern_scope, const Step& term_scope) {
-  Partners partners;
-  Seen<std::pair<const Node*, const Node*>> entered;
-  for (std::vector pending{std::pair(direct_steps(pattern_scope), direct_steps(term_scope))}; !pending.empty();) {
-    const auto [pattern, term] = std::move(pending.back());
-    pending.pop_back();
-    for (std::size_t i = 0; i < std::min(pattern.size(), term.size()); ++i) {
-      const Node& a = pattern[i].node();
-      const Node& b = term[i].node();
-      if (pattern[i].is == Step::Is::definition) partners.set(&b, &a);
-      if (is_open(a) && entered.insert({&a, &b}))
-        pending.emplace_back(direct_steps(fields_of(a)), direct_steps(fields_of(b)));
-    }
-  }
-  return partners;
+/// Null if the map has no such key.
+const void* entry_with(const Pattern::Data& key, const FieldType& map, const void* value) {
+  const Field& field = element_type(map).parts[0];
+  const void* found = nullptr;
+  each_element(map, value, [&](const void* entry) {
+    const void* own = at(entry, field);
+    if (is_leaf(field.type.kind) ? same_leaf(field.type, own, key.literal.get())
+                                 : structural_equal({field.type, own}, {field.type, key.literal.get()}, {}))
+      found = entry;
+  });
+  return found;
 }
-
-/// The first captures are found by a scan, so that a small pattern needs no table.
-constexpr std::size_t scanned_captures = 16;
 
 }  // namespace
 
-bool Matcher::search(bool holds, const Accept* accept) {
-  while (holds || backtrack()) {
-    for (; !pushed_.empty(); pushed_.pop()) {
-      pushed_.back().next = next_;
-      goals_.push(pushed_.back());
-      next_ = static_cast<Index>(goals_.size());
-    }
-    if (next_ == 0) {
-      if (!accept || (*accept)()) return true;
-      holds = false;
-      continue;
-    }
-    const Goal goal = goals_[next_ - 1];
-    const Index index = std::exchange(next_, goal.next);
-    const bool is_choice = goal.op == Op::member || goal.op == Op::order || goal.op == Op::rest;
-    holds = is_choice ? choose(index, 0) : attempt(goal);
-  }
-  return false;
+// Without the forced inlines, a match of three nodes takes twice as long.
+[[gnu::always_inline]] inline Matcher::Matcher(const Program& program, Captured& captured, const Listener* listener)
+    : program_(program), captured_(captured), listener_(listener) {
+  registers_.push_zeros(program.registers);
 }
 
-bool Matcher::attempt(const Goal& goal) {
-  switch (goal.op) {
-    case Op::hide:
-      return hide_definitions({*goal.type, goal.b}), true;
-    case Op::open_scope:
-      scopes_.push({scope_, binding_});
-      scope_ = static_cast<Index>(scopes_.size());
+[[gnu::always_inline]] inline bool Matcher::match_node(const Instruction& instruction) {
+  const Node* node = child_for(instruction);
+  registers_[instruction.to].address = node;
+  if (!node) return false;
+  const auto& wanted = view_as<NodeType>(instruction.subject);
+  if (&type_of(*node) == &wanted) return true;
+  if (instruction.mode == Mode::derived) return is_a(type_of(*node), wanted);
+  return wanted.identity == Identity::box && match_other_box(instruction, *node);
+}
+
+/// Containers of one layout are the same, whatever their C++ types.
+bool Matcher::match_other_box(const Instruction& instruction, const Node& box) {
+  const auto& wanted = view_as<NodeType>(instruction.subject);
+  if (type_of(box).identity != Identity::box) return false;
+  Unsealed copy = start_draft(wanted, nullptr);
+  if (!read_box(box, wanted, at(copy.get(), wanted.fields.parts[0]))) return false;
+  registers_[instruction.to].address = captured_.made.emplace_back(seal_unchecked(std::move(copy))).get();
+  return true;
+}
+
+[[gnu::always_inline]] inline bool Matcher::match_literal(const Instruction& instruction) {
+  const FieldType& type = *instruction.type;
+  if (is_leaf(type.kind)) return same_leaf(type, instruction.subject, value_for(instruction));
+  if (type.kind != Kind::ref) return comparer().equal(type, instruction.subject, value_for(instruction));
+  const Node* literal = node_at(instruction.subject);
+  const Node* node = child_for(instruction);
+  if (!literal || !node || (literal == node && binding_ == 0)) return literal == node;
+  // A variable's own fields may hold wildcards, and were matched at its definition.
+  if (is_variable(*literal)) return binding_ != 0 && comparer().corresponds(*literal, *node);
+  if (summary_of(*literal).blind_hash != summary_of(*node).blind_hash) return false;
+  return binding_ == 0 ? structural_equal(ref_to(*literal), ref_to(*node)) : comparer().equal(*literal, *node);
+}
+
+[[gnu::always_inline]] inline bool Matcher::capture(const Instruction& instruction) {
+  const bool takes_node = instruction.type->kind == Kind::ref;
+  Capture taken{instruction.subject, takes_node ? nullptr : instruction.type,
+                takes_node ? child_for(instruction) : value_for(instruction), binding_};
+  const auto* node = static_cast<const Node*>(taken.data);
+  if (!taken.data) return false;
+  if (instruction.mode == Mode::plain) {
+    if (takes_node && !fits_hole(view_as<Pattern::Data>(taken.hole), node)) return false;
+  } else if (instruction.mode == Mode::shared) {
+    taken.hole = &registers_[instruction.to];
+    taken.is = Capture::Is::shared;
+  } else if (instruction.mode == Mode::finished) {
+    taken.is = Capture::Is::finished;
+    captured_.veto = view_as<Pattern::Data>(taken.hole).veto;
+    if (instruction.to == Program::zero) {
+      captured_.captures.push(taken);
       return true;
-    case Op::end_definitions:
-      scopes_.push({scopes_[scope_ - 1].outer, scopes_[scope_ - 1].binding_before, false});
-      scope_ = static_cast<Index>(scopes_.size());
-      return true;
-    case Op::close_scope:
-      binding_ = scopes_[scope_ - 1].binding_before;
-      scope_ = scopes_[scope_ - 1].outer;
-      return true;
-    default:
-      return attempt_on_part(goal);
-  }
-}
-
-bool Matcher::choose(Index goal, std::size_t first) {
-  const Op op = goals_[goal - 1].op;
-  return op == Op::order  ? choose_order(goal, first)
-         : op == Op::rest ? choose_length(goal, first)
-                          : choose_member(goal, first);
-}
-
-void Matcher::save_choice(Index goal, std::size_t candidate) {
-  choices_.push({goal, candidate, captured_.captures.size(), captured_.scattered.size(), captured_.bound.size(),
-                 tables_ ? tables_->matched.size() : 0, goals_.size(), groups_.size(), binding_, scope_});
-}
-
-bool Matcher::choose_member(Index goal, std::size_t first) {
-  const Goal member = goals_[goal - 1];
-  Operands& group = groups_[member.group - 1];
-  if (first != 0) group.taken[first - 1] = false;
-  // A candidate that is as the one which just failed would fail too. A guard may tell equal nodes apart.
-  const auto is_as_before = [&](const void* candidate) {
-    if (!group.are_parts) return tables().plain.equal(*member.type, group.terms[first - 1], candidate);
-    return member.type->kind == Kind::ref && node_at(group.terms[first - 1]) == node_at(candidate);
-  };
-  for (std::size_t i = first; i < group.terms.size(); ++i) {
-    if (group.taken[i] || (first != 0 && is_as_before(group.terms[i]))) continue;
-    group.taken[i] = true;
-    save_choice(goal, i);
-    return start({group.are_parts ? Op::part : Op::values, member.type, group.patterns[member.index], group.terms[i]});
-  }
-  return false;
-}
-
-bool Matcher::backtrack() {
-  while (!choices_.empty()) {
-    pulse_.step();
-    const Choice choice = choices_.back();
-    choices_.pop();
-    pushed_.cut_to(0);
-    for (Stack<Capture, 8>& captures = captured_.captures; captures.size() > choice.captures; captures.pop()) {
-      if (captures.size() > scanned_captures) tables_->later_captures.erase(captures.back().hole);
     }
-    while (tables_ && tables_->matched.size() > choice.matched) {
-      const Comparer::Key last = *std::prev(tables_->matched.end());
-      tables_->matched.erase(last);
-    }
-    captured_.scattered.cut_to(choice.scattered);
-    captured_.bound.cut_to(choice.bound);
-    goals_.cut_to(choice.goals);
-    groups_.cut_to(choice.groups);
-    next_ = goals_[choice.goal - 1].next;
-    binding_ = choice.binding;
-    scope_ = choice.scope;
-    if (choose(choice.goal, choice.candidate + 1)) return true;
   }
-  return false;
-}
-
-const Capture* Matcher::find_capture(const void* hole) {
-  const Stack<Capture, 8>& captures = captured_.captures;
-  for (std::size_t i = 0; i < std::min(captures.size(), scanned_captures); ++i) {
-    if (captures[i].hole == hole) return &captures[i];
+  const Capture* first = capture_in(instruction.to, taken.hole);
+  if (!first) {
+    add_capture(instruction.to, taken);
+    return true;
   }
-  const std::size_t* later = tables_ ? tables_->later_captures.lookup(hole) : nullptr;
-  return later ? &captures[*later] : nullptr;
-}
-
-void Matcher::add_capture(const Capture& capture) {
-  if (captured_.captures.size() >= scanned_captures) tables().later_captures[capture.hole] = captured_.captures.size();
-  captured_.captures.push(capture);
-}
-
-bool Matcher::capture(const Capture& taken) {
-  const Capture* first = find_capture(taken.hole);
-  if (!first) return add_capture(taken), true;
   if (first->data == taken.data && first->binding == binding_) return true;
-  if (taken.type) return is_repeat({*first->type, first->data}, first->binding, {*taken.type, taken.data});
-  const FieldType& handle = field_type<Ref<>>();
-  return summary_of(view_as<Node>(first->data)).blind_hash == summary_of(view_as<Node>(taken.data)).blind_hash &&
-         is_repeat({handle, &first->data}, first->binding, {handle, &taken.data});
+  if (!takes_node) return is_repeat(*first, {*first->type, first->data}, {*taken.type, taken.data});
+  return summary_of(view_as<Node>(first->data)).blind_hash == summary_of(*node).blind_hash &&
+         is_repeat(*first, {field_type<Ref<>>(), &first->data}, {field_type<Ref<>>(), value_for(instruction)});
 }
 
-bool Matcher::is_repeat(AnyView first, Index first_binding, AnyView again) {
-  if (is_leaf(first.type->kind) || !are_stored_alike(*first.type, *again.type)) return same_value(first, again);
-  // A bound variable of the term is known by what stands for it in the pattern.
-  Comparer repeats;
-  if (first_binding != binding_ && summarize(*again.type, again.data).newest_variable != 0) {
-    for (const auto& [side, innermost] : {std::pair(Side::left, first_binding), {Side::right, binding_}}) {
-      Stack<const Binding*> outwards;
-      for (Index i = innermost; i != 0; i = bindings_[i - 1].outer) outwards.push(&bindings_[i - 1]);
-      for (; !outwards.empty(); outwards.pop())
-        repeats.bind_one(side, *outwards.back()->term, outwards.back()->name ? outwards.back()->name : outwards.back());
+/// The node that the rest of the pattern is to see in place of this one. Null if the match fails.
+const Node* Matcher::stand_in(const Instruction& instruction, const Node& node) {
+  const auto* literal = static_cast<const Node*>(instruction.subject);
+  switch (instruction.mode) {
+    case Mode::through:
+      // Inside a binder of the match, a definition from outside might mean something else.
+      return captured_.surroundings && binding_ == 0 ? &meaning_of(node, *captured_.surroundings) : &node;
+    case Mode::only_use:
+      return captured_.place().uses(node) == 1 ? &node : nullptr;
+    case Mode::view:
+      return captured_.made.emplace_back(view_as<Pattern::Data>(instruction.subject).view(node)).get();
+    case Mode::wildcard_test:
+      return type_of(*literal).hooks.matches(*literal, node) ? &node : nullptr;
+    default:
+      return &node == literal ? &node : nullptr;
+  }
+}
+
+bool Matcher::descend(const Instruction& instruction) {
+  const FieldType& type = *instruction.type;
+  const void* value = value_for(instruction);
+  const void*& inner = registers_[instruction.to].address;
+  if (instruction.mode == Mode::alternative) {
+    inner = type.data(value);
+    return type.count(value) == instruction.least;
+  }
+  if (instruction.mode == Mode::entry || instruction.mode == Mode::no_entry) {
+    inner = entry_with(view_as<Pattern::Data>(instruction.subject), type, value);
+    return (inner != nullptr) == (instruction.mode == Mode::entry);
+  }
+  // The next register serves as a handle.
+  const void*& handle = registers_[instruction.to + 1].address;
+  inner = static_cast<const void*>(&handle);
+  handle = child_for(instruction) ? stand_in(instruction, *child_for(instruction)) : nullptr;
+  return handle != nullptr;
+}
+
+[[gnu::always_inline]] inline bool Matcher::step(const Instruction& instruction, Index candidate) {
+  if (instruction.op == Op::node) return match_node(instruction);
+  if (instruction.op == Op::capture) return capture(instruction);
+  if (instruction.op == Op::equal) return match_literal(instruction);
+  switch (instruction.op) {
+    case Op::descend:
+      return descend(instruction);
+    case Op::list:
+      return open_list(instruction);
+    case Op::element:
+      return take_element(instruction, candidate);
+    case Op::scope:
+      return change_scope(instruction);
+    default:
+      instruction.op == Op::fork&& candidate == 0 ? save_choice(1) : void(next_ = instruction.target);
+      return true;
+  }
+}
+
+/// For the instruction that is running.
+void Matcher::save_choice(Index candidate) {
+  const auto size = [](const auto& stack) { return static_cast<Index>(stack.size()); };
+  choices_.push({next_ - 1, candidate, size(captured_.captures), size(captured_.scattered), size(captured_.bound),
+                 size(operands_), binding_});
+}
+
+/// Returns the candidate to try next.
+Matcher::Index Matcher::backtrack() {
+  pulse_.step();
+  const Choice choice = choices_.back();
+  choices_.pop();
+  captured_.captures.cut_to(choice.captures);
+  captured_.scattered.cut_to(choice.scattered);
+  captured_.bound.cut_to(choice.bound);
+  operands_.cut_to(choice.operands);
+  binding_ = choice.binding;
+  next_ = choice.instruction;
+  return choice.candidate;
+}
+
+bool Matcher::search(Index end, const Match* match, const Accept* accept) {
+  const Instruction* code = program_.code.begin();
+  for (Index candidate = 0;; candidate = backtrack()) {
+    bool holds = true;
+    while (holds && next_ != end) holds = step(code[next_++], std::exchange(candidate, 0));
+    if (holds) {
+      for (const auto& [hole, hole_register] : program_.optional_holes) {
+        if (!capture_in(hole_register, hole))
+          add_capture(hole_register, {hole, hole->type, nullptr, 0, 0, 0, Capture::Is::nothing});
+      }
+      if (!accept || (*accept)(*match)) return true;
+    } else if (listener_) {
+      (*listener_)(next_ - 1, code[next_ - 1].op == Op::element ? nullptr : value_for(code[next_ - 1]));
     }
+    if (choices_.empty()) return false;
   }
-  return repeats.equal(*first.type, first.data, again.data);
 }
 
-void Matcher::bind(const Node* pattern, const void* name, const Node& term) {
-  bindings_.push({binding_, pattern, name, &term, binding_ != 0 ? bindings_[binding_ - 1].depth + 1 : 1});
-  binding_ = static_cast<Index>(bindings_.size());
-  captured_.bound.push(&term);
+[[gnu::always_inline]] inline bool Matcher::run(const Node& root, const Match* match, const Accept* accept) {
+  captured_.root = &root;
+  registers_[Program::root].address = static_cast<const void*>(&captured_.root);
+  return search(static_cast<Index>(program_.code.size()), match, accept);
 }
 
-/// `pattern` is the record in a term with wildcards, or null for a `Pattern`, which has no variables of its own.
-bool Matcher::open_scope(const FieldType& record, const FieldGroup& group, const void* pattern, const void* term) {
-  start({Op::open_scope});
-  if (!group.is_recursive) return true;
-  const Step scope = opening(record, group, term);
-  const auto partners = pattern ? pair_by_place(opening(record, group, pattern), scope) : Partners();
-  const auto define = [&](const Step& definition) {
-    const Node* partner = partners.get(&definition.node()).value_or(nullptr);
-    return start({partner ? Op::definition : Op::bind_to_hole, nullptr, partner, &definition.node()});
-  };
-  return std::ranges::all_of(forward_definitions(scope), define) && start({Op::end_definitions});
+bool run_program(const Program& program, const Node& node, Match& match, const Accept* accept,
+                 const Matcher::Listener* listener) {
+  return Matcher(program, captured_by(match), listener).run(node, &match, accept);
 }
 
-/// What is taken whole may define variables. They hide those of the same name, and no pattern can name them.
-void Matcher::hide_definitions(AnyView value) {
-  if (!is_defining() || !value.type->holds_nodes || !summarize(*value.type, value.data).is_open) return;
-  for (const Step& definition : definitions_among(direct_steps(value))) bind(nullptr, nullptr, definition.node());
+bool find_match(const Pattern& pattern, const Node& node, Match& match, const Accept* accept) {
+  return Matcher(program_of(pattern), captured_by(match)).run(node, &match, accept);
 }
 
-/// With its bindings brought to `binding_`.
-Comparer& Matcher::comparer() {
-  Comparer& comparer = tables().comparer;
-  std::vector<Index>& bound = tables().bound;
-  const auto depth = [&](Index binding) { return binding != 0 ? bindings_[binding - 1].depth : 0; };
-  Stack<Index> missing;
-  Index common = binding_;
-  for (; common != 0 && (depth(common) > bound.size() || bound[depth(common) - 1] != common);
-       common = bindings_[common - 1].outer)
-    missing.push(common);
-  bound.resize(depth(common));
-  comparer.restore(bound.size());
-  for (; !missing.empty(); missing.pop()) {
-    const Binding& binding = bindings_[missing.back() - 1];
-    binding.pattern ? comparer.bind(*binding.pattern, *binding.term) : comparer.define(nullptr, binding.term);
-    bound.push_back(missing.back());
+std::optional<Match> held_match(const Pattern& pattern, const Node& node, const Accept* accept) {
+  std::optional<Match> found(std::in_place);
+  if (Matcher(program_of(pattern), captured_by(*found)).run(node, &*found, accept)) {
+    captured_by(*found).held = ref_to(node);
+  } else {
+    found.reset();
   }
-  return comparer;
+  return found;
+}
+
+bool Matcher::matches_alone(const Instruction& element, const void* operand) {
+  Captured unused;
+  unused.surroundings = captured_.surroundings;
+  Matcher alone(program_, unused);
+  alone.registers_[element.to].address = operand;
+  alone.next_ = static_cast<Index>(&element - program_.code.begin()) + 1;
+  return alone.search(element.target, nullptr, nullptr);
+}
+
+std::optional<Captures> match(const Node& pattern, const Node& term) {
+  const Node* const handle = &pattern;
+  Program program;
+  compile(handle, program);
+  Captured captured;
+  if (!Matcher(program, captured).run(term)) return std::nullopt;
+  std::optional<Captures> found(std::in_place);
+  for (const Capture& capture : captured.captures) {
+    if (capture.is == Capture::Is::taken)
+      (void)found->nodes.get_or_set(ref_to(view_as<Node>(capture.hole)), ref_to(view_as<Node>(capture.data)));
+  }
+  return found;
 }
 
 }  // namespace congru::detail

@@ -9,24 +9,7 @@
 namespace congru::detail {
 namespace {
 
-using NewNodes = Stack<const Node*>;
-
 bool is_interned(const Node& node) { return __atomic_load_n(&header(node).context, __ATOMIC_RELAXED) != 0; }
-
-/// Parents come before their children.
-NewNodes new_nodes_of(const Node& replacement) {
-  NewNodes found;
-  Memo<const Node*, std::size_t> handles_seen;
-  const auto count_handle = [&](Child child) {
-    // A list that is shared with an old node holds its elements once for both.
-    if (child.in_shared_storage || is_interned(*child.node)) return;
-    if (!child.may_recur() || ++handles_seen[child.node] == holders_but_pins(*child.node)) found.push(child.node);
-  };
-  release_dead_pins();
-  count_handle({&replacement, false});
-  for (std::size_t i = 0; i < found.size(); ++i) each_child(*found[i], count_handle);
-  return found;
-}
 
 /// Whether each type can hold every value of the other.
 bool has_same_layout(const FieldType& a, const FieldType& b) {
@@ -63,6 +46,20 @@ void update_summaries(const NewNodes& nodes) {
 }
 
 }  // namespace
+
+NewNodes new_nodes_of(const Node& replacement) {
+  NewNodes found;
+  Memo<const Node*, std::size_t> handles_seen;
+  const auto count_handle = [&](Child child) {
+    // A list that is shared with an old node holds its elements once for both.
+    if (child.in_shared_storage || is_interned(*child.node)) return;
+    if (!child.may_recur() || ++handles_seen[child.node] == holders_but_pins(*child.node)) found.push(child.node);
+  };
+  release_dead_pins();
+  count_handle({&replacement, false});
+  for (std::size_t i = 0; i < found.size(); ++i) each_child(*found[i], count_handle);
+  return found;
+}
 
 bool has_default(const Node& node, const Field& field) {
   const void* value = at(&node, field);

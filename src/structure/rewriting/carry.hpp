@@ -2,8 +2,14 @@
 #pragma once
 
 #include <congru/core/fields.hpp>
+#include <congru/reflect/detail/stack.hpp>
 
 namespace congru::detail {
+
+using NewNodes = Stack<const Node*>;
+
+/// The nodes that only the caller's one handle, and other such nodes, hold. Parents come before their children.
+NewNodes new_nodes_of(const Node& replacement);
 
 /// Whether a field of the node's type has its default in that node.
 bool has_default(const Node& node, const Field& field);

@@ -40,6 +40,11 @@ class Stack {
       grow();
     end_ = ::new (end_) T(std::forward<From>(value)) + 1;
   }
+  /// For elements that are valid as zero bytes.
+  void push_zeros(std::size_t count) {
+    while (static_cast<std::size_t>(limit_ - end_) < count) grow();
+    end_ = std::uninitialized_value_construct_n(end_, count);
+  }
   void pop() noexcept {
     assert(!empty());
     (--end_)->~T();
@@ -53,13 +58,14 @@ class Stack {
  private:
   [[gnu::noinline]] void grow() {
     const std::size_t count = size();
-    const auto free = [count](T* memory) { std::allocator<T>().deallocate(memory, 2 * count); };
-    std::unique_ptr<T, decltype(free)> larger(std::allocator<T>().allocate(2 * count), free);
+    const auto room = 2 * static_cast<std::size_t>(limit_ - begin_);
+    const auto free = [room](T* memory) { std::allocator<T>().deallocate(memory, room); };
+    std::unique_ptr<T, decltype(free)> larger(std::allocator<T>().allocate(room), free);
     std::uninitialized_move(begin_, end_, larger.get());
     release();
     begin_ = larger.release();
     end_ = begin_ + count;
-    limit_ = end_ + count;
+    limit_ = begin_ + room;
   }
 
   void release() noexcept {
