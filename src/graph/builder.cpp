@@ -4,11 +4,11 @@
 #include <congru/containers/set.hpp>
 #include <congru/core/text.hpp>
 #include <congru/graph/builder.hpp>
-#include <congru/structure/equal.hpp>
+#include <congru/structure/print.hpp>
 
 #include "graph/calls.hpp"
+#include "graph/numbers.hpp"
 #include "graph/operation.hpp"
-#include "graph/repeated_work.hpp"
 
 namespace congru::graph {
 namespace {
@@ -25,19 +25,9 @@ bool has_distinct_body(const Op& op) {
   return is_found;
 }
 
-/// The attributes of the matched operations that have that operator. It is an error if they disagree.
-Map<String, Value> attributes_of_namesakes(const Operator& op, std::span<const Node* const> matched) {
-  const Op* first = nullptr;
-  for (const Node* node : matched) {
-    const auto* namesake = as<Op>(*node);
-    if (!namesake || !is_same_operator(*namesake->op, op)) continue;
-    if (!first) first = namesake;
-    if (!structural_equal(namesake->attributes, first->attributes)) {
-      throw Error(fmt::format("it matched two {} with different attributes, so give the new one's in a callback",
-                              printable(to_string(op))));
-    }
-  }
-  return first ? first->attributes : Map<String, Value>();
+const Program& program_of(const Model& model) {
+  if (!model.program) throw Error("a model that has only weights has no operations to build");
+  return *model.program;
 }
 
 Ref<Origin> named(String name) { return make<Origin>(String(), Array<Label>{{std::move(name)}}); }
@@ -55,6 +45,8 @@ Builder::Builder(Context& context, const Program& program)
     : context_(&context), opsets_(program.opsets), functions_(program.functions) {
   for (const auto& [op, function] : functions_) function_is_pure_.set(to_string(*op), is_pure(*function));
 }
+
+Builder::Builder(Context& context, const Model& model) : Builder(context, program_of(model)) {}
 
 Ref<Operator> Builder::operator_named(std::string_view name) const {
   const std::size_t colon = std::min(name.size(), name.find(':'));
@@ -87,6 +79,7 @@ Ref<Op> Builder::operation(const Ref<Operator>& op, Array<Ref<Term>> inputs, con
     if (!opset) throw Error(fmt::format("add its domain, {}, to the program's opsets first", quote(domain)));
     if (!is_pure && is_known_opset(domain, *opset)) throw Error(fmt::format("opset {} has no such operator", *opset));
     if (schema && schema->trait == Trait::constant) throw Error("make it with Builder::constant");
+    type_numbers(*op, inputs);
     for (const auto& [name, value] : schema ? Map<String, Value>() : attributes)
       checked.set(name, checked_attribute(name, value, AttributeType::undefined));
   } catch (const Error& error) {
@@ -106,29 +99,42 @@ Ref<Op> Builder::operation(const Ref<Operator>& op, Array<Ref<Term>> inputs, con
   }));
 }
 
-Pattern Builder::pattern(std::string_view name, const std::vector<Pattern>& inputs, std::size_t outputs) const {
-  const Ref<Operator> op = operator_named(name);
-  const std::int64_t opset = opsets_.get(op->dialect->name).value_or(0);
-  const Schema* schema = schema_of(*op);
-  if (is_known_opset(op->dialect->name, opset) && !is_ever_defined(op->dialect->name, op->name) && !is_pure_call(*op))
-    throw Error(fmt::format("no opset has the operator {}", quote(name)));
-  const auto replacing_by_op = [&](const Pattern& shape) {
-    Pattern::Data data = *shape.get();
-    data.finish = [*this, op, outputs](const Node& filled, std::span<const Node* const> matched) {
-      return operation(op, as<Op>(filled)->operands(), attributes_of_namesakes(*op, matched), outputs);
-    };
-    data.veto = repeats_work;
-    return Pattern(std::move(data));
+Ref<Op> Builder::op_for(std::string_view name, const Call& call) const {
+  Array<Ref<Term>> inputs;
+  for (const Pattern& input : call.inputs) inputs.push_back(term_in(input));
+  Map<String, Value> attributes;
+  for (const auto& [key, value] : call.attributes) attributes.set(key, value_in(value).value_or(nullptr));
+  return op(name, std::move(inputs), attributes, call.outputs);
+}
+
+void Builder::type_numbers(const Operator& op, Array<Ref<Term>>& inputs) const {
+  const Array<Ref<Term>> given = inputs;
+  const auto type_at = [&](std::size_t position) {
+    return operand_type(op.dialect->name, op.name, opsets_.get(op.dialect->name).value_or(0), position);
   };
-  const Pattern present = Array<bool>(outputs, true);
-  const Pattern named = congru::pattern<Operator>(op->dialect, op->name, op->overload);
-  if (!schema || schema->trait != Trait::commutative) {
-    const Pattern operands(Pattern::Data{.is = Pattern::Is::parts, .parts = inputs});
-    return replacing_by_op(congru::pattern<Op>(named, anything, operands, anything, anything, present));
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    const auto* numbers = given[i].as<Numbers>();
+    if (!numbers) continue;
+    const OperandType wanted = type_at(i);
+    Ref<Term> sibling;  // One that must have the same type, and whose type is known if any such is.
+    for (std::size_t j = 0; j < given.size() && !(sibling && element_type_of(*sibling)); ++j) {
+      if (given[j] && !given[j].as<Numbers>() && type_at(j) == wanted) sibling = given[j];
+    }
+    if (const auto* fixed = std::get_if<DType>(&wanted)) {
+      inputs.set(i, constant_for(numbers->value, *fixed));
+    } else if (!sibling) {
+      inputs.set(i, constant_for(numbers->value, usual_type_for(numbers->value)));
+    } else if (const std::optional<DType> type = element_type_of(*sibling)) {
+      inputs.set(i, constant_for(numbers->value, *type));
+    } else if (find_schema(default_domain, "CastLike", opsets_.get(default_domain).value_or(0))) {
+      const Ref<Term> exact = constant_for(numbers->value, exact_type_for(numbers->value));
+      inputs.set(i, operation(make<Operator>(make<Dialect>(default_domain), "CastLike", "", opsets_.at(default_domain)),
+                              {exact, sibling}, {}, 1));
+    } else {
+      throw Error(fmt::format("nothing says which element type {} has; give a constant",
+                              congru::to_string(numbers->value, 60)));
+    }
   }
-  if (inputs.size() != 2 || std::ranges::count(inputs, Pattern::Is::rest, [](const Pattern& p) { return p->is; }) != 0)
-    throw Error(fmt::format("a pattern for {} needs two inputs, and no Rest", quote(name)));
-  return replacing_by_op(congru::pattern<Op>(named, anything, anything, inputs[0], inputs[1], present));
 }
 
 Ref<Input> Builder::input(String name, std::string_view type) {

@@ -79,6 +79,29 @@ bool keeps_types(const Op& now, const Op& old) {
          keeps_readers_types(now.right, old.right) && std::ranges::equal(now.inputs, old.inputs, keeps_readers_types);
 }
 
+std::optional<DType> element_type_of(const Term& value) {
+  constexpr int most_passed = 1000;  // So that a rule which fires all along a chain takes linear time.
+  const Term* term = &value;
+  for (int passed = 0; term && passed < most_passed; ++passed) {
+    if (const Ref<Type> type = value_type(*term); type && type->is == Type::Is::tensor && type->element)
+      return type->element;
+    const Op* op = operation_of(ref_to(*term));
+    const Schema* schema = op ? schema_of(*op->op) : nullptr;
+    if (!schema) break;
+    if (op->is("Shape") || op->is("Size")) return DType::i64;
+    if (op->is("Cast")) {
+      const auto code = op->attributes.get("to").value_or(nullptr).get<std::size_t>().value_or(0);
+      return code - 1 < std::size(element_types) ? std::optional(element_types[code - 1]) : std::nullopt;
+    }
+    const Array<Ref<Term>> operands = op->operands();
+    const std::size_t like = op->is("LayerNormalization") && output_index(*term) == 0 ? 0 : schema->typed_like;
+    // Of two operands that commute, a constant ends the search at once.
+    const bool takes_right = op->right.as<Constant>() && like == 0;
+    term = takes_right ? op->right.get() : like < operands.size() ? operands[like].get() : nullptr;
+  }
+  return std::nullopt;
+}
+
 Ref<Origin> without_types(const Origin& origin) {
   return modified(origin, [](Origin& copy) {
     copy.vouches_for_types = false;

@@ -20,6 +20,12 @@ bool keeps_readers_types(const Ref<Term>& now, const Ref<Term>& old);
 /// Whether an operation that was rebuilt from `old` has the same types.
 bool keeps_types(const Op& now, const Op& old);
 
+/// What `in_place_of` gives the replacement, or the operation of which that is a `Result`. Null if it gives nothing.
+Ref<Origin> origin_in_place_of(const Term& old, const Term& replacement);
+
+/// From what the file says, or else from operators that pass an element type on.
+std::optional<DType> element_type_of(const Term& value);
+
 /// A copy that has no types, and does not vouch for any.
 Ref<Origin> without_types(const Origin& origin);
 

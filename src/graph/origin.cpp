@@ -41,19 +41,25 @@ Ref<Type> value_type(const Term& value) {
   return label ? label->type : nullptr;
 }
 
-Ref<Term> in_place_of(const Term& old, const Ref<Term>& replacement) {
+Ref<Origin> origin_in_place_of(const Term& old, const Term& replacement) {
   const Label* label = label_of(old);
-  const auto* op = replacement.as<Op>();
-  const auto* constant = replacement.as<Constant>();
-  if (!label || !(constant || (op && op->outputs.size() == 1))) return replacement;
+  const auto* op = as<Op>(replacement);
+  const auto* constant = as<Constant>(replacement);
+  const auto* result = as<Result>(replacement);
+  if (!label || !(constant || result || (op && op->outputs.size() == 1))) return nullptr;
 
   const Origin& place = *origin_of(old);
-  const Origin* own = origin_of(*replacement);
+  const Origin* own = origin_of(replacement);
   // A constant in place of a constant is stored as that was. An operation keeps how its own attributes were written.
   const Ref<Origin> base = constant && as<Constant>(old) ? ref_to(place) : own ? ref_to(*own) : nullptr;
-  const Ref<Origin> origin = cast<Origin>(make_node(node_type<Origin>(), base.get(), [&](Node& node) {
+  return cast<Origin>(make_node(node_type<Origin>(), base.get(), [&](Node& node) {
     auto& copy = static_cast<Origin&>(node);
-    copy.outputs = place.outputs.size() == 1 ? place.outputs : Array<Label>{*label};
+    if (result) {
+      while (copy.outputs.size() < result->op->outputs.size()) copy.outputs.push_back({});
+      copy.outputs.set(result->index, *label);
+    } else {
+      copy.outputs = place.outputs.size() == 1 ? place.outputs : Array<Label>{*label};
+    }
     if (constant) copy.outputs = with_type(copy.outputs, value_type(*constant));
     copy.graph = place.graph;
     copy.position = place.position;
@@ -63,8 +69,14 @@ Ref<Term> in_place_of(const Term& old, const Ref<Term>& replacement) {
     copy.doc_string = place.doc_string;
     copy.metadata = place.metadata;
   }));
-  if (constant) return modified(*constant, [&](Constant& copy) { copy.origin = origin; });
-  return modified(*op, [&](Op& copy) { copy.origin = origin; });
+}
+
+Ref<Term> in_place_of(const Term& old, const Ref<Term>& replacement) {
+  const Ref<Origin> origin = replacement && !replacement.as<Result>() ? origin_in_place_of(old, *replacement) : nullptr;
+  if (!origin) return replacement;
+  if (const auto* constant = replacement.as<Constant>())
+    return modified(*constant, [&](Constant& copy) { copy.origin = origin; });
+  return modified(*replacement.as<Op>(), [&](Op& copy) { copy.origin = origin; });
 }
 
 }  // namespace congru::graph

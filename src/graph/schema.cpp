@@ -23,6 +23,15 @@ struct Row {
   std::string_view attributes;
 };
 
+/// The same for its operands' types. Each word is an element type's number, or a letter for the first input that has
+/// the same type. The last holds for any further inputs.
+struct OperandRow {
+  std::string_view domain;
+  std::string_view name;
+  std::int64_t since;
+  std::string_view types;
+};
+
 using enum Trait;
 constexpr std::size_t many = Schema::many;
 
@@ -132,6 +141,17 @@ const Schema* find_schema(std::string_view domain, std::string_view name, std::i
   --row;
   if (row->domain != domain || row->name != name || row->trait == removed) return nullptr;
   return schema_by_number(static_cast<std::uint32_t>(row - rows + 1));
+}
+
+OperandType operand_type(std::string_view domain, std::string_view name, std::int64_t opset, std::size_t position) {
+  const OperandRow* row = std::ranges::upper_bound(operand_rows, std::tuple(domain, name, opset), {},
+                                                   [](const auto& r) { return std::tuple(r.domain, r.name, r.since); });
+  if (row == std::begin(operand_rows) || row[-1].domain != domain || row[-1].name != name) return std::size_t{0};
+  std::string_view word = "a";
+  std::string_view rest = row[-1].types;
+  for (std::size_t i = 0; i <= position && !rest.empty(); ++i) word = take_until(rest, ' ');
+  if (word[0] >= 'a') return static_cast<std::size_t>(word[0] - 'a');
+  return element_types[parse<std::size_t>(word) - 1];
 }
 
 const Schema* schema_by_number(std::uint32_t number) {

@@ -87,6 +87,10 @@ const Schema* newest_schema(std::string_view domain, std::string_view name);
 
 /// Null for an unknown opset or operator. It lasts as long as the process.
 const Schema* find_schema(std::string_view domain, std::string_view name, std::int64_t opset);
+/// The one element type that an operand can have, or else the position of the first operand that must have the same.
+using OperandType = std::variant<DType, std::size_t>;
+/// All operands of an unknown operator are taken to be alike.
+OperandType operand_type(std::string_view domain, std::string_view name, std::int64_t opset, std::size_t position);
 /// Null for zero.
 const Schema* schema_by_number(std::uint32_t number);
 

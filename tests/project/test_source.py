@@ -116,6 +116,12 @@ MISUSE = {
     "a hole for a node is Hole<T>": "Hole<Ref<>> x;",
     "pattern<T> is for a node": "auto p = pattern<int>(1);",
     "a replacement is a pattern": 'auto r = Rules().add("r", anything, [](const Match&) { return 1; });',
+    "a guard is a condition, such as": 'Hole<int> c; auto r = Rules().add("r", anything, anything, c + 1);',
+    "a guard is a condition, or takes": 'auto r = Rules().add("r", anything, anything, true);',
+    "&&, || and ! take conditions": "Hole<int> c; auto p = c && c > 0;",
+    "arithmetic takes no condition": "Hole<int> c; auto p = (c > 0) + 1;",
+    "%, << and >> take integers": "Hole<double> c; auto p = c % 2;",
+    "for a number as an operand, name its node": "Infix<Node> p = 1;",
     "only a node may have congru_commutes": 'struct P { int x; CONGRU_FIELDS(x); bool congru_commutes() const; }; struct A : Node { P p; CONGRU_NODE("A", p); };',
     "cannot hash this type": "struct P { int x; }; auto h = hash_value(P{});",
 }
@@ -131,7 +137,10 @@ def test_misuse_is_a_compile_error_that_names_the_cause(cause):
     assert f"congru: {cause}" in errors[0] and len(errors) <= 3, done.stderr
 
 
-def test_the_operator_table_is_what_its_script_writes():
+@pytest.mark.parametrize(
+    ("arguments", "file"), [([], "src/graph/operator_table.inc"), (["names"], "include/congru/graph/operator_names.inc")]
+)
+def test_the_operator_tables_are_what_their_script_writes(arguments, file):
     assert (
-        sh(sys.executable, ROOT / "tools/generate_operators.py") == (ROOT / "src/graph/operator_table.inc").read_text()
+        sh(sys.executable, ROOT / "tools/generate_operators.py", *arguments) == (ROOT / file).read_text()
     )

@@ -1,8 +1,8 @@
 // It brings in patterns, so <congru/models.hpp> leaves it out.
 #pragma once
 
-#include <congru/graph/graph.hpp>
-#include <congru/structure/pattern.hpp>
+#include <congru/graph/call.hpp>
+#include <congru/graph/model.hpp>
 
 namespace congru::graph {
 
@@ -15,6 +15,40 @@ class Builder {
   Builder(Context& context, Map<String, std::int64_t> opsets);
   /// For that program's opsets and functions.
   Builder(Context& context, const Program& program);
+  Builder(Context& context, const Model& model);
+
+  /// An operation from terms, or a pattern if any argument is one. The arguments are operands, then `attribute`s, and
+  /// `Outputs<N>()` for an array of that many results. A number, or an `Array` of them, stands for a constant.
+  ///
+  /// A pattern asks only for the attributes that it lists. Wherever it stands again, it is the value that it matched.
+  template <class... Arguments>
+  [[nodiscard]] auto operator()(std::string_view name, const Arguments&... arguments) const {
+    Call call;
+    (call.add(arguments), ...);
+    constexpr std::size_t count = (detail::output_count<Arguments> + ... + 0);
+    if constexpr ((detail::holds_pattern<Arguments> || ...)) {
+      return detail::results<count>(pattern(name, call));
+    } else {
+      return detail::results<count>(op(name, call));
+    }
+  }
+
+  // `op.Conv(x, w)` is `op("Conv", x, w)`.
+#define CONGRU_DETAIL_OPERATOR(name, domain)                                  \
+  template <class... Arguments>                                               \
+  [[nodiscard]] auto name(const Arguments&... arguments) const { /* NOLINT */ \
+    return (*this)(domain #name, arguments...);                               \
+  }
+#include <congru/graph/operator_names.inc>
+#undef CONGRU_DETAIL_OPERATOR
+
+  /// The same, for arguments that are known only at run time.
+  [[nodiscard]] Ref<Op> op(std::string_view name, const std::same_as<Call> auto& call) const {
+    return op_for(name, call);
+  }
+  [[nodiscard]] Pattern pattern(std::string_view name, const std::same_as<Call> auto& call) const {
+    return pattern_for(name, call, Repeats::are_one_value);
+  }
 
   /// A null input is an omitted one. It is an error if the domain is not imported, or if a standard operator does not
   /// take these inputs, attributes or outputs. With several outputs, take each with `output(op, index)`.
@@ -40,6 +74,12 @@ class Builder {
   [[nodiscard]] Ref<Program> program(const Array<Ref<Input>>& inputs, const std::vector<Output>& outputs) const;
 
  private:
+  enum class Repeats : bool { are_apart, are_one_value };
+
+  [[nodiscard]] Ref<Op> op_for(std::string_view name, const Call& call) const;
+  [[nodiscard]] Pattern pattern_for(std::string_view name, const Call& call, Repeats repeats) const;
+  /// Puts constants in the places of numbers.
+  void type_numbers(const Operator& op, Array<Ref<Term>>& inputs) const;
   [[nodiscard]] Ref<Operator> operator_named(std::string_view name) const;
   /// Null unless the operator is one of the program's functions.
   [[nodiscard]] std::optional<bool> is_pure_call(const Operator& op) const;

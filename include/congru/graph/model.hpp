@@ -3,6 +3,13 @@
 #include <congru/graph/graph.hpp>
 #include <memory>
 
+namespace congru {
+
+class Rules;
+struct Trace;
+
+}  // namespace congru
+
 namespace congru::graph {
 
 /// A tensor of a model file.
@@ -38,6 +45,10 @@ struct Model {
   std::vector<std::string> unused = {};               ///< Values that nothing reads.
   std::size_t file_bytes = 0;                         ///< With external data.
   std::shared_ptr<const Provenance> provenance = {};  ///< Null for a model that was made in memory.
+
+  /// The model with those rules applied. A new operation or constant takes the name, the type and the place of the
+  /// value that it replaces, as with `in_place_of`. It gets no type if its element type is known to be another.
+  [[nodiscard]] Model apply(const Rules& rules, Trace* trace = nullptr) const;
 
   /// Throws if a file has been written to since it was read. Tensors stay mapped, so call it after using them.
   void require_unchanged() const;
