@@ -23,9 +23,13 @@ from ._native import (
     Walk,
     anything,
     children,
+    either,
     free_variables,
     freshen,
+    in_order,
+    maybe,
     merge_equal,
+    only_use,
     save,
     through,
     to_dot,
@@ -33,6 +37,7 @@ from ._native import (
 )
 from ._native import base_of as cpp_base
 from ._node import Node, replace
+from ._operators import greatest, least
 from ._patterns import Hole, Rest, Rules, Step, match, pattern
 from ._tensors import Attr, DenseAttr
 from ._terms import (
@@ -113,22 +118,28 @@ __all__ = [
     "cpp_class",
     "diff",
     "distinct",
+    "either",
     "equal",
     "f32",
     "find_renaming",
     "fingerprint",
     "free_variables",
     "freshen",
+    "greatest",
     "i8",
     "i16",
     "i32",
+    "in_order",
+    "least",
     "load",
     "loops",
     "match",
+    "maybe",
     "merge_equal",
     "models",
     "mutate",
     "node",
+    "only_use",
     "pattern",
     "replace",
     "rewrite",

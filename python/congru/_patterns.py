@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, TypeVar, overload
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar, Union, overload
 
 from . import _native
 from ._annotations import layout_of
 from ._declare import finish_all
 from ._native import Match, Pattern
 from ._node import N, Node
+from ._operators import as_node, class_among, is_number
 from ._terms import Environment
 
 T = TypeVar("T")
-Guard = Callable[[Match], object]
+Guard = Union[Pattern, Callable[[Match], object]]  # noqa: UP007
+Side = Union[Pattern, Node, Sequence[Union[Pattern, Node]]]  # noqa: UP007
 
 
 @functools.cache
@@ -74,21 +76,49 @@ class Rules:
     def add(
         self,
         name: str,
-        shape: Pattern,
-        replacement: Pattern | Node | Callable[[Match], Node | None],
+        shape: Side,
+        replacement: Side | float | Callable[[Match], Node | Sequence[Node] | None],
         guard: Guard | None = None,
     ) -> Rules:
-        """A replacement is a pattern whose holes are filled, a term, or a function, which declines with None."""
-        if not isinstance(replacement, (Pattern, Node)) and not callable(replacement):
-            raise TypeError("a replacement is a pattern, a node or a function")
+        """A replacement is a pattern whose holes are filled, a term, or a function, which declines with None.
+
+        A guard is a condition on numeric holes, or a function. A rule with several roots has a list on each side.
+        """
+        if not isinstance(shape, (Pattern, Node, list, tuple)):
+            raise TypeError("a rule matches a pattern, a node, or a list of those")
+        if is_number(replacement):
+            replacement = as_node(class_among((shape,)), replacement)
+        if not isinstance(replacement, (Pattern, Node, list, tuple)) and not callable(replacement):
+            raise TypeError("a replacement is a pattern, a node or a function, or a number if the IR has from_number")
+        if guard is not None and not isinstance(guard, Pattern) and not callable(guard):
+            raise TypeError(f"a guard is a condition on holes or a function, and not {guard!r}")
         self._functions += replacement, guard
-        self._rules.add(name, shape, replacement, guard)
+        self._rules.add(name, [shape] if isinstance(shape, Node) else shape, replacement, guard)
         return self
+
+    def __add__(self, other: Rules) -> Rules:
+        """The rules of both, with these first."""
+        if not isinstance(other, Rules):
+            return NotImplemented
+        both = Rules()
+        both._functions = self._functions + other._functions
+        both._rules = self._rules + other._rules
+        return both
 
     def apply(self, term: N, trace: list[Step] | None = None, *, environment: Environment | None = None) -> N:
         """Rewrites until no rule fires. Each step is added to `trace`."""
+        return self._apply(term, trace, environment, is_program=False)
+
+    def explain(self, node: Node, within: Node | None = None, *, environment: Environment | None = None) -> dict[str, str]:
+        """For each rule that comes close to the node: that it fires, or the first part that fails.
+
+        `within` is the whole term, which decides uses, definitions and environments.
+        """
+        return dict(self._rules.explain(node, within, environment))
+
+    def _apply(self, term: N, trace: list[Step] | None, environment: Environment | None, is_program: bool) -> N:
         steps: list[Any] | None = None if trace is None else []
-        result = self._rules.apply(term, steps, environment)
+        result = self._rules.apply(term, steps, environment, is_program)
         if trace is not None and steps:
             trace += map(Step._make, steps)
         return result

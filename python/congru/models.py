@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Union
 
 from . import _native
 from ._native import Context, Pattern, in_place_of, name_of, operands, operator_of, output, value_type
 from ._node import Node
+from ._patterns import Rules, Step
 from ._tensors import DenseAttr, elements
+from ._terms import Environment
 
 __all__ = [
     "Builder",
@@ -58,6 +61,13 @@ class Model:
     def weights(self) -> Mapping[str, Any]:
         """Its tensors, by name. To change one, rewrite its `Constant`."""
         return _native.Map(self._native().weights)
+
+    def apply(self, rules: Rules, trace: list[Step] | None = None, *, environment: Environment | None = None) -> Model:
+        """A new model. A new operation takes the name and the type of the value that it replaces."""
+        if self.program is None:
+            raise _native.Error("a model that has only weights has no operations for rules to change")
+        program = rules._apply(self.program, trace, environment, is_program=True)
+        return dataclasses.replace(self, program=program, metadata=dict(self.metadata))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Model):
@@ -236,19 +246,45 @@ def dedup(
     )
 
 
-class Builder:
-    """Makes operations as the reader does. It is for a program, or for opsets such as `{"ai.onnx": 21}`."""
+OPERATORS = _native.operator_names()
 
-    def __init__(self, target: Node | Mapping[str, int], context: Context | None = None) -> None:
+
+class Builder:
+    """Makes operations as the reader does. It is for a model, a program, or opsets such as `{"ai.onnx": 21}`.
+
+    Each standard operator is a method: `op.Conv(x, w, strides=[2, 2])` is `op("Conv", x, w, strides=[2, 2])`.
+    """
+
+    def __init__(self, target: Model | Node | Mapping[str, int], context: Context | None = None) -> None:
         self.context = Context() if context is None else context
-        self._native = _native.Builder(self.context, target)
+        self._native = _native.Builder(self.context, target.program if isinstance(target, Model) else target)
+
+    def __call__(self, name: str, /, *inputs: Any, outputs: int = 1, **attributes: Any) -> Any:
+        """An operation from terms, or a pattern if any argument is one. With several outputs, a tuple of those.
+
+        A number, a list of numbers or an array stands for a constant.
+        """
+        given = [self.constant(it) if hasattr(it, "__dlpack__") or hasattr(it, "__array__") else it for it in inputs]
+        made = self._native.call(name, given, self._with_tensors(attributes), outputs)
+        return made if outputs == 1 else tuple(output(made, index) for index in range(outputs))
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name not in OPERATORS:
+            raise AttributeError(f"ONNX has no operator {name!r}", name=name, obj=self)
+        return functools.partial(self, OPERATORS[name])
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *OPERATORS]
+
+    def _with_tensors(self, attributes: dict[str, Any]) -> dict[str, Any]:
+        return {
+            key: DenseAttr.get(self.context, value) if getattr(value, "ndim", 0) != 0 else value
+            for key, value in attributes.items()
+        }
 
     def op(self, name: str, inputs: Iterable[Node | None], /, *, outputs: int = 1, **attributes: Any) -> Any:
         """None is an omitted input. An attribute may be an array."""
-        for key, value in attributes.items():
-            if getattr(value, "ndim", 0) != 0:
-                attributes[key] = DenseAttr.get(self.context, value)
-        return self._native.op(name, list(inputs), attributes, outputs)
+        return self._native.op(name, list(inputs), self._with_tensors(attributes), outputs)
 
     def pattern(self, name: str, inputs: Iterable[Pattern | Node | None], outputs: int = 1) -> Pattern:
         return self._native.pattern(name, list(inputs), outputs)

@@ -1,4 +1,4 @@
-#include "classes.hpp"
+#include "pattern_parts.hpp"
 
 namespace congru::python {
 namespace {
@@ -31,6 +31,18 @@ void set_keywords(const Class& native, Node& node, std::size_t positional, PyObj
   }
 }
 
+/// Null unless a pattern is among the arguments.
+nb::object pattern_from(const Class& native, std::span<PyObject* const> given, PyObject* names) {
+  nb::list positional;
+  for (PyObject* argument : given) positional.append(nb::handle(argument));
+  nb::dict named;
+  for (Py_ssize_t i = 0; names && i < PyTuple_GET_SIZE(names); ++i)
+    named[PyTuple_GET_ITEM(names, i)] = nb::handle(given.data()[std::ssize(given) + i]);
+  if (!has_pattern(native, nb::tuple(positional), named)) return {};
+  return nb::cast(
+      class_pattern(reinterpret_cast<PyObject*>(native.cls), nb::tuple(positional), named, Dicts::list_entries));
+}
+
 }  // namespace
 
 void set_member(const Class& native, const Member& member, Node& node, nb::handle value) {
@@ -51,12 +63,18 @@ PyObject* construct(PyObject* cls, PyObject* const* arguments, std::size_t flagg
     const auto count = static_cast<std::size_t>(PyVectorcall_NARGS(flagged_count));
     if (count > native.settable)
       fail_call(native, "takes " + std::to_string(native.settable) + " fields, not " + std::to_string(count));
-    Ref<> made = make_node(*native.type, nullptr, [&](Node& node) {
+    const auto fill = [&](Node& node) {
       auto member = native.members.begin();
       for (std::size_t i = 0; i < count; ++i) set_member(native, *member++, node, arguments[i]);
       if (keywords || count < native.required) set_keywords(native, node, count, arguments + count, keywords);
-    });
-    return wrap_new(std::move(made), native.cls);
+    };
+    try {
+      return wrap_new(make_node(*native.type, nullptr, fill), native.cls);
+    } catch (const nb::builtin_exception&) {
+      // No field takes a pattern, so making a node pays nothing for this.
+      if (nb::object shape = pattern_from(native, {arguments, count}, keywords)) return shape;
+      throw;
+    }
   });
 }
 

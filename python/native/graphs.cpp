@@ -5,7 +5,7 @@
 #include <congru/python.hpp>
 
 #include "module.hpp"
-#include "patterns.hpp"
+#include "pattern_parts.hpp"
 #include "values.hpp"
 
 namespace congru::python {
@@ -30,8 +30,18 @@ void bind_graphs(nb::module_& module) {
       .def("pattern",
            [](const Builder& build, std::string_view name, nb::handle inputs, std::size_t outputs) {
              std::vector<Pattern> parts;
-             for (const nb::handle input : inputs) parts.push_back(node_pattern(input));
+             for (const nb::handle input : inputs) parts.push_back(loose_pattern(input));
              return build.pattern(name, parts, outputs);
+           })
+      .def("call",
+           [](const Builder& build, std::string_view name, nb::handle inputs, const nb::dict& attributes,
+              std::size_t outputs) {
+             Call call{.outputs = outputs};
+             for (const nb::handle input : inputs) call.inputs.push_back(loose_pattern(input));
+             for (const auto [key, value] : attributes)
+               call.attributes.emplace_back(from_text(key), loose_pattern(value));
+             const bool is_pattern = holds_pattern(inputs) || holds_pattern(attributes);
+             return is_pattern ? nb::cast(build.pattern(name, call)) : nb::cast(build.op(name, call));
            })
       .def("program", [](const Builder& build, nb::handle inputs, nb::handle outputs) {
         std::vector<Builder::Output> ports;
@@ -49,7 +59,15 @@ void bind_graphs(nb::module_& module) {
   });
   module.def("operator_of", [](const Op& op) { return to_text(to_string(*op.op)); });
   module.def("operands", [](const Op& op) { return read_any(Terms(op.operands())); });
-  module.def("output", output);
+  module.def("output", [](const Ref<Op>& op, std::size_t index) { return output(op, index); });
+  module.def("output", [](const Pattern& op, std::size_t index) { return output(op, index); });
+  module.def("operator_names", [] {
+    nb::dict names;
+#define CONGRU_DETAIL_OPERATOR(name, domain) names[#name] = domain #name;
+#include <congru/graph/operator_names.inc>
+#undef CONGRU_DETAIL_OPERATOR
+    return names;
+  });
   module.def("name_of", [](const Term& value) { return to_text(name_of(value)); });
   module.def("value_type", value_type);
   module.def("in_place_of", in_place_of);

@@ -2,10 +2,12 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <congru/graph/model.hpp>
 #include <congru/passes.hpp>
 
 #include "environment.hpp"
 #include "module.hpp"
+#include "pattern_parts.hpp"
 #include "patterns.hpp"
 
 namespace congru::python {
@@ -68,33 +70,61 @@ void bind_cursor(nb::module_& module) {
       });
 }
 
+/// A list stands for several roots.
+Pattern rule_side(nb::handle given) {
+  if (!PyList_Check(given.ptr()) && !PyTuple_Check(given.ptr())) return loose_pattern(given);
+  std::vector<Pattern> each;
+  for (const nb::handle root : given) each.push_back(loose_pattern(root));
+  return roots(each);
+}
+
+Ref<> replacements(nb::handle given) {
+  if (!PyList_Check(given.ptr()) && !PyTuple_Check(given.ptr())) return replacement(nb::borrow(given));
+  return detail::box_of_roots(from_python<Array<Ref<>>>(given, "a replacement"));
+}
+
 /// The functions are borrowed from the Python class around this, where the cycle collector can see them.
 struct SharedRules {
-  void add(const std::string& name, const Pattern& shape, nb::handle result, nb::handle guard) {
+  void add(const std::string& name, nb::handle wanted, nb::handle result, nb::handle guard) {
+    const Pattern shape = rule_side(wanted);
     Rule rule{name, shape};
     const auto ask = [shape](nb::handle function, const Match& match) {
       return KeptMatch::ask(function, shape, match);
     };
-    if (nb::isinstance<Pattern>(result)) {
-      rule.replacement = nb::cast<Pattern>(result);
-    } else if (const Node* node = node_in(result)) {
-      rule.replacement = Pattern(ref_to(*node));
+    if (PyCallable_Check(result.ptr()) != 0 && !node_in(result)) {
+      const bool has_several = !nb::isinstance<Pattern>(wanted) && nb::len(wanted) > 1;
+      rule.build = [=](const Match& match) {
+        return has_several ? replacements(ask(result, match)) : replacement(ask(result, match));
+      };
     } else {
-      rule.build = [=](const Match& match) { return replacement(ask(result, match)); };
+      rule.replacement = rule_side(result);
     }
-    if (!guard.is_none()) rule.guard = [=](const Match& match) { return bool(nb::bool_(ask(guard, match))); };
+    if (nb::isinstance<Pattern>(guard)) {
+      rule.condition = nb::cast<Pattern>(guard);
+    } else if (!guard.is_none()) {
+      rule.guard = [=](const Match& match) { return bool(nb::bool_(ask(guard, match))); };
+    }
     if (rules.use_count() != 1) rules = std::make_shared<Rules>(*rules);  // They are being applied.
     rules->add(std::move(rule));
   }
 
-  [[nodiscard]] Ref<> apply(const Ref<>& term, nb::handle steps, nb::handle environment) const {
+  /// With `is_program`, as `Model::apply` does.
+  [[nodiscard]] Ref<> apply(const Ref<>& term, nb::handle steps, nb::handle environment, bool is_program) const {
     const PassEnvironment inside(environment);
     const std::shared_ptr<const Rules> held = rules;
     Trace trace;
-    Ref<> result = held->apply(term, steps.is_none() ? nullptr : &trace);
+    Trace* wanted = steps.is_none() ? nullptr : &trace;
+    Ref<> result =
+        is_program ? graph::Model{cast<graph::Program>(term)}.apply(*held, wanted).program : held->apply(term, wanted);
     for (const auto& [rule, before, after] : trace.steps)
       steps.attr("append")(nb::make_tuple(to_text(rule), before, after));
     return result;
+  }
+
+  [[nodiscard]] nb::object explain(const Ref<>& node, const Ref<>& within, nb::handle environment) const {
+    const PassEnvironment inside(environment);
+    const std::shared_ptr<const Rules> held = rules;
+    return read_any(held->explain(node, within));
   }
 
   std::shared_ptr<Rules> rules = std::make_shared<Rules>();
@@ -121,7 +151,10 @@ void bind_passes(nb::module_& module) {
   nb::class_<SharedRules>(module, "RuleSet")
       .def(nb::init<>())
       .def("add", &SharedRules::add, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
-      .def("apply", &SharedRules::apply, nb::arg(), nb::arg().none(), nb::arg().none());
+      .def("__add__", [](const SharedRules& a,
+                         const SharedRules& b) { return SharedRules{std::make_shared<Rules>(*a.rules + *b.rules)}; })
+      .def("apply", &SharedRules::apply, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg())
+      .def("explain", &SharedRules::explain, nb::arg(), nb::arg().none(), nb::arg().none());
 }
 
 }  // namespace congru::python

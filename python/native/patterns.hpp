@@ -17,7 +17,8 @@ class KeptMatch {
   KeptMatch(Pattern shape, const Match& match) : shape_(std::move(shape)), lent_(&match) {}
 
   [[nodiscard]] nb::object at(const Pattern& hole) const;
-  [[nodiscard]] nb::object root() const { return lent_ ? wrap(lent_->root()) : root_; }
+  [[nodiscard]] nb::object root() const { return lent_ ? wrap(lent_->root()) : nb::object(roots_[0]); }
+  [[nodiscard]] nb::object roots() const { return lent_ ? read_any(lent_->roots()) : roots_; }
   [[nodiscard]] nb::object uses(const Pattern& hole) const;
   [[nodiscard]] nb::object environment() const;
 
@@ -27,12 +28,9 @@ class KeptMatch {
 
   Pattern shape_;
   const Match* lent_;
-  nb::object root_, cursor_;
+  nb::object roots_, cursor_;
   std::vector<std::pair<const Pattern::Data*, nb::object>> taken_;
 };
-
-/// What stands for a node in a pattern: a pattern, a node, or None.
-Pattern node_pattern(nb::handle given);
 
 void bind_patterns(nb::module_& module);
 
