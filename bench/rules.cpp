@@ -86,6 +86,21 @@ void erase() {
       {{"`Uses` and `mutate`", [&] { return timed(by_mutate); }}}, 7);
 }
 
+/// What `apply` costs before it comes to a node must not grow with the rules.
+void small() {
+  const Ref<Expr> term = make<Op>(1, make<Op>(2, make<Num>(1001), make<Num>(1002)), make<Num>(1003));
+  const auto with = [&](const Rules& rules) {
+    constexpr int calls = 10'000;
+    return per(nanoseconds([&] {
+                 for (int i = 0; i < calls; ++i) keep(rules.apply(term).get());
+               }),
+               5 * calls);
+  };
+  const Rules one = rules_for(1);
+  const Rules many = rules_for(200);
+  race({"200 rules, on five nodes"}, [&] { return with(many); }, {{"1 rule", [&] { return with(one); }}}, 21);
+}
+
 void run() {
   std::mt19937 random(1);
   const Ref<Expr> term = tree(leaves, random);
@@ -99,6 +114,7 @@ void run() {
   const auto with_few = [&] { return timed([&] { return few.apply(term); }); };
   race({"30 rules"}, with_few, {{"an idle rewrite", idle}}, 21);
   race({"300 rules"}, [&] { return timed([&] { return many.apply(term); }); }, {{"30 rules", with_few}}, 21);
+  small();
   erase();
 }
 

@@ -109,7 +109,9 @@ class Rules:
         """Rewrites until no rule fires. Each step is added to `trace`."""
         return self._apply(term, trace, environment, is_program=False)
 
-    def explain(self, node: Node, within: Node | None = None, *, environment: Environment | None = None) -> dict[str, str]:
+    def explain(
+        self, node: Node, within: Node | None = None, *, environment: Environment | None = None
+    ) -> dict[str, str]:
         """For each rule that comes close to the node: that it fires, or the first part that fails.
 
         `within` is the whole term, which decides uses, definitions and environments.
