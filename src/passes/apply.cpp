@@ -17,17 +17,15 @@ constexpr std::size_t most_passes = 1000;
 /// Tells rules that loop from those that only have much to do. Every limit rises with the nodes seen.
 class LoopWatch {
  public:
-  void count_node() { ++nodes_; }
-  /// So many that to look at the whole term again costs little beside them.
-  [[nodiscard]] std::size_t most_children_held() const { return 50'000 + 8 * nodes_; }
+  explicit LoopWatch(std::size_t first_width = 0) : first_width_(first_width) {}
 
   /// A rule has fired on a list of that `width`, after `earlier` replacements that each led to the next.
-  bool is_looping(std::size_t earlier, std::size_t width) {
-    if (earlier == 0) first_width_ = width, widest_ = growths_ = 0;
+  bool is_looping(std::size_t earlier, std::size_t width, std::size_t nodes) {
+    if (earlier == 0) *this = LoopWatch(width);
     growths_ += width > widest_;
     widest_ = std::max(widest_, width);
-    return earlier > longest_chain + 10 * nodes_ || growths_ > most_growths + nodes_ ||
-           widest_ > longest_list + 10 * std::max(nodes_, first_width_);
+    return earlier > longest_chain + 10 * nodes || growths_ > most_growths + nodes ||
+           widest_ > longest_list + 10 * std::max(nodes, first_width_);
   }
 
  private:
@@ -35,7 +33,7 @@ class LoopWatch {
   static constexpr std::size_t most_growths = 5000;  // How often a list may outgrow all before it in the chain.
   static constexpr std::size_t longest_list = 1'000'000;
 
-  std::size_t nodes_ = 0, first_width_ = 0, widest_ = 0, growths_ = 0;
+  std::size_t first_width_, widest_ = 0, growths_ = 0;
 };
 
 int depth_of(const Pattern& pattern) {
@@ -66,9 +64,12 @@ class Pass {
     };
     const auto use = [this](const Node& node, Cursor& /*cursor*/) { return visit(node); };
     const MutateCallback callbacks[] = {leave, use};
-    const auto is_left = [](const NodeType& node_type) { return node_type.identity != Identity::variable; };
+    const auto is_left = [this](const NodeType& node_type) {
+      return node_type.identity != Identity::variable && index_.may_take(node_type);
+    };
+    const FunctionRef<bool(const NodeType&)> take(is_left);
     Engine engine(type, value,
-                  {nullptr, &callbacks[0], index_.takes_variables() ? &callbacks[1] : nullptr, true, is_left});
+                  {nullptr, &callbacks[0], index_.takes_variables() ? &callbacks[1] : nullptr, true, &take});
     engine_ = &engine;
     engine.run();
     return has_fired_ && engine.has_asked();
@@ -76,7 +77,6 @@ class Pass {
 
  private:
   [[gnu::always_inline]] Ref<> visit(const Node& node) {
-    if (engine_->revisits() == 0) watch_.count_node();
     RuleIndex::Candidates candidates;
     index_.find(node, candidates);
     return candidates.empty() ? nullptr : try_each(node, candidates.from(0));
@@ -122,7 +122,9 @@ class Pass {
   }
 
   ScopeGuard& guard() {
-    if (!guard_ || guard_->children_held() > watch_.most_children_held()) guard_.emplace();
+    // So many that to look at the whole term again costs little beside them.
+    const std::size_t most_children_held = 50'000 + 8 * engine_->nodes_seen();
+    if (!guard_ || guard_->children_held() > most_children_held) guard_.emplace();
     return *guard_;
   }
 
@@ -153,7 +155,7 @@ class Pass {
 
   void count_edit(std::uint32_t rule, std::size_t width) {
     firings_.count(rules_[rule]);
-    if (watch_.is_looping(engine_->revisits() + edits_++, width)) firings_.fail_to_end();
+    if (watch_.is_looping(engine_->revisits() + edits_++, width, engine_->nodes_seen())) firings_.fail_to_end();
   }
 
   Ref<> fire(const Rule& rule, const Node& node, Ref<> replacement) {

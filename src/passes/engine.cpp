@@ -13,6 +13,7 @@ using Change = LiveUses::Change;
 // The functions with a forced inline are the path of a node that stays. As calls, they double the time of an idle pass.
 
 [[gnu::always_inline]] inline void Engine::visit(const Node& node, bool may_recur) {
+  nodes_seen_ += revisits_.empty() ? 1 : 0;
   if (is_variable(node) && (callbacks_.take_cursor || bindings_.may_have_target(node))) return visit_use(node);
   if (is_inert(node)) return push(&node, nullptr);
   if (is_variable(node)) return visit_use(node);

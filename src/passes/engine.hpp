@@ -35,6 +35,8 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   void visit_again() { sequel_ = Sequel::visit; }
   /// How many replacements are being visited, one inside another.
   [[nodiscard]] std::size_t revisits() const { return revisits_.size(); }
+  /// How many nodes of the term the pass has come to, not counting those of replacements.
+  [[nodiscard]] std::size_t nodes_seen() const { return nodes_seen_; }
   /// Callbacks will pass over that node in a replacement. The caller must `keep` it.
   void settle(const Node& node) { settled_.insert(&node); }
   const Node& keep(Ref<> node) {
@@ -93,7 +95,7 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
     const NodeType& type = type_of(node);
     if (&type == inert_type_) return true;
     if (&type == taken_type_ || type.fields.holds_nodes || !callbacks_.take) return false;
-    (callbacks_.take(type) ? taken_type_ : inert_type_) = &type;
+    ((*callbacks_.take)(type) ? taken_type_ : inert_type_) = &type;
     return &type == inert_type_;
   }
   [[nodiscard]] bool calls_on_leaving(const Node& node) const {
@@ -154,6 +156,7 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
 
   const NodeType* inert_type_ = nullptr;  // The latest answers of `is_inert`.
   const NodeType* taken_type_ = nullptr;
+  std::size_t nodes_seen_ = 0;
   bool is_entering_ = false;
   bool is_muted_ = false;
   Sequel sequel_ = Sequel::none;

@@ -117,6 +117,11 @@ void RuleIndex::add(const Pattern& pattern, std::uint32_t rule) {
   }
 }
 
+bool RuleIndex::may_take(const NodeType& type) const {
+  return !root_.rules.empty() ||
+         (!root_.branches.empty() && root_.branches[0].next(std::bit_cast<std::uint64_t>(&type)));
+}
+
 void RuleIndex::find(const State& start, const void** places, std::size_t count, Candidates& found) const {
   // The last branch of a state is followed by this loop, and the others by calls.
   for (const State* state = &start; state;) {

@@ -16,6 +16,7 @@ class RuleIndex {
   void add(const Pattern& pattern, std::uint32_t rule);
   /// Whether some rule may match a variable.
   [[nodiscard]] bool takes_variables() const { return takes_variables_; }
+  [[nodiscard]] bool may_take(const NodeType& type) const;
   /// In any order, and maybe with repeats.
   void find(const Node& node, Candidates& found) const {
     const Node* root = &node;

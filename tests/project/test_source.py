@@ -138,9 +138,8 @@ def test_misuse_is_a_compile_error_that_names_the_cause(cause):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "file"), [([], "src/graph/operator_table.inc"), (["names"], "include/congru/graph/operator_names.inc")]
+    ("arguments", "file"),
+    [([], "src/graph/operator_table.inc"), (["names"], "include/congru/graph/operator_names.inc")],
 )
 def test_the_operator_tables_are_what_their_script_writes(arguments, file):
-    assert (
-        sh(sys.executable, ROOT / "tools/generate_operators.py", *arguments) == (ROOT / file).read_text()
-    )
+    assert sh(sys.executable, ROOT / "tools/generate_operators.py", *arguments) == (ROOT / file).read_text()

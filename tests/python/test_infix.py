@@ -29,7 +29,9 @@ def test_a_class_that_is_given_a_pattern_makes_one():
     assert repr(Add(x, Num(c1))) == "algebra.Add(?0, algebra.Num(?1))"
     shape = Call("conv", [x], {"stride": c1, "pad": 0})
     assert match(shape, Call("conv", [a], {"pad": 0, "group": 1, "stride": 2}))[c1] == 2
-    assert not match(shape, Call("conv", [a], {"pad": 1, "stride": 2})) and not match(shape, Call("conv", [a], {"pad": 0}))
+    assert not match(shape, Call("conv", [a], {"pad": 1, "stride": 2})) and not match(
+        shape, Call("conv", [a], {"pad": 0})
+    )
     assert not match(congru.pattern(Call, attributes={"pad": 0}), Call("conv", [], {"pad": 0, "group": 1}))
     with pytest.raises(TypeError, match="must be"):
         Add(a, "b")
@@ -91,7 +93,9 @@ def test_a_mistake_is_a_short_error(mistake, words):
 
 
 def test_an_optional_operand_is_kept_or_left_out():
-    rules = Rules().add("r", Call("conv", [x, maybe(y)], {"pad": maybe(c1)}), Call("fast", [x, maybe(y)], {"edge": maybe(c1)}))
+    rules = Rules().add(
+        "r", Call("conv", [x, maybe(y)], {"pad": maybe(c1)}), Call("fast", [x, maybe(y)], {"edge": maybe(c1)})
+    )
     assert rules.apply(Call("conv", [a])) == Call("fast", [a])
     assert rules.apply(Call("conv", [a, b], {"pad": 2})) == Call("fast", [a, b], {"edge": 2})
     assert match(Call("conv", [x, maybe(y)]), Call("conv", [a]))[y] is None
@@ -99,7 +103,9 @@ def test_an_optional_operand_is_kept_or_left_out():
 
 def test_a_replacement_may_have_several_rests_in_a_list_that_commutes():
     inner, outer = Rest(Expr), Rest(Expr)
-    assert Rules().add("flatten", Sum([Sum([inner]), outer]), Sum([inner, outer])).apply(Sum([a, Sum([b, Sum([a])])])) == Sum([a, a, b])
+    assert Rules().add("flatten", Sum([Sum([inner]), outer]), Sum([inner, outer])).apply(
+        Sum([a, Sum([b, Sum([a])])])
+    ) == Sum([a, a, b])
 
 
 def test_in_order_lets_a_rule_put_operands_in_order():
@@ -115,10 +121,15 @@ def test_rules_add_up_in_order():
 
 def test_explain_names_the_first_part_that_fails():
     rules = division().add("fuse", Call("relu", [only_use(Call("conv", [x], {"pad": 0}))]), Call("fused", [x]))
-    assert rules.explain((a - b) + a) == {"cancel": "at .rhs: wanted what the same hole took before, but found algebra.Var(name=\"a\")"}
+    assert rules.explain((a - b) + a) == {
+        "cancel": 'at .rhs: wanted what the same hole took before, but found algebra.Var(name="a")'
+    }
     assert rules.explain((a * Num(6) + b) // Num(4)) == {"divide": "it matches, but its guard does not hold"}
     assert "at .rhs: wanted algebra.Num(?0), but found" in rules.explain(Div(a * Num(6) + b, a))["divide"]
-    assert rules.explain(a - a) == {"zero": "it fires"} and rules.explain(Mul(a, a)) == rules.explain(Call("exp", [a])) == {}
+    assert (
+        rules.explain(a - a) == {"zero": "it fires"}
+        and rules.explain(Mul(a, a)) == rules.explain(Call("exp", [a])) == {}
+    )
     padded = Call("relu", [Call("conv", [a], {"pad": 1})])
     assert rules.explain(padded) == {"fuse": 'at .args[0].attributes["pad"]: wanted 0, but found 1'}
     relu = Call("relu", [Call("conv", [a], {"pad": 0})])

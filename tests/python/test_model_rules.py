@@ -44,7 +44,9 @@ def test_a_pattern_asks_for_the_attributes_that_it_lists():
     leaky, turned = op.LeakyRelu(given, alpha=0.1), op.Transpose(given, perm=[0, 2, 1])
     assert match(op.LeakyRelu(x, alpha=0.1), leaky) and not match(op.LeakyRelu(x, alpha=0.2), leaky)
     assert match(op.LeakyRelu(x, alpha=alpha), leaky)[alpha] == np.float32(0.1)
-    assert match(op.LeakyRelu(x, alpha=0.01), op.LeakyRelu(given)) and match(op.LeakyRelu(x, alpha=either(1, 0.1)), leaky)
+    assert match(op.LeakyRelu(x, alpha=0.01), op.LeakyRelu(given)) and match(
+        op.LeakyRelu(x, alpha=either(1, 0.1)), leaky
+    )
     assert match(op.Transpose(x, perm=perm), turned)[perm] == (0, 2, 1)
     assert match(op.Transpose(x, perm=[0, first, 1]), turned)[first] == 2
     assert not match(op.Transpose(x, perm=perm), op.Transpose(given))
@@ -70,7 +72,9 @@ def test_a_number_matches_a_scalar_to_within_its_own_rounding():
     assert not match(op.Pow(x, 2.5), op.Pow(given, np.array(2))) and not match(op.Add(x, 0), op.Add(given, -0.0))
     assert not match(op.Mul(x, 1e9), op.Mul(given, np.array(np.inf, np.float16)))
     assert not match(op.Add(x, 2**62), op.Add(given, np.array(2**62 + 1)))
-    assert match(op.ReduceSum(x, [-1]), op.ReduceSum(given, [-1])) and not match(op.ReduceSum(x, [1]), op.ReduceSum(given, [-1]))
+    assert match(op.ReduceSum(x, [-1]), op.ReduceSum(given, [-1])) and not match(
+        op.ReduceSum(x, [1]), op.ReduceSum(given, [-1])
+    )
 
 
 @pytest.mark.parametrize("dtype", ["f16", "f32", "f64", "i32"])
@@ -128,7 +132,9 @@ def test_a_transformer_is_fused_and_keeps_its_results_names_and_types():
     np.testing.assert_allclose(run("out.onnx", x=data), run("in.onnx", x=data), atol=1e-3)
     onnx.checker.check_model("out.onnx", full_check=True)
     before, after = onnx.load("in.onnx").graph, onnx.load("out.onnx").graph
-    new = {name for node in after.node if node.op_type in ("Gelu", "LayerNormalization", "Split") for name in node.output}
+    new = {
+        name for node in after.node if node.op_type in ("Gelu", "LayerNormalization", "Split") for name in node.output
+    }
     types = {info.name: info.type for info in after.value_info}
     old = [info for info in before.value_info if info.name in new]
     assert len(old) == len(new - {"y"}) == 14 and all(types[info.name] == info.type for info in old)

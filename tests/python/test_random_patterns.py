@@ -151,7 +151,9 @@ class BruteForce:
             case ("Call", parts, listed), Call(_, args, attributes):
                 if all(key in attributes or value[0] == "maybe" for key, value in listed.items()):
                     there = {key: value for key, value in listed.items() if key in attributes}
-                    pairs = [(value[1] if value[0] == "maybe" else value, attributes[key]) for key, value in there.items()]
+                    pairs = [
+                        (value[1] if value[0] == "maybe" else value, attributes[key]) for key, value in there.items()
+                    ]
                     for more in self.in_turn(parts, args, taken):
                         yield from self.all(pairs, more)
 
@@ -159,7 +161,10 @@ class BruteForce:
 def described(holes, taken):
     """Equal terms are one, and what a Rest took has no order, since that of a Sum has none."""
     values = (taken(hole) for hole in holes)
-    return tuple(frozenset(Counter(it or ()).items()) if isinstance(hole, Rest) else it for hole, it in zip(holes, values, strict=True))
+    return tuple(
+        frozenset(Counter(it or ()).items()) if isinstance(hole, Rest) else it
+        for hole, it in zip(holes, values, strict=True)
+    )
 
 
 def check(seed):

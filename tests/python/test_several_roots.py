@@ -107,7 +107,9 @@ def test_one_root_may_be_inside_another():
 
 def test_a_callback_sees_the_roots_and_live_uses():
     a, b, c = Var("a"), Var("b"), Var("c")
-    rules = Rules().add("swap", [Call("f", [only_use(x)& Hole(Num), y]), Call("g", [y])], lambda m: [m.roots[1], m.roots[1]])
+    rules = Rules().add(
+        "swap", [Call("f", [only_use(x) & Hole(Num), y]), Call("g", [y])], lambda m: [m.roots[1], m.roots[1]]
+    )
     g = Call("g", [b])
     result = rules.apply(Sub(Call("f", [Num(1), b]), g))
     assert result.lhs is result.rhs is g

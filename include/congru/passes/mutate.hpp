@@ -165,7 +165,8 @@ struct MutateCallbacks {
   const MutateCallback* leave;
   const MutateCallback* use;
   bool take_cursor;
-  bool (*take)(const NodeType&) = nullptr;  ///< Whether any takes a node of that type. Null if all may be taken.
+  /// Whether any takes a node of that type. Null if all may be taken.
+  const FunctionRef<bool(const NodeType&)>* take = nullptr;
 };
 
 void mutate(const FieldType& type, void* value, const MutateCallbacks& callbacks);
@@ -208,8 +209,9 @@ template <class T, class... Callbacks>
   const auto take = []([[maybe_unused]] const NodeType& type) {
     return (is_a<typename Mutation<std::decay_t<Callbacks>>::Parameter>(type) || ...);
   };
+  const FunctionRef<bool(const NodeType&)> any_takes(take);
   return edited<Result>(root, [&](const FieldType& type, void* value) {
-    detail::mutate(type, value, {at(Moment::enter), at(Moment::leave), at(Moment::use), take_cursor, take});
+    detail::mutate(type, value, {at(Moment::enter), at(Moment::leave), at(Moment::use), take_cursor, &any_takes});
   });
 }
 

@@ -48,6 +48,7 @@ class Compiler {
     lower(root, {&field_type<Ref<>>(), Program::root});
     for (Task task{}; agenda_.next(task);) perform(task);
     for (Instruction& instruction : program_.code.from(0)) instruction.target = labels_[instruction.target];
+    if (root.part) mark_first_captures();
   }
 
  private:
@@ -63,30 +64,48 @@ class Compiler {
     Instruction instruction;
   };
 
-  void start(const Task& task) { agenda_.may_call() ? perform(task) : agenda_.defer(task); }
+  /// Code jumps only forwards, so no instruction comes after a later one.
+  void mark_first_captures() {
+    std::vector<bool> is_taken(program_.registers);
+    for (Instruction& one : program_.code.from(0)) {
+      if (one.op != Op::capture || one.mode != Mode::plain) continue;
+      if (!is_taken[one.to] && one.type->kind == Kind::ref) one.mode = Mode::first;
+      is_taken[one.to] = true;
+    }
+  }
+
   void perform(const Task& task) {
     if (task.does == Task::Does::emit) return append(task.instruction, task.site);
     if (task.does == Task::Does::label) {
       labels_[task.instruction.target] = static_cast<std::uint32_t>(program_.code.size());
       return;
     }
+    lower_now(task.shape, task.site);
+  }
+  void lower_now(const Shape& shape, const Site& site) {
     const Agenda<Task>::Call call(agenda_);
-    task.shape.part ? lower_part(*task.shape.part, task.site) : lower_literal(task.shape, task.site);
+    shape.part ? lower_part(*shape.part, site) : lower_literal(shape, site);
   }
 
-  void lower(const Shape& shape, const Site& site) { start({Task::Does::lower, site, shape, {}}); }
-  void emit(Instruction instruction, const Site& site) {
+  void lower(const Shape& shape, const Site& site) {
+    agenda_.may_call() ? lower_now(shape, site) : agenda_.defer({Task::Does::lower, site, shape, {}});
+  }
+  // Inlined, the instruction is built where it will stay.
+  [[gnu::always_inline]] void emit(Instruction instruction, const Site& site) {
     instruction.from = site.base;
     instruction.offset = site.offset;
     instruction.type = site.type;
     instruction.is_defining = site.is_defining;
-    start({Task::Does::emit, site, {}, instruction});
+    agenda_.may_call() ? append(instruction, site) : agenda_.defer({Task::Does::emit, site, {}, instruction});
   }
   std::uint32_t new_label() {
     labels_.push(0U);
     return static_cast<std::uint32_t>(labels_.size() - 1);
   }
-  void place(std::uint32_t label) { start({Task::Does::label, {}, {}, {.op = Op::jump, .target = label}}); }
+  void place(std::uint32_t label) {
+    const Task task{Task::Does::label, {}, {}, {.op = Op::jump, .target = label}};
+    agenda_.may_call() ? perform(task) : agenda_.defer(task);
+  }
   Register new_registers(Register count = 1) { return std::exchange(program_.registers, program_.registers + count); }
 
   /// `step()` is the text that it adds to the path.
@@ -107,11 +126,12 @@ class Compiler {
     return inside(record, field.type, record.base, record.offset + field.offset, [&] { return '.' + field.name; });
   }
 
-  void append(const Instruction& instruction, const Site& site) {
+  [[gnu::always_inline]] void append(const Instruction& instruction, const Site& site) {
     program_.code.push(instruction);
-    if (!paths_.empty()) program_.sources.push_back({paths_[site.path], site.part});
-    if (instruction.op == Op::scope && instruction.is_in_term) follow_scope(instruction);
+    if (!paths_.empty()) add_source(site);
+    if (instruction.op == Op::scope && instruction.is_in_term) follow_scope(program_.code.back());
   }
+  void add_source(const Site& site) { program_.sources.push_back({paths_[site.path], site.part}); }
 
   /// A variable of a literal is bound to the number of its binders so far.
   void follow_scope(const Instruction& instruction) {

@@ -38,7 +38,9 @@ const void* entry_with(const Pattern::Data& key, const FieldType& map, const voi
 // Without the forced inlines, a match of three nodes takes twice as long.
 [[gnu::always_inline]] inline Matcher::Matcher(const Program& program, Captured& captured, const Listener* listener)
     : program_(program), captured_(captured), listener_(listener) {
-  registers_.push_zeros(program.registers);
+  constexpr std::size_t usual = 16;  // A fixed number is cleared without a loop.
+  registers_.push_zeros(usual);
+  if (program.registers > usual) registers_.push_zeros(program.registers - usual);
 }
 
 [[gnu::always_inline]] inline bool Matcher::match_node(const Instruction& instruction) {
@@ -74,7 +76,17 @@ bool Matcher::match_other_box(const Instruction& instruction, const Node& box) {
   return binding_ == 0 ? structural_equal(ref_to(*literal), ref_to(*node)) : comparer().equal(*literal, *node);
 }
 
+/// Most holes are for a node, and stand once.
 [[gnu::always_inline]] inline bool Matcher::capture(const Instruction& instruction) {
+  if (instruction.mode != Mode::first) return capture_or_compare(instruction);
+  const Node* node = child_for(instruction);
+  if (!fits_hole(view_as<Pattern::Data>(instruction.subject), node)) return false;
+  registers_[instruction.to].number = captured_.captures.size();
+  captured_.captures.emplace(instruction.subject, nullptr, node, binding_);
+  return true;
+}
+
+bool Matcher::capture_or_compare(const Instruction& instruction) {
   const bool takes_node = instruction.type->kind == Kind::ref;
   Capture taken{instruction.subject, takes_node ? nullptr : instruction.type,
                 takes_node ? child_for(instruction) : value_for(instruction), binding_};
@@ -163,8 +175,8 @@ bool Matcher::descend(const Instruction& instruction) {
 /// For the instruction that is running.
 void Matcher::save_choice(Index candidate) {
   const auto size = [](const auto& stack) { return static_cast<Index>(stack.size()); };
-  choices_.push({next_ - 1, candidate, size(captured_.captures), size(captured_.scattered), size(captured_.bound),
-                 size(operands_), binding_});
+  choices_.emplace(next_ - 1, candidate, size(captured_.captures), size(captured_.scattered), size(captured_.bound),
+                   size(operands_), binding_);
 }
 
 /// Returns the candidate to try next.

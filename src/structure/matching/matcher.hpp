@@ -63,7 +63,8 @@ class Matcher {
   }
   void add_capture(Register hole_register, const Capture& capture) {
     registers_[hole_register].number = captured_.captures.size();
-    captured_.captures.push(capture);
+    captured_.captures.emplace(capture.hole, capture.type, capture.data, capture.binding, capture.count,
+                               capture.first_scattered, capture.is);
   }
   Tables& tables() { return tables_ ? *tables_ : *(tables_ = std::make_unique<Tables>()); }
 
@@ -80,6 +81,7 @@ class Matcher {
   bool descend(const Instruction& instruction);
   const Node* stand_in(const Instruction& instruction, const Node& node);
   bool capture(const Instruction& instruction);
+  bool capture_or_compare(const Instruction& instruction);
 
   // Lists: match_lists.cpp.
   bool open_list(const Instruction& instruction);

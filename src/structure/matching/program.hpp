@@ -35,6 +35,7 @@ struct Instruction {
     // node
     derived,
     // capture
+    first,  ///< A node, by a hole that no earlier instruction has.
     wildcard,
     finished,
     shared,

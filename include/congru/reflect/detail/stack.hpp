@@ -40,6 +40,13 @@ class Stack {
       grow();
     end_ = ::new (end_) T(std::forward<From>(value)) + 1;
   }
+  /// Builds it in place. To copy a struct whose small members have just been written stalls the processor.
+  template <class... Members>
+  [[gnu::always_inline]] T& emplace(Members... members) {
+    if (end_ == limit_) [[unlikely]]
+      grow();
+    return *::new (end_++) T{members...};
+  }
   /// For elements that are valid as zero bytes.
   void push_zeros(std::size_t count) {
     while (static_cast<std::size_t>(limit_ - end_) < count) grow();
