@@ -1,5 +1,5 @@
 // The matcher reports each instruction that fails. The way that came furthest is the one with the most holes taken,
-// and then with the latest instruction.
+// and then with the most instructions behind it.
 #include "structure/matching/mismatch.hpp"
 
 #include <fmt/format.h>
@@ -42,6 +42,20 @@ bool is_of_its_kind(const Pattern& pattern, const Node& node) {
   return find_match(Pattern(std::move(head)), node, match, nullptr);
 }
 
+/// How many instructions lead to each. An alternative starts where the one before it did.
+std::vector<std::size_t> distances_in(const Program& program) {
+  std::vector<std::size_t> distances(program.code.size() + 1);
+  for (std::size_t i = 0; i < program.code.size(); ++i) {
+    const Instruction& one = program.code[i];
+    const auto reach = [&](std::size_t next, std::size_t steps) {
+      distances[next] = std::max(distances[next], distances[i] + steps);
+    };
+    if (one.op == Op::fork || one.op == Op::jump) reach(one.target, 0);
+    if (one.op != Op::jump) reach(i + 1, one.op == Op::fork ? 0 : 1);
+  }
+  return distances;
+}
+
 std::string reason_for(const Instruction& instruction, const Program::Source& source, const void* value, bool is_repeat,
                        Surroundings& surroundings) {
   const std::string place = source.path.empty() ? "at the root" : "at " + source.path;
@@ -64,10 +78,11 @@ std::optional<std::string> first_mismatch(const Pattern& pattern, const Node& no
   Match match;
   Captured& captured = captured_by(match);
   captured.surroundings = &surroundings;
-  std::optional<std::pair<std::size_t, std::uint32_t>> furthest;
+  const std::vector<std::size_t> distances = distances_in(program);
+  std::optional<std::pair<std::size_t, std::size_t>> furthest;
   std::optional<std::string> reason;
   const auto note = [&](std::uint32_t index, const void* value) {
-    const std::pair progress(captured.captures.size(), index);
+    const std::pair progress(captured.captures.size(), distances[index]);
     const Instruction& instruction = program.code[index];
     if ((furthest && progress <= *furthest) || instruction.mode == Mode::no_entry) return;
     furthest = progress;
