@@ -107,16 +107,20 @@ def typed_like(schema: defs.OpSchema) -> int:
     return next(alike, -1)
 
 
-def operand_types(schema: defs.OpSchema) -> str:
-    """For each input: its one element type, as ONNX numbers it, or a letter that it shares with those of its type."""
+def port_types(schema: defs.OpSchema) -> str:
+    """For the first output, and then for each input: a number or a letter.
+
+    A number is its one element type. A letter is for the first input that has the same type, and `?` for none.
+    """
     allowed = {constraint.type_param_str: constraint.allowed_type_strs for constraint in schema.type_constraints}
+    inputs = [port.type_str if port.is_homogeneous else "" for port in schema.inputs]
     words = []
-    for port in schema.inputs:
+    for port in (*schema.outputs[:1], *schema.inputs):
         first, *others = allowed.get(port.type_str, [port.type_str])
-        if others or not first.startswith("tensor("):
-            words.append(chr(ord("a") + [port.type_str for port in schema.inputs].index(port.type_str)))
-        else:
+        if first.startswith("tensor(") and not others:
             words.append(str(onnx.TensorProto.DataType.Value(first.removeprefix("tensor(")[:-1].upper())))
+        else:
+            words.append(chr(ord("a") + inputs.index(port.type_str)) if port.type_str in inputs else "?")
     return " ".join(words)
 
 
@@ -149,9 +153,9 @@ def print_table() -> None:
     for history in histories():
         for row, versions in groupby(history, partial(facts, history=history)):
             print(f"{{{key(next(versions))}, {row}}},")
-    print("};\nconstexpr OperandRow operand_rows[] = {")
+    print("};\nconstexpr TypeRow type_rows[] = {")
     for history in histories():
-        for types, versions in groupby(history, operand_types):
+        for types, versions in groupby(history, port_types):
             print(f'{{{key(next(versions))}, "{types}"}},')
     print("};")
 

@@ -25,11 +25,6 @@ bool has_distinct_body(const Op& op) {
   return is_found;
 }
 
-const Program& program_of(const Model& model) {
-  if (!model.program) throw Error("a model that has only weights has no operations to build");
-  return *model.program;
-}
-
 Ref<Origin> named(String name) { return make<Origin>(String(), Array<Label>{{std::move(name)}}); }
 
 }  // namespace
@@ -46,7 +41,10 @@ Builder::Builder(Context& context, const Program& program)
   for (const auto& [op, function] : functions_) function_is_pure_.set(to_string(*op), is_pure(*function));
 }
 
-Builder::Builder(Context& context, const Model& model) : Builder(context, program_of(model)) {}
+const Program& Builder::program_of(const Ref<Program>& program) {
+  if (!program) throw Error("a model that has only weights has no operations to build");
+  return *program;
+}
 
 Ref<Operator> Builder::operator_named(std::string_view name) const {
   const std::size_t colon = std::min(name.size(), name.find(':'));
@@ -110,15 +108,15 @@ Ref<Op> Builder::op_for(std::string_view name, const Call& call) const {
 void Builder::type_numbers(const Operator& op, Array<Ref<Term>>& inputs) const {
   const Array<Ref<Term>> given = inputs;
   const auto type_at = [&](std::size_t position) {
-    return operand_type(op.dialect->name, op.name, opsets_.get(op.dialect->name).value_or(0), position);
+    return input_type(op.dialect->name, op.name, opsets_.get(op.dialect->name).value_or(0), position);
   };
   for (std::size_t i = 0; i < given.size(); ++i) {
     const auto* numbers = given[i].as<Numbers>();
     if (!numbers) continue;
-    const OperandType wanted = type_at(i);
+    const PortType wanted = type_at(i);
     Ref<Term> sibling;  // One that must have the same type, and whose type is known if any such is.
     for (std::size_t j = 0; j < given.size() && !(sibling && element_type_of(*sibling)); ++j) {
-      if (given[j] && !given[j].as<Numbers>() && type_at(j) == wanted) sibling = given[j];
+      if (given[j] && !given[j].as<Numbers>() && wanted != PortType() && type_at(j) == wanted) sibling = given[j];
     }
     if (const auto* fixed = std::get_if<DType>(&wanted)) {
       inputs.set(i, constant_for(numbers->value, *fixed));

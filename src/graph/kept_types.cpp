@@ -88,13 +88,16 @@ std::optional<DType> element_type_of(const Term& value) {
     const Op* op = operation_of(ref_to(*term));
     const Schema* schema = op ? schema_of(*op->op) : nullptr;
     if (!schema) break;
-    if (op->is("Shape") || op->is("Size")) return DType::i64;
     if (op->is("Cast")) {
       const auto code = op->attributes.get("to").value_or(nullptr).get<std::size_t>().value_or(0);
       return code - 1 < std::size(element_types) ? std::optional(element_types[code - 1]) : std::nullopt;
     }
+    const PortType port = output_index(*term) == 0
+                              ? first_output_type(op->op->dialect->name, op->op->name, op->op->version)
+                              : schema->typed_like;
+    if (const auto* fixed = std::get_if<DType>(&port)) return *fixed;
+    const std::size_t like = std::holds_alternative<std::size_t>(port) ? std::get<std::size_t>(port) : Schema::many;
     const Array<Ref<Term>> operands = op->operands();
-    const std::size_t like = op->is("LayerNormalization") && output_index(*term) == 0 ? 0 : schema->typed_like;
     // Of two operands that commute, a constant ends the search at once.
     const bool takes_right = op->right.as<Constant>() && like == 0;
     term = takes_right ? op->right.get() : like < operands.size() ? operands[like].get() : nullptr;

@@ -57,13 +57,12 @@ long double element_at(const DenseAttr& tensor, std::size_t index) {
 /// Whether that type stores the number as `stored`. A number that overflows it is not rounded, but lost.
 bool rounds_to(double number, double stored, DType type) {
   if (std::isnan(number) || std::isnan(stored)) return std::isnan(number) && std::isnan(stored);
-  if (std::isinf(number) != std::isinf(stored) || (stored != 0 && std::abs(number) > 2 * std::abs(stored)))
+  if (std::isinf(number) != std::isinf(stored)) return false;
+  try {
+    return encode_float(type, number) == encode_float(type, stored);
+  } catch (const Error&) {  // The type has no infinity to overflow to.
     return false;
-  std::array<std::byte, sizeof(double)> rounded{}, own{};
-  const std::size_t size = TensorType{type, {}}.byte_size();
-  detail::pack(type, std::span(&number, 1), std::span(rounded).first(size));
-  detail::pack(type, std::span(&stored, 1), std::span(own).first(size));
-  return rounded == own;
+  }
 }
 
 bool holds(const DenseAttr& tensor, const Elements& wanted) {
@@ -115,10 +114,13 @@ std::optional<Value> value_in(const Pattern& pattern) {
     case Kind::ref:
       return literal.as<Ref<>>();
     case Kind::list:
-      return detail::element_type(*pattern->type).kind == Kind::floating ? Value(literal.as<Array<double>>())
-                                                                         : Value(literal.as<Array<std::int64_t>>());
+      return literal.type().parts[0].type.kind == Kind::floating ? Value(literal.as<Array<double>>())
+                                                                 : Value(literal.as<Array<std::int64_t>>());
+    case Kind::string:
+    case Kind::std_string:
+      return literal.as<String>();
     default:
-      return detail::is_text(literal.kind()) ? Value(literal.as<String>()) : literal.as<Value>();
+      return literal.as<Value>();
   }
 }
 

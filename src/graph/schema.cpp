@@ -23,9 +23,9 @@ struct Row {
   std::string_view attributes;
 };
 
-/// The same for its operands' types. Each word is an element type's number, or a letter for the first input that has
-/// the same type. The last holds for any further inputs.
-struct OperandRow {
+/// The same for the types of its first output and its inputs. Each word is an element type's number, a letter for the
+/// first input that has the same type, or `?`. The last holds for any further inputs.
+struct TypeRow {
   std::string_view domain;
   std::string_view name;
   std::int64_t since;
@@ -121,6 +121,19 @@ Schema schema_in(const Row& row) {
   return schema;
 }
 
+PortType type_of_port(std::string_view domain, std::string_view name, std::int64_t opset, std::size_t port) {
+  const TypeRow* after = std::ranges::upper_bound(type_rows, std::tuple(domain, name, opset), {}, [](const TypeRow& r) {
+    return std::tuple(r.domain, r.name, r.since);
+  });
+  const bool is_known = after != std::begin(type_rows) && after[-1].domain == domain && after[-1].name == name;
+  std::string_view rest = is_known ? after[-1].types : "? a";
+  std::string_view word;
+  for (std::size_t i = 0; i <= port && !rest.empty(); ++i) word = take_until(rest, ' ');
+  if (word == "?") return {};
+  if (word[0] >= 'a') return static_cast<std::size_t>(word[0] - 'a');
+  return element_types[parse<std::size_t>(word) - 1];
+}
+
 }  // namespace
 
 bool is_known_opset(std::string_view domain, std::int64_t opset) { return opset >= 1 && opset <= newest_opset(domain); }
@@ -143,15 +156,12 @@ const Schema* find_schema(std::string_view domain, std::string_view name, std::i
   return schema_by_number(static_cast<std::uint32_t>(row - rows + 1));
 }
 
-OperandType operand_type(std::string_view domain, std::string_view name, std::int64_t opset, std::size_t position) {
-  const OperandRow* row = std::ranges::upper_bound(operand_rows, std::tuple(domain, name, opset), {},
-                                                   [](const auto& r) { return std::tuple(r.domain, r.name, r.since); });
-  if (row == std::begin(operand_rows) || row[-1].domain != domain || row[-1].name != name) return std::size_t{0};
-  std::string_view word = "a";
-  std::string_view rest = row[-1].types;
-  for (std::size_t i = 0; i <= position && !rest.empty(); ++i) word = take_until(rest, ' ');
-  if (word[0] >= 'a') return static_cast<std::size_t>(word[0] - 'a');
-  return element_types[parse<std::size_t>(word) - 1];
+PortType input_type(std::string_view domain, std::string_view name, std::int64_t opset, std::size_t position) {
+  return type_of_port(domain, name, opset, position + 1);
+}
+
+PortType first_output_type(std::string_view domain, std::string_view name, std::int64_t opset) {
+  return type_of_port(domain, name, opset, 0);
 }
 
 const Schema* schema_by_number(std::uint32_t number) {

@@ -87,10 +87,11 @@ const Schema* newest_schema(std::string_view domain, std::string_view name);
 
 /// Null for an unknown opset or operator. It lasts as long as the process.
 const Schema* find_schema(std::string_view domain, std::string_view name, std::int64_t opset);
-/// The one element type that an operand can have, or else the position of the first operand that must have the same.
-using OperandType = std::variant<DType, std::size_t>;
-/// All operands of an unknown operator are taken to be alike.
-OperandType operand_type(std::string_view domain, std::string_view name, std::int64_t opset, std::size_t position);
+/// Nothing; the one element type that an input or an output can have; or the first input that has the same type.
+using PortType = std::variant<std::monostate, DType, std::size_t>;
+/// All inputs of an unknown operator are taken to be alike.
+PortType input_type(std::string_view domain, std::string_view name, std::int64_t opset, std::size_t position);
+PortType first_output_type(std::string_view domain, std::string_view name, std::int64_t opset);
 /// Null for zero.
 const Schema* schema_by_number(std::uint32_t number);
 

@@ -1,10 +1,12 @@
 // It brings in patterns, so <congru/models.hpp> leaves it out.
 #pragma once
 
+#include <array>
 #include <congru/graph/call.hpp>
-#include <congru/graph/model.hpp>
 
 namespace congru::graph {
+
+struct Model;
 
 /// Makes operations as a reader does, so that one built by hand equals the same one from a file: with the opset's
 /// defaults, commuting operands, and an identity if it is random or unknown. Operators are named as in `Relu` or
@@ -15,7 +17,7 @@ class Builder {
   Builder(Context& context, Map<String, std::int64_t> opsets);
   /// For that program's opsets and functions.
   Builder(Context& context, const Program& program);
-  Builder(Context& context, const Model& model);
+  Builder(Context& context, const std::same_as<Model> auto& model) : Builder(context, program_of(model.program)) {}
 
   /// An operation from terms, or a pattern if any argument is one. The arguments are operands, then `attribute`s, and
   /// `Outputs<N>()` for an array of that many results. A number, or an `Array` of them, stands for a constant.
@@ -25,11 +27,11 @@ class Builder {
   [[nodiscard]] auto operator()(std::string_view name, const Arguments&... arguments) const {
     Call call;
     (call.add(arguments), ...);
-    constexpr std::size_t count = (detail::output_count<Arguments> + ... + 0);
-    if constexpr ((detail::holds_pattern<Arguments> || ...)) {
-      return detail::results<count>(pattern(name, call));
+    constexpr std::size_t count = (outputs_asked_by<Arguments>() + ... + 0);
+    if constexpr ((holds_pattern<Arguments> || ...)) {
+      return results<count>(pattern(name, call));
     } else {
-      return detail::results<count>(op(name, call));
+      return results<count>(op(name, call));
     }
   }
 
@@ -76,6 +78,27 @@ class Builder {
  private:
   enum class Repeats : bool { are_apart, are_one_value };
 
+  template <class T>
+  static constexpr bool holds_pattern = std::derived_from<T, Pattern> || std::is_same_v<T, NamedAttribute<Pattern>>;
+
+  template <class T>
+  static consteval std::size_t outputs_asked_by() {
+    if constexpr (requires { T::output_count; }) return T::output_count;
+    return 0;
+  }
+
+  template <std::size_t count, class Operation>
+  static auto results(const Operation& op) {
+    if constexpr (count <= 1) {
+      return op;
+    } else {
+      std::array<decltype(output(op, 0)), count> each;
+      for (std::size_t i = 0; i < count; ++i) each[i] = output(op, i);
+      return each;
+    }
+  }
+
+  static const Program& program_of(const Ref<Program>& program);
   [[nodiscard]] Ref<Op> op_for(std::string_view name, const Call& call) const;
   [[nodiscard]] Pattern pattern_for(std::string_view name, const Call& call, Repeats repeats) const;
   /// Puts constants in the places of numbers.

@@ -1,7 +1,6 @@
 // The arguments of `op.Conv(...)`.
 #pragma once
 
-#include <array>
 #include <congru/graph/graph.hpp>
 #include <congru/structure/pattern.hpp>
 
@@ -25,7 +24,9 @@ template <class T>
 }
 
 template <std::size_t count>
-struct Outputs {};
+struct Outputs {
+  static constexpr std::size_t output_count = count;
+};
 
 /// Terms, numbers and other values are held as the patterns that stand for them.
 struct Call {
@@ -59,27 +60,3 @@ struct Call {
 }
 
 }  // namespace congru::graph
-
-namespace congru::detail {
-
-template <class T>
-inline constexpr bool holds_pattern =
-    std::derived_from<T, Pattern> || std::is_same_v<T, graph::NamedAttribute<Pattern>>;
-
-template <class T>
-inline constexpr std::size_t output_count = 0;
-template <std::size_t count>
-inline constexpr std::size_t output_count<graph::Outputs<count>> = count;
-
-template <std::size_t count, class Operation>
-auto results(const Operation& op) {
-  if constexpr (count <= 1) {
-    return op;
-  } else {
-    std::array<decltype(graph::output(op, 0)), count> each;
-    for (std::size_t i = 0; i < count; ++i) each[i] = graph::output(op, i);
-    return each;
-  }
-}
-
-}  // namespace congru::detail
