@@ -23,16 +23,6 @@ std::vector<float> floats(const Ref<Term>& term) {
   return values;
 }
 
-Ref<Term> fold_transposes(const Builder& build, const Op& outer, const Op& inner) {
-  // Without `perm` it reverses its axes, and in a function `perm` may be the caller's.
-  const auto first = inner.attributes.get("perm").value_or(Axes()).get<Axes>();
-  const auto second = outer.attributes.get("perm").value_or(Axes()).get<Axes>();
-  if (!first || !second || first->size() != second->size()) return nullptr;
-  const Axes both = transform(*second, [&](std::int64_t axis) { return (*first)[static_cast<std::size_t>(axis)]; });
-  if (std::ranges::is_sorted(both)) return inner.inputs[0];
-  return in_place_of(outer, build.op("Transpose", inner.inputs, {{"perm", both}}));
-}
-
 Ref<Term> fold_norm(Context& context, const Op& norm, const Op& conv) {
   const auto scale = floats(norm.inputs[1]), shift = floats(norm.inputs[2]);
   const auto mean = floats(norm.inputs[3]), variance = floats(norm.inputs[4]);
@@ -52,31 +42,33 @@ Ref<Term> fold_norm(Context& context, const Op& norm, const Op& conv) {
   const Array<Ref<Term>> inputs{
       conv.inputs[0], in_place_of(*conv.inputs[1], Builder::constant(DenseAttr::get(context, type, weights))),
       in_place_of(*norm.inputs[2], Builder::constant(DenseAttr::get(context, {DType::f32, {type.shape[0]}}, bias)))};
-  return in_place_of(norm, modified(conv, [&](Op& copy) { copy.inputs = inputs; }));
+  return modified(conv, [&](Op& copy) { copy.inputs = inputs; });
 }
 
-Rules rules_for(Context& context, const Program& program) {
-  const Builder build(context, program);
+Rules rules_for(Context& context, const Model& model) {
+  const Builder op(context, model);
   const Hole<Term> x;
-  const Hole<Op> op, inner;
+  const Hole<Op> outer, conv;
+  const Hole<Axes> first, second;
   const Rest<Term> rest, others;
   // It has an identity if it may be training. Between opsets 7 and 11 it cannot say, and runtimes take it for
   // inference.
   const auto infers = [=](const Match& m) {
-    return !m[op]->identity || (m[op]->inputs.size() == 1 && !m[op]->attributes.contains("is_test"));
+    return !m[outer]->identity || (m[outer]->inputs.size() == 1 && !m[outer]->attributes.contains("is_test"));
   };
+  const Pattern masked = pattern<Result>(outer.as(op.pattern("Dropout", {x, rest}, 2)), 0);
+  const Pattern twice = op.Transpose(op.Transpose(x, attribute("perm", first)), attribute("perm", second));
   Rules rules;
-  rules.add("identity", build.pattern("Identity", {x}), x);
-  rules.add("dropout", op.as(build.pattern("Dropout", {x, rest})), x, infers);
-  rules.add("dropout with a mask", pattern<Result>(op.as(build.pattern("Dropout", {x, rest}, 2)), 0), x, infers);
-  rules.add("transposes", op.as(build.pattern("Transpose", {inner.as(build.pattern("Transpose", {x}))})),
-            [=](const Match& m) { return fold_transposes(build, *m[op], *m[inner]); });
-  rules.add("norm into conv",
-            op.as(build.pattern("BatchNormalization", {inner.as(build.pattern("Conv", {rest})), others})),
-            [=, &context](const Match& m) {
-              // A Conv that something else reads would then run twice.
-              return m.uses(inner) > 1 ? nullptr : fold_norm(context, *m[op], *m[inner]);
-            });
+  rules.add("identity", op.Identity(x), x);
+  rules.add("dropout", either(outer.as(op.Dropout(x, rest)), masked), x, infers);
+  rules.add("transposes", twice, [=](const Match& m) -> Ref<Term> {
+    if (m[first].size() != m[second].size()) return nullptr;
+    const Axes both =
+        transform(m[second], [&](std::int64_t axis) { return m[first].at(static_cast<std::size_t>(axis)); });
+    return std::ranges::is_sorted(both) ? m[x] : op.Transpose(m[x], attribute("perm", both));
+  });
+  rules.add("norm into conv", outer.as(op.BatchNormalization(only_use(conv.as(op.Conv(rest))), others)),
+            [=, &context](const Match& m) { return fold_norm(context, *m[outer], *m[conv]); });
   return rules;
 }
 
@@ -85,10 +77,9 @@ Rules rules_for(Context& context, const Program& program) {
 int main(int count, char** arguments) try {
   if (count != 3) throw Error("usage: onnx_optimiser IN.onnx OUT.onnx");
   Context context;
-  Model model = formats::read_onnx(context, arguments[1]);
+  const Model model = formats::read_onnx(context, arguments[1]);
   Trace trace;
-  model.program = rules_for(context, *model.program).apply(model.program, &trace);
-  formats::write_onnx(model, arguments[2]);
+  formats::write_onnx(model.apply(rules_for(context, model), &trace), arguments[2]);
   std::cout << trace.counts << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

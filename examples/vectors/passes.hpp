@@ -54,45 +54,41 @@ inline M inline_calls(const M& module) {
   return inlined == module ? module : inline_calls(inlined);
 }
 
+using P = Infix<Expr, Num>;
+inline P is(const char* name, const auto&... args) { return pattern<Op>(name, elements(P(args)...)); }
+inline P operator+(const P& a, const P& b) { return is("add", a, b); }
+inline P operator-(const P& a, const P& b) { return is("sub", a, b); }
+inline P operator*(const P& a, const P& b) { return is("mul", a, b); }
+inline P operator-(const P& a) { return is("neg", a); }
+/// That value, or a variable that is assigned it.
+inline P v(const P& value) { return through(value); }
+
 inline Rules algebra() {
   const Hole<Expr> x, y;
   const Hole<std::int64_t> a, b;
-  const auto is = [](const char* name, const auto&... args) { return pattern<Op>(name, elements(args...)); };
-  const auto of = [&](const char* name, const auto&... args) { return through(is(name, args...)); };
-  const auto number = [](const Pattern& value) { return through(pattern<Num>(value)); };
-  const auto fold = [=](auto f) { return [=](const Match& m) { return num(f(m[a], m[b])); }; };
   const auto alike = [=](const Match& m) { return bool(length_of(m[x])) || !length_of(m[y]); };
   Rules rules;
-  rules.add("fold add", is("add", number(a), number(b)), fold(std::plus()));
-  rules.add("fold sub", is("sub", number(a), number(b)), fold(std::minus()));
-  rules.add("fold mul", is("mul", number(a), number(b)), fold(std::multiplies()));
-  rules.add("fold max", is("max", number(a), number(b)), fold(std::ranges::max));
-  rules.add("fold neg", is("neg", number(a)), [=](const Match& m) { return num(-m[a]); });
-  rules.add("fold if", pattern<If>(number(a), x, y), [=](const Match& m) { return m[a] > 0 ? m[x] : m[y]; });
+  rules.add("fold add", v(a) + v(b), a + b);
+  rules.add("fold sub", v(a) - v(b), a - b);
+  rules.add("fold mul", v(a) * v(b), a * b);
+  rules.add("fold max", is("max", v(a), v(b)), greatest(a, b));
+  rules.add("fold neg", -v(a), -a);
+  rules.add("fold if", pattern<If>(v(a), x, y), [=](const Match& m) { return m[a] > 0 ? m[x] : m[y]; });
   rules.add("equal arms", pattern<If>(anything, x, x), x);
-  rules.add("x + 0", is("add", x, number(0)), x);
-  rules.add("x - 0", is("sub", x, number(0)), x);
-  rules.add("0 - x", is("sub", number(0), x), is("neg", x));
-  rules.add("x * 1", is("mul", x, number(1)), x);
-  rules.add("x * -1", is("mul", x, number(-1)), is("neg", x));
-  rules.add("x * 0", is("mul", x, number(0)), is("zeros", x));
-  rules.add("x - x", is("sub", x, x), is("zeros", x));
-  rules.add("x + zeros", is("add", x, of("zeros", y)), x, alike);
-  rules.add("x + -y", is("add", x, of("neg", y)), is("sub", x, y));
-  rules.add("x - -y", is("sub", x, of("neg", y)), is("add", x, y));
-  rules.add("x + y - y", is("sub", of("add", x, y), y), x, alike);
-  rules.add("-x * -y", is("mul", of("neg", x), of("neg", y)), is("mul", x, y));
-  rules.add("- -x", is("neg", of("neg", x)), x);
-  rules.add("-(x - y)", is("neg", of("sub", x, y)), is("sub", y, x));
-  rules.add("max x x", is("max", x, x), x);
-  rules.add("max x 0", is("max", x, number(0)), is("relu", x));
-  rules.add("max x -x", is("max", x, of("neg", x)), is("abs", x));
-  rules.add("relu relu", is("relu", y.as(of("relu", x))), y);
-  rules.add("relu abs", is("relu", y.as(of("abs", x))), y);
-  rules.add("abs relu", is("abs", y.as(of("relu", x))), y);
-  rules.add("abs neg", is("abs", of("neg", x)), is("abs", x));
-  rules.add("sum neg", is("sum", of("neg", x)), is("neg", is("sum", x)));
-  rules.add("sum concat", is("sum", of("concat", x, y)), is("add", is("sum", x), is("sum", y)));
+  rules.add("identity", either(x + v(0), x - v(0), x * v(1), is("max", x, x), -v(-x)), x);
+  rules.add("negate", either(v(0) - x, x * v(-1)), -x);
+  rules.add("zeros", either(x * v(0), x - x), is("zeros", x));
+  rules.add("cancel", either(x + v(is("zeros", y)), v(x + y) - y), x, alike);
+  rules.add("x + -y", x + v(-y), x - y);
+  rules.add("x - -y", x - v(-y), x + y);
+  rules.add("-x * -y", v(-x) * v(-y), x * y);
+  rules.add("-(x - y)", -v(x - y), y - x);
+  rules.add("max x 0", is("max", x, v(0)), is("relu", x));
+  rules.add("abs", either(is("max", x, v(-x)), is("abs", v(-x))), is("abs", x));
+  const Pattern positive = y.as(through(either(is("relu", x), is("abs", x))));
+  rules.add("positive", either(is("relu", positive), is("abs", positive)), y);
+  rules.add("sum neg", is("sum", v(-x)), -is("sum", x));
+  rules.add("sum concat", is("sum", v(is("concat", x, y))), is("sum", x) + is("sum", y));
   return rules;
 }
 
@@ -116,67 +112,69 @@ inline M eliminate_common_subexpressions(const M& module) {
   });
 }
 
-inline M remove_dead_code(M module) {
-  for (M before; before != module;) {
-    const Uses uses(before = module);
-    const auto is_used = [&](const Ref<Var>& variable) { return uses.count(variable) != 0; };
-    const auto is_live = [&](const Ref<Binding>& binding) { return std::ranges::any_of(binding->results, is_used); };
-    const auto prune = [&](const Block& block) -> E {
-      const Array<Ref<Binding>> live(block.bindings | std::views::filter(is_live));
-      return live.empty() ? block.result : live == block.bindings ? nullptr : E(make<Block>(live, block.result));
-    };
-    module = mutate(module, prune, [&](const Module& old) -> M {
-      for (std::size_t i = 1; i < old.names.size(); ++i) {
-        if (!is_used(old.names[i]))
-          return modified(old, [&](Module& copy) { copy.names.erase(i), copy.functions.erase(i); });
-      }
-      return nullptr;
-    });
-  }
-  return module;
+/// A rule that would drop a variable which is in use is declined.
+inline Rules dead_code() {
+  const Hole<Expr> result;
+  const Hole<Var> name;
+  const Rest<Binding> before, after;
+  const Rest<Var> earlier;
+  Rules rules;
+  rules.add("dead binding", pattern<Block>(elements(before, anything, after), result),
+            pattern<Block>(elements(before, after), result));
+  rules.add("empty block", pattern<Block>(elements(), result), result);
+  return rules.add("dead function", pattern<Module>(elements(anything, earlier, name, Rest<Var>())),
+                   [=](const Match& m) {
+                     const std::size_t index = 1 + m[earlier].size();
+                     const auto erase = [&](Module& copy) {
+                       copy.names.erase(index);
+                       copy.functions.erase(index);
+                     };
+                     return m.uses(name) == 0 ? modified(*as<Module>(m.root()), erase) : nullptr;
+                   });
+}
+
+inline bool is_elementwise(const Node* node) {
+  const auto* primitive = node ? as<Op>(*node) : nullptr;
+  return primitive && primitive->op != "concat" && primitive->op != "sum" && primitive->op != "split";
+}
+
+/// The call of a kernel that computes a tree of element-wise operations.
+inline E call_of_kernel(const E& root) {
+  std::vector<E> inputs;
+  walk(root, [&](const Expr& part) {
+    if (is_elementwise(&part) || as<Num>(part)) return Walk::proceed;
+    inputs.push_back(ref_to(part));
+    return Walk::skip_children;
+  });
+  if (inputs.empty()) return nullptr;
+  std::ranges::stable_partition(inputs, [](const E& input) { return bool(length_of(input)); });
+  const E n = make<Var>("n");
+  Map<E, Ref<Var>> params;
+  for (const E& input : inputs) params.set(input, make<Var>("p", length_of(input) ? n : nullptr));
+  const auto param_for = [&](const Expr& part) { return params.get(ref_to(part)).value_or(nullptr); };
+  const Ref<Fn> kernel =
+      fn(Array<Ref<Var>>(params | std::views::values), mutate(root, on_enter(param_for), on_use(param_for)));
+  return make<Call>(modified(*kernel, [](Fn& copy) { copy.is_kernel = true; }), Array<E>(inputs));
 }
 
 /// Element-wise values with one use move to their user, and each tree of them becomes a kernel.
 inline M fuse(const M& module) {
-  const auto is_elementwise = [](const Node* node) {
-    const auto* primitive = node ? as<Op>(*node) : nullptr;
-    return primitive && primitive->op != "concat" && primitive->op != "sum" && primitive->op != "split";
+  const auto move = [](const Var& use, Cursor& at) {
+    const E value = at.uses(use) == 1 && is_elementwise(at.parent()) ? at.definition<Expr>(use) : nullptr;
+    return is_elementwise(value.get()) ? value : nullptr;
   };
-  const Uses uses(module);
-  const M moved = remove_dead_code(mutate(module, on_use([&](const Var& use, Cursor& cursor) -> E {
-                                            const bool is_wanted =
-                                                uses.count(use) == 1 && is_elementwise(uses.users(use)[0].get());
-                                            const E value = is_wanted ? cursor.definition<Expr>(use) : nullptr;
-                                            return is_elementwise(value.get()) ? value : nullptr;
-                                          })));
-  return mutate(moved, on_enter([](const Var& /*length*/, Cursor& cursor) { cursor.skip(); }),
-                on_enter([&](const Op& root, Cursor& cursor) -> E {
-                  if (!is_elementwise(&root) || std::ranges::none_of(root.args, is_elementwise, &E::get))
-                    return nullptr;
-                  std::vector<E> inputs;
-                  walk(ref_to(root), [&](const Expr& part) {
-                    if (is_elementwise(&part) || as<Num>(part)) return Walk::proceed;
-                    inputs.push_back(ref_to(part));
-                    return Walk::skip_children;
-                  });
-                  std::ranges::stable_partition(inputs, [](const E& input) { return bool(length_of(input)); });
-                  if (inputs.empty()) return nullptr;
-                  const E n = make<Var>("n");
-                  Map<E, Ref<Var>> params;
-                  for (const E& input : inputs) params.set(input, make<Var>("p", length_of(input) ? n : nullptr));
-                  const E body =
-                      mutate(E(ref_to(root)),
-                             on_enter([&](const Expr& part) { return params.get(ref_to(part)).value_or(nullptr); }),
-                             on_use([&](const Var& use) { return params.get(ref_to(use)).value_or(nullptr); }));
-                  cursor.skip();
-                  const Ref<Fn> kernel = fn(Array<Ref<Var>>(params | std::views::values), body);
-                  return make<Call>(modified(*kernel, [](Fn& copy) { copy.is_kernel = true; }), Array<E>(inputs));
-                }));
+  const auto outline = [](const Op& root, Cursor& at) -> E {
+    if (!is_elementwise(&root) || std::ranges::none_of(root.args, is_elementwise, &E::get)) return nullptr;
+    at.skip();
+    return call_of_kernel(ref_to(root));
+  };
+  const auto skip_length = [](const Var& /*variable*/, Cursor& at) { at.skip(); };
+  return mutate(dead_code().apply(mutate(module, on_use(move))), on_enter(skip_length), on_enter(outline));
 }
 
 inline M optimise(const M& module) {
   const M simple = algebra().apply(eliminate_common_subexpressions(inline_calls(infer_lengths(module))));
-  return fuse(remove_dead_code(eliminate_common_subexpressions(simple)));
+  return fuse(dead_code().apply(eliminate_common_subexpressions(simple)));
 }
 
 /// The key leaves out `is_kernel` while it is false, so entries from before that field was added are still found.

@@ -155,8 +155,10 @@ TEST(Vectors, OptimisedModulesComputeTheSame) {
     (void)algebra().apply(inline_calls(infer_lengths(module)), &trace);
   }
   EXPECT_TRUE(lengths > 100 && kernels > 100) << lengths << ' ' << kernels;
-  EXPECT_EQ(algebra().all().size(), 30U);
-  EXPECT_GE(trace.counts.size(), 25U) << trace.counts;
+  const E constant =
+      op("max", {op("neg", {op("sub", {num(2), op("mul", {num(3), num(4)})})}), op("add", {num(1), num(2)})});
+  EXPECT_TRUE(structural_equal(algebra().apply(constant, &trace), num(10)));
+  EXPECT_EQ(trace.counts.size(), algebra().all().size()) << trace.counts;
 }
 
 TEST(Vectors, ABindingOfASiblingBlockIsNoCommonSubexpression) {
