@@ -1,5 +1,6 @@
 """Benchmarks of whole processes: the command and the compiler."""
 
+import itertools
 import os
 import shutil
 import subprocess
@@ -205,6 +206,15 @@ def fifty_nodes() -> str:
     return "\n".join(lines)
 
 
+def hundred_rules() -> str:
+    """For the nodes of `fifty_nodes` that have two operands."""
+    lines = ["#include <congru/passes.hpp>", "Rules all_rules() {", "const Hole<Expr> x, y, z;", "Rules rules;"]
+    for outer, inner in itertools.product(range(0, 50, 5), repeat=2):
+        shape = f"pattern<N{outer}>(pattern<N{inner}>(x, y), z)"
+        lines.append(f'rules.add("{outer} {inner}", {shape}, pattern<N{inner}>(x, z));')
+    return "\n".join([*lines, "return rules;", "}"])
+
+
 def bench_compile() -> Iterator[Row]:
     tvm = find_spec("tvm_ffi")
     assert tvm and tvm.origin
@@ -227,6 +237,8 @@ def bench_compile() -> Iterator[Row]:
     )
     yield Row("compile the map header", "s", ours.seconds, "tvm", theirs.seconds)
     nodes = OUT.with_name("nodes.cpp")
-    nodes.write_text(fifty_nodes())
-    (ours,) = race(["c++", "-std=c++20", "-O2", "-c", nodes, "-o", os.devnull, "-I", ROOT / "include"], rounds=3)
-    yield Row("compile 50 nodes, and make each", "s", ours.seconds)
+    compile_nodes: Command = ["c++", "-std=c++20", "-O2", "-c", nodes, "-o", os.devnull, "-I", ROOT / "include"]
+    for work, rules in (("and make each", ""), ("and 100 rules", hundred_rules())):
+        nodes.write_text(f"{fifty_nodes()}\n{rules}")
+        (ours,) = race(compile_nodes, rounds=3)
+        yield Row(f"compile 50 nodes, {work}", "s", ours.seconds)
