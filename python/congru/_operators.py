@@ -1,8 +1,9 @@
-"""Operators on patterns. On numbers they are arithmetic that runs in the matcher, and on nodes they are the IR's own."""
+"""Operators on patterns. On numbers they are arithmetic that the matcher runs, and on nodes they are the IR's own."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from numbers import Integral, Real
 from typing import Any
 
 from . import _native
@@ -17,7 +18,6 @@ ARITHMETIC = {
     "mod": Operation.modulo,
     "lshift": Operation.shift_left,
     "rshift": Operation.shift_right,
-    "and": Operation.logical_and,
     "or": Operation.logical_or,
     "neg": Operation.negate,
     "invert": Operation.logical_not,
@@ -30,24 +30,41 @@ MIRRORED = {"gt": "lt", "ge": "le"}
 
 def is_number(operand: object) -> bool:
     """A number, a hole for one, or arithmetic on those."""
-    return _native.is_number(operand) if isinstance(operand, Pattern) else isinstance(operand, (int, float))
+    return _native.is_number(operand) if isinstance(operand, Pattern) else isinstance(operand, Real)
+
+
+def plain(operand: Any) -> Any:
+    """NumPy's numbers as Python's."""
+    if isinstance(operand, bool) or not isinstance(operand, Real):
+        return operand
+    return int(operand) if isinstance(operand, Integral) else float(operand)
+
+
+def compute(operation: Operation, *operands: Any) -> Pattern:
+    is_logic = operation in (Operation.logical_and, Operation.logical_or)
+    if is_logic and not all(isinstance(it, Pattern) for it in operands):
+        raise TypeError("& and | take conditions on numeric holes; to compare anything else, use a function")
+    return _native.compute(operation, tuple(map(plain, operands)))
 
 
 def class_among(operands: tuple[object, ...]) -> Any:
     """The IR's class that decides what an operator means, or None."""
-    classes = (_native.class_matched(it) for it in operands if isinstance(it, Pattern))
+    classes = [_native.class_matched(it) for it in operands if isinstance(it, Pattern)]
+    classes += [type(it) for it in operands if hasattr(it, "_as_written")]
     return next(filter(None, classes), None)
 
 
 def as_node(cls: Any, operand: Any) -> Any:
-    return cls.from_number(operand) if is_number(operand) and hasattr(cls, "from_number") else operand
+    return cls.from_number(plain(operand)) if is_number(operand) and hasattr(cls, "from_number") else operand
 
 
 def operate(name: str, *operands: Any) -> Any:
     if all(map(is_number, operands)):
         if name in MIRRORED:
             return operate(MIRRORED[name], *reversed(operands))
-        return _native.compute(ARITHMETIC[name], operands) if name in ARITHMETIC else NotImplemented
+        if name not in ARITHMETIC:
+            raise TypeError(f"numeric holes have no __{name}__; use a function")
+        return compute(ARITHMETIC[name], *operands)
     cls = class_among(operands)
     nodes = [as_node(cls, operand) for operand in operands]
     if is_number(nodes[0]) and hasattr(cls, f"__r{name}__"):
@@ -64,12 +81,12 @@ def method(name: str, is_reflected: bool = False) -> Callable[..., Any]:
 
 
 def both(self: Pattern, other: Any) -> Pattern:
-    are_conditions = isinstance(other, Pattern) and (_native.is_computed(self) or _native.is_computed(other))
-    return operate("and", self, other) if are_conditions else _native.both(self, other)
+    are_conditions = any(isinstance(it, Pattern) and _native.is_computed(it) for it in (self, other))
+    return compute(Operation.logical_and, self, other) if are_conditions else _native.both(self, other)
 
 
 def equals(self: Pattern, other: object) -> Any:
-    return _native.compute(Operation.equal, (self, other)) if is_number(self) and is_number(other) else self is other
+    return compute(Operation.equal, self, other) if is_number(self) and is_number(other) else self is other
 
 
 def differs(self: Pattern, other: object) -> Any:
@@ -78,19 +95,17 @@ def differs(self: Pattern, other: object) -> Any:
 
 
 def truth(self: Pattern) -> bool:
-    if _native.is_computed(self):
-        raise TypeError(f"{self!r} is known only in a match; join conditions with &, | and ~, and not and, or and not")
-    return True
+    raise TypeError(f"{self!r} is neither true nor false; join conditions with &, | and ~, and patterns with either")
 
 
 def least(a: Pattern | float, b: Pattern | float) -> Pattern:
     """The lesser of two numbers, in a replacement or a guard."""
-    return _native.compute(Operation.least, (a, b))
+    return compute(Operation.least, a, b)
 
 
 def greatest(a: Pattern | float, b: Pattern | float) -> Pattern:
     """The greater of two numbers, in a replacement or a guard."""
-    return _native.compute(Operation.greatest, (a, b))
+    return compute(Operation.greatest, a, b)
 
 
 METHODS: dict[str, Callable[..., Any]] = {"and": both, "eq": equals, "ne": differs, "bool": truth}

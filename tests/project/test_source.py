@@ -119,6 +119,7 @@ MISUSE = {
     "a guard is a condition, such as": 'Hole<int> c; auto r = Rules().add("r", anything, anything, c + 1);',
     "a guard is a condition, or takes": 'auto r = Rules().add("r", anything, anything, true);',
     "&&, || and ! take conditions": "Hole<int> c; auto p = c && c > 0;",
+    "a condition is not compared": "Hole<int> c; auto p = 0 < c < 4;",
     "arithmetic takes no condition": "Hole<int> c; auto p = (c > 0) + 1;",
     "%, << and >> take integers": "Hole<double> c; auto p = c % 2;",
     "for a number as an operand, name its node": "Infix<Node> p = 1;",

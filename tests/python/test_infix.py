@@ -4,6 +4,7 @@ import operator
 import random
 
 import congru
+import numpy as np
 import pytest
 from algebra import Add, Call, Div, Expr, Let, Mul, Num, Sub, Sum, Var
 from congru import Hole, Rest, Rules, either, in_order, match, maybe, only_use
@@ -23,6 +24,7 @@ def test_operators_are_the_irs_own():
     for stays in ((a * Num(6) + b) // Num(4), (a * Num(6) + b) // Num(0)):
         assert division().apply(stays) is stays
     assert match(1 - x, Num(1) - a)[x] is a and match(-x, Num(0) - a) and match(a + x, b + a)[x] is b
+    assert match(c1 * a, Num(3) * a)[c1] == 3
 
 
 def test_a_class_that_is_given_a_pattern_makes_one():
@@ -64,6 +66,7 @@ def test_conditions_combine():
     shape, term = Sub(Num(c1), Num(c2)), Sub(Num(3), Num(0))
     assert match(shape, term, (c2 == 0) | (c1 // c2 > 1)) and not match(shape, term, (c1 > 0) & ~(c2 == 0))
     assert match(shape, term, (congru.least(c1, c2) == 0) & (congru.greatest(c1, 5) == 5) & (c1 / 2 == 1.5))
+    assert match(shape, term, (c2 == np.int64(0)) & (c1 < np.float32(3.5)))
 
 
 @pytest.mark.parametrize(
@@ -71,6 +74,11 @@ def test_conditions_combine():
     [
         (lambda: c1 > 0 and c2 > 0, "join conditions"),
         (lambda: 0 < c1 < 4, "join conditions"),
+        (lambda: c1 and c2 > 0, "join conditions"),
+        (lambda: (x + 0) or (x * 1), "patterns with either"),
+        (lambda: (x != y) | (c1 > 5), "take conditions"),
+        (lambda: (c1 > 5) & (x != y), "take conditions"),
+        (lambda: abs(c1), "have no __abs__"),
         (lambda: x % y, "Expr has no __mod__"),
         (lambda: x < y, "Expr has no __lt__"),
         (lambda: Rules().add("r", x * c1, x, c1 + 1), "no condition"),

@@ -43,6 +43,8 @@ auto arithmetic(const T&... operands) {
   constexpr bool needs_integers = operation == remainder || operation == shift_left || operation == shift_right;
   static_assert(!is_logic || (NumberOfKind<T, bool> && ...), "congru: &&, || and ! take conditions, such as c != 0");
   static_assert(operation >= equal || !(NumberOfKind<T, bool> || ...), "congru: arithmetic takes no condition");
+  static_assert((NumberOfKind<T, bool> && ...) || !(NumberOfKind<T, bool> || ...) || is_logic || operation < equal,
+                "congru: a condition is not compared with a number; write 0 < c && c < 4");
   static_assert(!needs_integers || !(NumberOfKind<T, double> || ...), "congru: %, << and >> take integers");
   using Result = std::conditional_t<operation >= equal, bool, std::common_type_t<typename Arithmetic<T>::type...>>;
   return Computed<Result>(operation, {Pattern(operands)...});
