@@ -98,6 +98,11 @@ def holes_in(shape):
     return set().union(*map(holes_in, inner))
 
 
+def hole_of(shape):
+    """The hole that takes all of what a shape matches."""
+    return shape[1] if shape[0] == "hole" else hole_of(shape[1]) if shape[0] == "both" else None
+
+
 class BruteForce:
     def __init__(self, root):
         self.reads = [root]
@@ -118,13 +123,17 @@ class BruteForce:
                 for length in range(len(items) + 1):
                     yield from self.in_turn(later, items[length:], taken | {hole: tuple(items[:length])})
             case [first, *later]:
-                for more in self.ways(first[1] if first[0] == "maybe" else first, items[0], taken) if items else []:
+                for more in self.ways(first, items[0], taken) if items else []:
                     yield from self.in_turn(later, items[1:], more)
-                if first[0] == "maybe":
-                    yield from self.in_turn(later, items, taken)
+                for more in self.ways(first, None, taken) if first[0] == "maybe" else []:
+                    yield from self.in_turn(later, items, more)
 
     def ways(self, shape, it, taken):
         match shape, it:
+            case ("maybe", a), None:
+                yield from self.ways(("hole", hole_of(a)), None, taken) if hole_of(a) is not None else [taken]
+            case ("maybe", a), _:
+                yield from self.ways(a, it, taken)
             case ("anything",), _:
                 yield taken
             case ("literal", value), _ if value == it:
@@ -150,10 +159,7 @@ class BruteForce:
                     yield from self.in_turn(parts, order, taken)
             case ("Call", parts, listed), Call(_, args, attributes):
                 if all(key in attributes or value[0] == "maybe" for key, value in listed.items()):
-                    there = {key: value for key, value in listed.items() if key in attributes}
-                    pairs = [
-                        (value[1] if value[0] == "maybe" else value, attributes[key]) for key, value in there.items()
-                    ]
+                    pairs = [(value, attributes.get(key)) for key, value in listed.items()]
                     for more in self.in_turn(parts, args, taken):
                         yield from self.all(pairs, more)
 

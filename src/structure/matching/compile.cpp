@@ -37,6 +37,21 @@ struct Site {
   const Pattern::Data* part = nullptr;
 };
 
+/// The hole that takes all of what a part matches, or null.
+const Pattern::Data* hole_for_all_of(const Pattern::Data* part) {
+  using Is = Pattern::Is;
+  for (; part->is != Is::hole; part = part->parts[0].get()) {
+    if (part->is == Is::view) {
+      part = part->parts[0].get();
+      continue;
+    }
+    const bool is_box = part->is == Is::node && part->node_type->identity == Identity::box;
+    const bool is_layouts = part->is == Is::either && part->type;
+    if (!is_box && !is_layouts && part->is != Is::both && part->is != Is::alternative) return nullptr;
+  }
+  return part;
+}
+
 class Compiler {
  public:
   Compiler(Program& program, Sources sources) : program_(program) {
@@ -68,8 +83,8 @@ class Compiler {
   void mark_first_captures() {
     std::vector<bool> is_taken(program_.registers);
     for (Instruction& one : program_.code.from(0)) {
-      if (one.op != Op::capture || one.mode != Mode::plain) continue;
-      if (!is_taken[one.to] && one.type->kind == Kind::ref) one.mode = Mode::first;
+      if (one.op != Op::capture || (one.mode != Mode::plain && one.mode != Mode::absent)) continue;
+      if (one.mode == Mode::plain && !is_taken[one.to] && one.type->kind == Kind::ref) one.mode = Mode::first;
       is_taken[one.to] = true;
     }
   }
@@ -162,6 +177,13 @@ class Compiler {
     emit({.op = Op::capture, .to = register_of(hole, site), .subject = &hole}, site);
   }
 
+  /// For `maybe(hole)`, so that the hole's other places must be absent too. `site` has a null base if this one is.
+  void capture_absence(const Pattern::Data& optional, Site site) {
+    const Pattern::Data* hole = hole_for_all_of(optional.parts[0].get());
+    site.offset = 0;
+    if (hole) emit({.op = Op::capture, .mode = Mode::absent, .to = register_of(hole), .subject = hole}, site);
+  }
+
   /// What is taken whole may define variables. They hide those of the same name, and no pattern can name them.
   void hide(const Site& site) {
     if (site.is_defining && site.type->holds_nodes) emit({.op = Op::scope, .mode = Mode::hide}, site);
@@ -221,8 +243,10 @@ class Compiler {
         return lower(inner(1), site);
       case Is::either:
       case Is::maybe:
-        return lower_alternatives(part.parts.size(), site,
-                                  [&](std::size_t i, const Site& own) { lower(inner(i), own); });
+        return lower_alternatives(part.parts.size(), site, [&](std::size_t i, const Site& own) {
+          lower(inner(i), own);
+          if (part.is == Is::maybe && i == 1) capture_absence(part, inside(own, type, Program::zero));
+        });
       case Is::entries:
         for (std::size_t i = 0; i < part.parts.size(); i += 2) lower_entry(part.parts[i], part.parts[i + 1], site);
         return;
@@ -240,7 +264,8 @@ class Compiler {
     };
     if (value->is != Is::maybe) return lower_present(value, map);
     lower_alternatives(2, map, [&](std::size_t i, const Site& site) {
-      i == 0 ? lower_present(value->parts[0], site) : void(descend(Mode::no_entry, key.get(), field.type, site));
+      if (i == 0) return lower_present(value->parts[0], site);
+      capture_absence(*value.get(), descend(Mode::no_entry, key.get(), field.type, site));
     });
   }
 
@@ -444,6 +469,7 @@ class Compiler {
     const std::uint32_t first = new_label();
     place(first);
     Register previous = Program::zero;
+    std::vector<std::pair<const Pattern::Data*, Site>> optional_members;
     for (std::size_t i = 0; i < members.size(); ++i) {
       const bool is_in_place = is_fixed && order == Mode::plain;
       const Site own =
@@ -461,13 +487,15 @@ class Compiler {
                                 .least = singles,
                                 .most = most(),
                                 .stride = stride});
+      if (members[i].is(Is::maybe)) optional_members.emplace_back(members[i].part, inside(own, type, previous - 1));
     }
     if (is_fixed && order == Mode::plain) return;
     emit({.op = Op::element, .mode = Mode::end, .target = first, .previous = previous, .stride = stride},
          inside(site, type, list));
+    for (const auto& [optional, own] : optional_members) capture_absence(*optional, own);
   }
 
-  /// Returns the register that has how many elements are then taken.
+  /// Returns the register that has how many elements are then taken. The one before it has the element's address.
   Register lower_element(const Shape& member, Site site, Instruction instruction) {
     instruction.to = new_registers(2);
     instruction.target = new_label();

@@ -124,6 +124,7 @@ bool Matcher::take_element(const Instruction& instruction, Index candidate) {
 }
 
 bool Matcher::skip(const Instruction& instruction, std::size_t taken) {
+  registers_[instruction.to].address = nullptr;
   registers_[instruction.to + 1].number = taken;
   next_ = instruction.target;
   return true;

@@ -86,7 +86,16 @@ bool Matcher::match_other_box(const Instruction& instruction, const Node& box) {
   return true;
 }
 
+/// Returns false if the hole has taken something.
+bool Matcher::capture_nothing(Register hole_register, const Pattern::Data& hole) {
+  const Capture* first = capture_in(hole_register, &hole);
+  if (!first) add_capture(hole_register, {&hole, hole.type, nullptr, 0, 0, 0, Capture::Is::nothing});
+  return !first || first->is == Capture::Is::nothing;
+}
+
 bool Matcher::capture_or_compare(const Instruction& instruction) {
+  if (instruction.mode == Mode::absent)
+    return value_for(instruction) || capture_nothing(instruction.to, view_as<Pattern::Data>(instruction.subject));
   const bool takes_node = instruction.type->kind == Kind::ref;
   Capture taken{instruction.subject, takes_node ? nullptr : instruction.type,
                 takes_node ? child_for(instruction) : value_for(instruction), binding_};
@@ -110,6 +119,7 @@ bool Matcher::capture_or_compare(const Instruction& instruction) {
     add_capture(instruction.to, taken);
     return true;
   }
+  if (first->is == Capture::Is::nothing) return false;
   if (first->data == taken.data && first->binding == binding_) return true;
   if (!takes_node) return is_repeat(*first, {*first->type, first->data}, {*taken.type, taken.data});
   return summary_of(view_as<Node>(first->data)).blind_hash == summary_of(*node).blind_hash &&
@@ -199,10 +209,7 @@ bool Matcher::search(Index end, const Match* match, const Accept* accept) {
     bool holds = true;
     while (holds && next_ != end) holds = step(code[next_++], std::exchange(candidate, 0));
     if (holds) {
-      for (const auto& [hole, hole_register] : program_.optional_holes) {
-        if (!capture_in(hole_register, hole))
-          add_capture(hole_register, {hole, hole->type, nullptr, 0, 0, 0, Capture::Is::nothing});
-      }
+      for (const auto& [hole, hole_register] : program_.optional_holes) capture_nothing(hole_register, *hole);
       if (!accept || (*accept)(*match)) return true;
     } else if (listener_) {
       (*listener_)(next_ - 1, code[next_ - 1].op == Op::element ? nullptr : value_for(code[next_ - 1]));

@@ -81,6 +81,7 @@ class Matcher {
   bool descend(const Instruction& instruction);
   const Node* stand_in(const Instruction& instruction, const Node& node);
   bool capture(const Instruction& instruction);
+  bool capture_nothing(Register hole_register, const Pattern::Data& hole);
   bool capture_or_compare(const Instruction& instruction);
 
   // Lists: match_lists.cpp.

@@ -39,6 +39,7 @@ struct Instruction {
     wildcard,
     finished,
     shared,
+    absent,  ///< The hole takes nothing, if the address in `from` is null.
     // descend
     alternative,
     entry,
