@@ -80,6 +80,8 @@ Ref<Op> Builder::operation(const Ref<Operator>& op, Array<Ref<Term>> inputs, con
     type_numbers(*op, inputs);
     for (const auto& [name, value] : schema ? Map<String, Value>() : attributes)
       checked.set(name, checked_attribute(name, value, AttributeType::undefined));
+  } catch (const Unfit& error) {
+    throw Unfit(fmt::format("cannot build {}: {}", quote(to_string(*op)), error.what()));
   } catch (const Error& error) {
     throw Error(fmt::format("cannot build {}: {}", quote(to_string(*op)), error.what()));
   }
@@ -118,10 +120,14 @@ void Builder::type_numbers(const Operator& op, Array<Ref<Term>>& inputs) const {
     for (std::size_t j = 0; j < given.size() && !(sibling && element_type_of(*sibling)); ++j) {
       if (given[j] && !given[j].as<Numbers>() && wanted != PortType() && type_at(j) == wanted) sibling = given[j];
     }
+    std::vector<const Numbers*> alike{numbers};
+    for (std::size_t j = 0; j < given.size() && !sibling && wanted != PortType(); ++j) {
+      if (given[j] && type_at(j) == wanted) alike.insert(alike.end() - 1, given[j].as<Numbers>());
+    }
     if (const auto* fixed = std::get_if<DType>(&wanted)) {
       inputs.set(i, constant_for(numbers->value, *fixed));
     } else if (!sibling) {
-      inputs.set(i, constant_for(numbers->value, usual_type_for(numbers->value)));
+      inputs.set(i, constant_for(numbers->value, usual_type_for(alike, given)));
     } else if (const std::optional<DType> type = element_type_of(*sibling)) {
       inputs.set(i, constant_for(numbers->value, *type));
     } else if (find_schema(default_domain, "CastLike", opsets_.get(default_domain).value_or(0))) {

@@ -6,6 +6,7 @@
 #include <congru/core/text.hpp>
 #include <congru/graph/builder.hpp>
 #include <congru/structure/equal.hpp>
+#include <ranges>
 
 #include "graph/numbers.hpp"
 #include "graph/operation.hpp"
@@ -16,8 +17,7 @@ namespace {
 
 /// The listed attributes, and the others of the matched operations with that operator. It is an error if those
 /// disagree.
-Map<String, Value> with_namesakes_attributes(const Op& filled, const std::vector<String>& listed,
-                                             Pattern::Matched matched) {
+Map<String, Value> with_namesakes_attributes(const Op& filled, const Array<String>& listed, Pattern::Matched matched) {
   std::optional<Map<String, Value>> others;
   for (const Node* node : matched) {
     const auto* namesake = as<Op>(*node);
@@ -51,14 +51,31 @@ AttributeType type_of_attribute(const Operator& op, std::string_view name) {
 Pattern as_attribute(const String& name, const Pattern& given, AttributeType type) {
   using Is = Pattern::Is;
   if (const std::optional<Value> value = value_in(given)) return checked_attribute(name, *value, type);
+  using enum AttributeType;
+  const bool holds_no_node = type == f || type == i || type == s || type == floats || type == ints || type == strings;
+  if (given->is == Is::hole && !given->type && holds_no_node)
+    throw Error(fmt::format("a hole for the attribute {} needs its type, such as an integer or a list", quote(name)));
   if (given->is != Is::either && given->is != Is::maybe && given->is != Is::both) return given;
   Pattern::Data data = *given.get();
   for (Pattern& part : data.parts) part = as_attribute(name, part, type);
   return Pattern(std::move(data));
 }
 
+/// ONNX knows an operand by its position, so an optional one before one that is required is there, or is null.
+void keep_positions(std::vector<Pattern>& inputs) {
+  using Is = Pattern::Is;
+  const Pattern* later = nullptr;
+  for (Pattern& input : inputs | std::views::reverse) {
+    if (input->is != Is::maybe) later = &input;
+    if (input->is != Is::maybe || !later) continue;
+    if ((*later)->is == Is::rest) throw Error("a Rest cannot follow an optional operand");
+    input = Pattern(Pattern::Data{.is = Is::either, .type = &field_type<Ref<>>(), .parts = {input}});
+  }
+}
+
 Pattern shape_of(const Operator& op, const Call& call) {
   std::vector<std::pair<Pattern, Pattern>> listed;
+  listed.reserve(call.attributes.size());
   for (const auto& [name, value] : call.attributes)
     listed.emplace_back(name, as_attribute(name, value, type_of_attribute(op, name)));
   const Pattern attributes = listed.empty() ? anything : entries(listed);
@@ -68,6 +85,7 @@ Pattern shape_of(const Operator& op, const Call& call) {
   const Pattern named = pattern<Operator>(op.dialect, op.name, op.overload);
   const Schema* schema = schema_of(op);
   if (!schema || schema->trait != Trait::commutative) {
+    if (!schema || schema->max_inputs != Schema::many) keep_positions(inputs);
     const Pattern operands(Pattern::Data{.is = Pattern::Is::parts, .parts = std::move(inputs)});
     return pattern<Op>(named, attributes, operands, anything, anything, present);
   }
@@ -96,11 +114,14 @@ Pattern Builder::pattern_for(std::string_view name, const Call& call, Repeats re
   } catch (const Error& error) {
     throw Error(fmt::format("a pattern for {}: {}", quote(name), error.what()));
   }
-  std::vector<String> listed;
-  for (const auto& [key, value] : call.attributes) listed.push_back(key);
-  data.finish = [*this, op, listed, outputs = call.outputs](const Node& node, Pattern::Matched matched) {
+  const Array<String> listed(call.attributes | std::views::keys);
+  data.finish = [*this, op, listed, outputs = call.outputs](const Node& node, Pattern::Matched matched) -> Ref<> {
     const Op& filled = *as<Op>(node);
-    return operation(op, filled.operands(), with_namesakes_attributes(filled, listed, matched), outputs);
+    try {
+      return operation(op, filled.operands(), with_namesakes_attributes(filled, listed, matched), outputs);
+    } catch (const Unfit&) {
+      return nullptr;
+    }
   };
   data.veto = repeats_work;
   data.is_one_value = repeats == Repeats::are_one_value;

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <congru/attr/dense.hpp>
+#include <congru/containers/set.hpp>
+#include <congru/structure/equal.hpp>
 #include <congru/structure/print.hpp>
 
 #include "graph/attribute.hpp"
+#include "graph/operation.hpp"
 
 namespace congru::graph {
 namespace {
@@ -86,16 +89,35 @@ Ref<> numbers_in(const DenseAttr& tensor) {
     const auto values = tensor.values<T>();
     return is_list ? Value(Array<T>(values.begin(), values.end())) : Value(values[0]);
   };
-  if (is_floating(tensor.type.dtype)) return make<Numbers>(read(0.0));
-  if (tensor.type.dtype == DType::boolean) return make<Numbers>(read(false));
+  if (is_floating(tensor.type.dtype)) return make<Numbers>(read(0.0), tensor.type.dtype);
+  if (tensor.type.dtype == DType::boolean) return make<Numbers>(read(false), tensor.type.dtype);
   for (std::size_t i = 0; tensor.type.dtype == DType::u64 && i < tensor.size(); ++i) {
     if (!std::in_range<std::int64_t>(tensor.at<std::uint64_t>(i))) return nullptr;
   }
-  return make<Numbers>(read(std::int64_t{0}));
+  return make<Numbers>(read(std::int64_t{0}), tensor.type.dtype);
 }
 
-Pattern seen_through(std::function<Ref<>(const Node&)> view, const Pattern& numbers) {
-  return Pattern(Pattern::Data{.is = Pattern::Is::view, .parts = {pattern<Numbers>(numbers)}, .view = std::move(view)});
+/// Gives numbers in a replacement the element type of the constants that they stand for: those matched in the same way
+/// with the same value, or else, for arithmetic, those of its kind that holes took.
+Ref<> with_matched_type(const Node& filled, Pattern::Matched matched) {
+  const Numbers& own = *as<Numbers>(filled);
+  Set<DType> of_equal;
+  Set<DType> of_kind;
+  for (const Node* node : matched) {
+    const auto* taken = as<Numbers>(*node);
+    if (!taken || taken->is_literal != own.is_literal) continue;
+    if (structural_equal(taken->value, own.value)) of_equal.insert(*taken->type);
+    if (elements_of(taken->value).usual_type == elements_of(own.value).usual_type) of_kind.insert(*taken->type);
+  }
+  const Set<DType>& types = of_equal.empty() && !own.is_literal ? of_kind : of_equal;
+  return make<Numbers>(own.value, types.size() == 1 ? std::optional(*types.begin()) : std::nullopt);
+}
+
+Pattern seen_through(std::function<Ref<>(const Node&)> view, const Pattern& value) {
+  Pattern::Data numbers = *pattern<Numbers>(value, anything, value->is == Pattern::Is::literal).get();
+  numbers.finish = with_matched_type;
+  return Pattern(
+      Pattern::Data{.is = Pattern::Is::view, .parts = {Pattern(std::move(numbers))}, .view = std::move(view)});
 }
 
 }  // namespace
@@ -142,11 +164,12 @@ Pattern as_operand(const Pattern& given) {
   if (given->is == Is::literal) {
     const Ref<Term> term = term_in(given);
     if (!term.as<Numbers>()) return term;
-    const auto view = [term, wanted = elements_of(term.as<Numbers>()->value)](const Node& node) -> Ref<> {
+    const Value& value = term.as<Numbers>()->value;
+    const auto view = [value, wanted = elements_of(value)](const Node& node) -> Ref<> {
       const DenseAttr* tensor = tensor_in(node, wanted.is_list);
-      return tensor && holds(*tensor, wanted) ? term : nullptr;
+      return tensor && holds(*tensor, wanted) ? make<Numbers>(value, tensor->type.dtype, true) : nullptr;
     };
-    return seen_through(view, term.as<Numbers>()->value);
+    return seen_through(view, value);
   }
   const bool is_list = given->is == Is::parts || (given->type && given->type->kind == Kind::list);
   if (!is_list && !given->type) return given;
@@ -160,19 +183,33 @@ Pattern as_operand(const Pattern& given) {
 Ref<Constant> constant_for(const Value& numbers, DType type) {
   const Elements given = elements_of(numbers);
   const TensorType tensor{type, given.is_list ? Array<std::int64_t>{std::ssize(given.values)} : Array<std::int64_t>()};
-  Context own;  // A pattern may outlive its Builder's.
-  if (is_floating(type) || kind_of(type) == DTypeKind::complex)
-    return make<Constant>(DenseAttr::get(own, tensor, std::vector<double>(given.values.begin(), given.values.end())));
+  const auto unfit = [&] {
+    return Unfit(fmt::format("{} is no value of {}", congru::to_string(numbers, 60), to_string(type)));
+  };
+  const auto packed = [&]<class T>(T /*carrier*/) {
+    Context own;  // A pattern may outlive its Builder's.
+    try {
+      return DenseAttr::get(own, tensor, std::vector<T>(given.values.begin(), given.values.end()));
+    } catch (const Error&) {
+      throw unfit();
+    }
+  };
+  if (is_floating(type) || kind_of(type) == DTypeKind::complex) return make<Constant>(packed(0.0));
   const auto is_integer = [](long double value) {
     return value == std::trunc(value) && value >= -0x1p63L && value < 0x1p63L;
   };
-  if (!std::ranges::all_of(given.values, is_integer))
-    throw Error(fmt::format("{} is no value of {}", congru::to_string(numbers, 60), to_string(type)));
-  return make<Constant>(
-      DenseAttr::get(own, tensor, std::vector<std::int64_t>(given.values.begin(), given.values.end())));
+  if (!std::ranges::all_of(given.values, is_integer)) throw unfit();
+  return make<Constant>(packed(std::int64_t{0}));
 }
 
-DType usual_type_for(const Value& numbers) { return elements_of(numbers).usual_type; }
+DType usual_type_for(std::span<const Numbers* const> alike, const Array<Ref<Term>>& operands) {
+  const auto typed = std::ranges::find_if(alike, [](const Numbers* one) { return one->type.has_value(); });
+  if (typed != alike.end()) return *(*typed)->type;
+  const auto usual = [](const Numbers* one) { return elements_of(one->value).usual_type; };
+  if (std::ranges::count(alike, DType::f32, usual) == 0) return usual(alike[0]);
+  const auto is_f64 = [](const Ref<Term>& operand) { return operand && element_type_of(*operand) == DType::f64; };
+  return std::ranges::any_of(operands, is_f64) ? DType::f64 : DType::f32;
+}
 
 DType exact_type_for(const Value& numbers) {
   const Elements given = elements_of(numbers);

@@ -8,8 +8,15 @@
 namespace congru::graph {
 
 struct Numbers : Term {
-  Value value;  ///< A bool, an integer, a double, or an `Array` of integers or of doubles.
-  CONGRU_NODE("congru::Numbers", value);
+  Value value;                ///< A bool, an integer, a double, or an `Array` of integers or of doubles.
+  std::optional<DType> type;  ///< Of the constant that it matched, or was worked out from.
+  bool is_literal = false;    ///< A pattern wrote it out, and no hole took it.
+  CONGRU_NODE("congru::Numbers", value, type, is_literal);
+};
+
+/// A number is beyond the element type that it must have.
+struct Unfit : Error {
+  using Error::Error;
 };
 
 /// What a literal holds. Nothing for any other pattern.
@@ -21,11 +28,12 @@ Ref<Term> term_in(const Pattern& literal);
 /// The pattern, with each number, list of numbers or hole for those made to match a constant.
 Pattern as_operand(const Pattern& given);
 
-/// It is an error if an integer type cannot hold the numbers.
+/// It throws `Unfit` if the type cannot hold the numbers.
 Ref<Constant> constant_for(const Value& numbers, DType type);
-/// Where nothing decides: bool, i64 or f32.
-DType usual_type_for(const Value& numbers);
-/// The same, but f64 for what f32 would round.
+/// For operands that must be alike, where no other decides: the type that one came with, or else bool, i64 or f32.
+/// Beside an operand of f64, a float is not rounded.
+DType usual_type_for(std::span<const Numbers* const> alike, const Array<Ref<Term>>& operands);
+/// Bool, i64, f32, or f64 for what f32 would round.
 DType exact_type_for(const Value& numbers);
 
 }  // namespace congru::graph

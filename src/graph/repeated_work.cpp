@@ -32,22 +32,24 @@ bool runs_outside(const Node& op, const Graph& body, const Match& at) {
 }  // namespace
 
 bool repeats_work(const Match& match, Pattern::Matched matched, const Node& replacement) {
+  std::vector<const Node*> ops;
+  std::ranges::copy_if(matched, std::back_inserter(ops), [](const Node* node) { return as<Op>(*node); });
   const Node& root = as<Result>(match.root()) ? *as<Result>(match.root())->op : match.root();
   // One operation may come to do the work of several roots, so they must run equally often.
   const auto is_elsewhere = [&](const Node* op) { return home_of(*op) != home_of(root); };
-  if (match.roots().size() > 1) return std::ranges::any_of(matched, is_elsewhere);
+  if (match.roots().size() > 1) return std::ranges::any_of(ops, is_elsewhere);
   const auto is_beside_root = [&](const Node* op) {
     return op == &root || (home_of(*op) != 0 && home_of(*op) == home_of(root));
   };
   const auto reads_replacement = [&](const Node* op) {
     return std::ranges::count(as<Op>(*op)->operands(), ref_to(replacement)) != 0;
   };
-  if (as<Constant>(replacement) || std::ranges::all_of(matched, is_beside_root) ||
-      std::ranges::any_of(matched, reads_replacement))
+  if (as<Constant>(replacement) || std::ranges::all_of(ops, is_beside_root) ||
+      std::ranges::any_of(ops, reads_replacement))
     return false;
   const Graphs& around = match.environment(bodies());
   if (around.size() < 2 || runs_outside(root, *around.back(), match)) return false;
-  return std::ranges::any_of(matched, [&](const Node* op) { return runs_outside(*op, *around.back(), match); });
+  return std::ranges::any_of(ops, [&](const Node* op) { return runs_outside(*op, *around.back(), match); });
 }
 
 }  // namespace congru::graph

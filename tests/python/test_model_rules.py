@@ -1,5 +1,6 @@
 """Rules on ONNX models: `op.Conv(...)`, numbers, attributes, and the names that replacements keep."""
 
+import itertools
 import math
 import random
 
@@ -97,6 +98,66 @@ def test_an_optional_operand():
     rules = Rules().add("r", op.Relu(op.Clip(x, maybe(w), maybe(b))), op.Clip(op.Relu(x), maybe(w), maybe(b)))
     for bounds in ([], [1.0], [None, 2.0], [1.0, 2.0]):
         assert rules.apply(op.Relu(op.Clip(given, *bounds))) == op.Clip(op.Relu(given), *bounds)
+
+
+def test_an_optional_operand_before_a_required_one_keeps_its_position():
+    rules = Rules().add("r", op.Clip(op.Identity(x), maybe(w), b), op.Clip(x, maybe(w), b))
+    for bounds in ([None, 2.0], [1.0, 2.0]):
+        assert rules.apply(op.Clip(op.Identity(given), *bounds)) == op.Clip(given, *bounds)
+    only_least = op.Clip(op.Identity(given), 1.0)
+    assert rules.apply(only_least) is only_least
+    with pytest.raises(congru.Error, match="cannot follow an optional"):
+        op.Clip(x, maybe(w), congru.Rest())
+
+
+def test_a_hole_in_two_optional_places_is_in_both_or_in_neither():
+    perm, bound = Hole(tuple[int, ...]), Hole(float)
+    turned = op.Sub(op.Transpose(x, perm=maybe(perm)), op.Transpose(w, perm=maybe(perm)))
+    for first, second in itertools.product([{}, {"perm": [1, 0, 2]}], repeat=2):
+        term = op.Sub(op.Transpose(given, **first), op.Transpose(given, **second))
+        assert bool(match(turned, term)) == (first == second)
+    clipped = op.Sub(op.Clip(x, maybe(bound), b), op.Clip(w, maybe(bound), b))
+    for first, second in itertools.product([None, 1.0], repeat=2):
+        term = op.Sub(op.Clip(given, first, 2), op.Clip(given, second, 2))
+        assert bool(match(clipped, term)) == (first == second)
+
+
+def test_a_hole_for_an_attribute_needs_its_type():
+    with pytest.raises(congru.Error, match='"strides" needs its type'):
+        op.Conv(x, w, strides=Hole())
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_a_number_from_a_hole_keeps_its_element_type_where_nothing_else_decides(dtype):
+    c, tenth = Hole(float), np.array(0.1, dtype)
+    value = op.input("x", f"f{tenth.itemsize * 8}[4]")
+    for replacement, expected in [
+        (op.Mul(x, op.Reciprocal(c)), op.Mul(value, op.Reciprocal(tenth))),
+        (op.Pow(x, -c), op.Pow(value, np.array(-tenth))),
+        (op.Mul(x, op.Sub(1, c)), op.Mul(value, op.Sub(np.array(1, dtype), tenth))),
+    ]:
+        assert Rules().add("r", op.Div(x, c), replacement).apply(op.Div(value, tenth)) == expected
+
+
+def test_numbers_that_must_be_alike_get_one_type():
+    assert op.Sub(1, 0.5) == op.Sub(1.0, 0.5)
+
+
+def test_a_written_number_keeps_the_type_that_it_matched_and_is_not_rounded_beside_f64():
+    flag, wide = op.input("flag", "bool[4]"), op.input("wide", "f64[4]")
+    zero, one = np.array(0, np.float16), np.array(1, np.float16)
+    rules = Rules().add("r", op.Where(op.Not(x), 1, 0), op.Where(x, 0, 1))
+    assert rules.apply(op.Where(op.Not(flag), one, zero)) == op.Where(flag, zero, one)
+    assert op.Pow(wide, 0.1) == op.Pow(wide, np.array(0.1))
+
+
+@pytest.mark.parametrize(("dtype", "large"), [("i32", 100_000), ("u8", 16), ("f16", 300.0), ("f32", 1e30)])
+def test_a_rule_declines_where_a_number_would_overflow(dtype, large):
+    c, d, value = Hole(type(large)), Hole(type(large)), op.input("x", f"{dtype}[4]")
+    rules = Rules().add("r", op.Mul(op.Mul(x, c), d), op.Mul(x, c * d))
+    assert rules.apply(op.Mul(op.Mul(value, 2), 3)) == op.Mul(value, 6)
+    stays = op.Mul(op.Mul(value, large), large)
+    assert rules.apply(stays) is stays
 
 
 def layer(value, rng):

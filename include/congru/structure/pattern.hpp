@@ -68,7 +68,7 @@ class Pattern {
     bool is_one_value = false;  ///< A `node` that is its own hole, wherever else it stands.
     /// Null if the node does not match.
     std::function<Ref<>(const Node&)> view = {};
-    /// For a `node` in a replacement: makes the term from what filling it gives. May be empty.
+    /// For a `node` in a replacement: makes the term from what filling it gives, or declines with null. May be empty.
     std::function<Ref<>(const Node& filled, Matched matched)> finish = {};
     /// For a `node` with a `finish`, in a rule's pattern: whether the rule must decline that replacement. May be null.
     bool (*veto)(const Match& match, Matched matched, const Node& replacement) = nullptr;

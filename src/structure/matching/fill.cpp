@@ -12,7 +12,7 @@ namespace {
 
 class Filler {
  public:
-  /// Arithmetic has no result.
+  /// Arithmetic has no result, or a number does not fit its place.
   struct Undefined {};
 
   explicit Filler(const Match& match)
@@ -30,6 +30,7 @@ class Filler {
       default:
         break;
     }
+    if (shape->is == Is::either && shape->type) return term(shape->parts[0]);
     if (shape->is == Is::hole && !shape->type) return Ref<>(static_cast<const Node*>(match_.of(shape).data));
     if (shape->is != Is::literal || shape->type->kind != Kind::ref)
       throw Error(to_string(shape) + " stands for no one term");
@@ -51,6 +52,7 @@ class Filler {
     Ref<> filled =
         make_node(*shape->node_type, nullptr, [&](Node& node) { record(shape, shape->node_type->fields, &node); });
     if (shape->finish) filled = shape->finish(*filled, match_.matched());
+    if (!filled) throw Undefined();
     built_.push({shape.get(), filled});
     return filled;
   }

@@ -51,7 +51,7 @@ class PatternWriter {
       case Is::computed:
         return write_arithmetic(pattern);
       case Is::view:  // Its node only wraps what the pattern's author wrote.
-        return write_all("", pattern->parts[0]->parts, ", ", "");
+        return write(pattern->parts[0]->parts[0]);
       case Is::alternative:
       case Is::both:
         return write_all("", pattern->parts, " as ", "");
