@@ -13,17 +13,28 @@
 namespace congru::graph {
 namespace {
 
+using NewTerms = std::vector<const Term*>;
+
+/// Not their origins, which may be freed when they get others.
+NewTerms new_terms_of(const Node& replacement) {
+  NewTerms terms;
+  for (const Node* node : detail::new_nodes_of(replacement)) {
+    if (const auto* term = as<Term>(*node)) terms.push_back(term);
+  }
+  return terms;
+}
+
 bool is_named_by_rule(const Term& value) {
   const Origin* origin = origin_of(value);
   return origin && origin->position == 0 && !name_of(value).empty();
 }
 
-void inherit_origin(const Node& replaced, const Node& replacement, const detail::NewNodes& new_nodes) {
+void inherit_origin(const Node& replaced, const Node& replacement, const NewTerms& new_terms) {
   const auto* old = as<Term>(replaced);
   const auto* now = as<Term>(replacement);
   if (!old || !now || is_named_by_rule(*now)) return;
   const Op* op = operation_of(ref_to(*now));
-  if (std::ranges::count(new_nodes, op ? op : now) == 0) return;
+  if (std::ranges::count(new_terms, op ? op : now) == 0) return;
   Ref<Origin> origin = origin_in_place_of(*old, *now);
   if (!origin) return;
   const Ref<Type> type = value_type(*old);
@@ -34,11 +45,11 @@ void inherit_origin(const Node& replaced, const Node& replacement, const detail:
 
 /// An operation keeps its types through later rewrites only if its operands vouch for theirs. So those inside a typed
 /// replacement get origins too, which their names tell apart.
-void name_inner_operations(const Node& replaced, const detail::NewNodes& new_nodes) {
+void name_inner_operations(const Node& replaced, const NewTerms& new_terms) {
   const auto* old = as<Term>(replaced);
   if (!old || !value_type(*old) || name_of(*old).empty()) return;
-  for (std::size_t i = 0; i < new_nodes.size(); ++i) {
-    const auto* op = as<Op>(*new_nodes[i]);
+  for (std::size_t i = 0; i < new_terms.size(); ++i) {
+    const auto* op = as<Op>(*new_terms[i]);
     if (!op || op->origin || op->outputs.size() != 1) continue;
     const_cast<Ref<Origin>&>(op->origin) = modified(*make<Origin>(), [&](Origin& origin) {
       origin.outputs = {{fmt::format("{}_{}_{}", name_of(*old).str(), op->op->name.str(), i)}};
@@ -48,12 +59,12 @@ void name_inner_operations(const Node& replaced, const detail::NewNodes& new_nod
 }
 
 void inherit_origins(const Node& replaced, const Ref<>& replacement) {
-  const detail::NewNodes new_nodes = detail::new_nodes_of(*replacement);
+  const NewTerms new_terms = new_terms_of(*replacement);
   const std::span<const Ref<>> roots = detail::roots_in(replaced);
-  if (roots.empty()) inherit_origin(replaced, *replacement, new_nodes);
+  if (roots.empty()) inherit_origin(replaced, *replacement, new_terms);
   for (std::size_t i = 0; i < roots.size(); ++i)
-    inherit_origin(*roots[i], *detail::roots_in(*replacement)[i], new_nodes);
-  name_inner_operations(roots.empty() ? replaced : *roots[0], new_nodes);
+    inherit_origin(*roots[i], *detail::roots_in(*replacement)[i], new_terms);
+  name_inner_operations(roots.empty() ? replaced : *roots[0], new_terms);
 }
 
 }  // namespace
