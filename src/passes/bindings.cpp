@@ -68,20 +68,8 @@ const Node& Bindings::name_for(const Node& variable, const Node& wanted) {
   do {
     name = &fresh_.copy(wanted, name);
   } while (is_taken(*name));
-  copies_.set(name, copies_.get(&wanted).value_or(&wanted));
+  note_copy(*name, wanted);
   return *name;
-}
-
-const Node& Bindings::for_this_place(const Node& term) {
-  const auto clashes = [&](const Node& node) { return is_variable(node) ? is_bound(node) : is_rebound_in(node); };
-  const Node* fitting = &term;
-  while (is_rebound_in(*fitting)) {
-    Ref<>& renamed = renamed_terms_[fitting];
-    if (!renamed) renamed = freshen_only(ref_to(*fitting), clashes);
-    if (renamed.get() == fitting) break;  // What is left is bound in the type of a free variable.
-    fitting = renamed.get();
-  }
-  return *fitting;
 }
 
 void Bindings::mean(const Node& variable, Index index) {

@@ -70,11 +70,14 @@ class Bindings {
   [[nodiscard]] Index innermost() const { return meanings_.depth() == 0 ? 0 : in_scope_[meanings_.depth() - 1]; }
   /// Whether a new term would break the invariant here. The caller keeps the term.
   bool is_rebound_in(const Node& term) { return meanings_.is_rebound_in(term); }
-  /// That term, or else an equal one that would not. All places get the same one if they can, so it stays shared.
-  const Node& for_this_place(const Node& term);
 
-  /// From each copy that `name_for` has made, to the variable that it stands in for.
+  /// From each copy of a variable, to the variable that it stands in for.
   [[nodiscard]] const Map<const Node*, const Node*>& copies() const { return copies_; }
+  [[nodiscard]] const Node& original_of(const Node& variable) const {
+    return *copies_.get(&variable).value_or(&variable);
+  }
+  /// The caller keeps both.
+  void note_copy(const Node& copy, const Node& variable) { copies_.set(&copy, &original_of(variable)); }
 
  private:
   struct Target {
@@ -95,7 +98,6 @@ class Bindings {
   Seen<const Node*> free_;
   FreshVariables fresh_;
   Map<const Node*, const Node*> copies_;
-  Memo<const Node*, Ref<>> renamed_terms_;
   std::vector<Ref<>> stand_ins_;
   Depth owner_ = 0;
   std::uint32_t scopes_ = 0;

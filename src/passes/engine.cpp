@@ -31,11 +31,13 @@ void Engine::visit_children(const Node& node) { descend(node, {}); }
 void Engine::enter(const Node& node, Role role, bool remembers) {
   const bool mutes = !is_muted_ && !revisits_.empty() && settled_.contains(&node);
   const bool stays = is_muted_ || mutes ? !defines_here(node) : remembers && memory_.is_unchanged(node);
-  if (stays && bindings_.targets_in(node) == 0 && !bindings_.is_rebound_in(node)) return deliver(node, role, nullptr);
+  if (stays && bindings_.targets_in(node) == 0) {
+    const Node& fitting = role == Role::node ? for_this_place(node) : node;
+    return deliver(node, role, &fitting == &node ? nullptr : ref_to(fitting));
+  }
 
   Frame& frame = path_.push(node, role, bindings_.count());
-  // An unchanged node that must be renamed here needs no second call of the callbacks.
-  frame.mutes = mutes || (stays && !is_muted_ && bindings_.targets_in(node) == 0);
+  frame.mutes = mutes;
   is_muted_ |= frame.mutes;
   if (remembers && recall()) return;
   if (callbacks_.enter && !is_muted_ && type_of(node).identity != Identity::box) call_on_entering(frame);
@@ -53,12 +55,7 @@ bool Engine::recall() {
     uses_.note(Change::reopened, *frame.original, nullptr);
   if (!known) return false;
   const Node& term = *known ? **known : *frame.original;
-  if (frame.role == Role::node && bindings_.is_rebound_in(term)) {
-    frame.mutes = is_muted_ = true;
-    revisit(ref_to(term));
-  } else {
-    complete(*std::move(known));
-  }
+  complete(frame.role == Role::node ? ref_to(for_this_place(term)) : *std::move(known));
   return true;
 }
 
@@ -85,7 +82,7 @@ Ref<> Engine::note_change(const Node& old, Ref<> now, Made made) {
       is_muted_ || (memory_.is_listening() && (callbacks_.take_cursor || memory_.is_repeating()));
   // A callback that makes a new variable or distinct node each time means to.
   if (may_come_again && (made == Made::by_rebuilding || !has_identity(type_of(*now))))
-    now = memory_.unique(old, std::move(now));
+    now = lineage_.unique(old, std::move(now));
   if (!callbacks_.take_cursor) return now;
   if (!is_variable(old)) uses_.note(made == Made::on_entering ? Change::entered : Change::replaced, old, now);
   if (is_variable(old) && is_variable(*now)) uses_.note(Change::renamed, old, now);
@@ -204,7 +201,7 @@ void Engine::finish_use(const Node& variable, Ref<> result) {
   if (result) frame.node = result.get();
   if (Ref<> replacement = call(*callbacks_.use, *frame.node)) {
     const bool may_come_again = memory_.is_listening() && !has_identity(type_of(*replacement));
-    result = may_come_again ? memory_.unique(*frame.node, std::move(replacement)) : std::move(replacement);
+    result = may_come_again ? lineage_.unique(*frame.node, std::move(replacement)) : std::move(replacement);
     note_use_replaced(*frame.node, *result);
   }
   sequel_ == Sequel::visit ? revisit(std::move(result)) : complete(std::move(result));
@@ -224,11 +221,12 @@ void Engine::run() {
   const std::size_t first_old = kept_.size();
   each_child(*root_.type, value, [&](Child child) { keep(ref_to(*child.node)); });
   replace_children(*root_.type, value, path_.results.from(0));
+  for (const auto& [copy, variable] : bindings_.copies()) bound_check_.note_bound(*copy);
   bound_check_.require_bound(kept_.from(first_old), root_, [&](const Node& variable) {
     const Ref<>* became = variables_.lookup(&variable);
     return became ? became->get() : nullptr;
   });
-  if (!bindings_.copies().empty()) restore_names(*root_.type, value, bindings_.copies(), memory_);
+  if (!bindings_.copies().empty()) restore_names(*root_.type, value, bindings_.copies(), lineage_);
 }
 
 void mutate(const FieldType& type, void* value, const MutateCallbacks& callbacks) {

@@ -3,11 +3,11 @@
 // **The invariant.** If callbacks can move terms, no binder in a result binds a variable that is in scope around that
 // result. So a term may be moved under any binder below it, and a binder lifted over any term beside it, without
 // capture. A binder that would break this gets a copy of its variable. A finished term that comes to another place is
-// checked there, and renamed if it must be. When the pass is over, `restore_names` takes back the copies that were not
-// needed.
+// checked there, and `Renamer` renames it if it must. When the pass is over, `restore_names` takes back the copies that
+// were not needed.
 //
 // Each concern has a type of its own. `Path` has the open nodes, `Bindings` the variables, `Memory` the results for
-// shared nodes, and `LiveUses` the counts of readers.
+// shared nodes, `Lineage` where results came from, and `LiveUses` the counts of readers.
 #pragma once
 
 #include <congru/core/interrupt.hpp>
@@ -17,6 +17,7 @@
 #include "passes/live_uses.hpp"
 #include "passes/mappings.hpp"
 #include "passes/memory.hpp"
+#include "passes/renamer.hpp"
 
 namespace congru::detail {
 
@@ -130,6 +131,7 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   bool is_made_again(const Node& variable);
   const Node* value_for(const Node* assigned);
   const Node* mapped(const Node& variable, const Node& now, const Node* assigned, const Node* value);
+  const Node& for_this_place(const Node& term);
   const Node& as_old_term(const Node& term);
   Index look_up(const Node& variable);
   enum class Aliases : bool { kept, skipped };
@@ -146,8 +148,10 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   Bindings bindings_;
   Mappings mappings_;
   Memo<const Node*, Ref<>> variables_;  // What each free variable has become. Without a Cursor, bound ones too.
-  Memory memory_{path_, bindings_};
+  Lineage lineage_;
+  Memory memory_{path_, bindings_, lineage_};
   LiveUses uses_;
+  std::unique_ptr<Renamer> renamer_;  // Few passes need one.
   BoundCheck bound_check_;
   Stack<Revisit, 8> revisits_;
   Seen<const Node*> settled_;

@@ -5,9 +5,15 @@
 
 namespace congru::detail {
 
+/// That finished term, or else an equal one that keeps the invariant here. The caller keeps the term.
+const Node& Engine::for_this_place(const Node& term) {
+  if (!bindings_.is_rebound_in(term)) return term;
+  if (!renamer_) renamer_ = std::make_unique<Renamer>(bindings_, lineage_, uses_);
+  return renamer_->renamed(term);
+}
+
 void Engine::visit_use(const Node& variable) {
-  if (const Node* term = bindings_.target(variable))
-    return finish_use(variable, ref_to(bindings_.for_this_place(*term)));
+  if (const Node* term = bindings_.target(variable)) return finish_use(variable, ref_to(for_this_place(*term)));
   if (is_muted_ || bindings_.is_bound(variable)) return finish_use(variable, nullptr);
   if (is_inert(variable)) {
     if (callbacks_.take_cursor) bindings_.reserve(variable);
@@ -157,7 +163,7 @@ const Node* Engine::assigned(const Node& variable, Aliases aliases) {
   if (index == 0 || !bindings_[index].value) return nullptr;
   const Bindings::Definition& definition = bindings_[index];
   const bool skips = aliases == Aliases::skipped && definition.last_alias;
-  const Node& value = bindings_.for_this_place(skips ? *definition.last_alias : *definition.value);
+  const Node& value = for_this_place(skips ? *definition.last_alias : *definition.value);
   return is_entering_ ? &as_old_term(value) : &value;
 }
 

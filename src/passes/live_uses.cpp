@@ -134,6 +134,9 @@ void LiveUses::apply(const Entry& entry) {
       cells_[now].successor = old;
       return;
     }
+    case Change::copied:
+      originals_[entry.now.get()] = entry.old;
+      return;
     case Change::reopened:
       return reopen(*entry.old);
     case Change::reclosed:

@@ -23,6 +23,7 @@ class LiveUses {
     replaced,     ///< By a new term.
     entered,      ///< By an old term, in which a node that has been replaced stands for its replacement.
     renamed,      ///< A variable, whose uses follow one by one. Both names have one count.
+    copied,       ///< With other bound variables. The two may be one node again when the pass is over.
     reopened,     ///< A shared node is visited again.
     reclosed,     ///< That visit has changed it.
     serves_all,   ///< The result for a shared node is for all its places.
@@ -91,7 +92,7 @@ class LiveUses {
   std::vector<Read> reads_;
   Memo<const Node*, Index> cell_of_;
   Memo<const Node*, std::pair<Index, Index>> reopened_;  // A replaced node's cell, and its cell for one more visit.
-  Memo<const Node*, const Node*> originals_;             // Of the results that serve one place.
+  Memo<const Node*, const Node*> originals_;             // Of copies, and of the results that serve one place.
 };
 
 }  // namespace congru::detail

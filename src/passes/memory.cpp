@@ -16,40 +16,7 @@ std::uint64_t address(const void* pointer) { return std::bit_cast<std::uintptr_t
 
 bool is_same_question(const Question& a, const Question& b) { return a.about == b.about && a.subject == b.subject; }
 
-using NodePairs = Stack<std::pair<const Node*, const Node*>, 8>;
-
-/// Children that are not one object go on the list.
-bool has_same_values(const FieldType& type, const void* a, const void* b, NodePairs& children) {
-  if (is_leaf(type.kind)) return same_leaf(type, a, b);
-  if (type.kind == Kind::ref) {
-    if (node_at(a) && node_at(b) && node_at(a) != node_at(b)) children.push({node_at(a), node_at(b)});
-    return !node_at(a) == !node_at(b);
-  }
-  if (type.count && type.count(a) != type.count(b)) return false;
-  Stack<const void*, 8> others;
-  each_part(type, b, [&](const FieldType& /*part*/, const void* value) { others.push(value); });
-  std::size_t next = 0;
-  bool is_same = true;
-  each_part(type, a, [&](const FieldType& part, const void* value) {
-    is_same = is_same && has_same_values(part, value, others[next++], children);
-  });
-  return is_same;
-}
-
 }  // namespace
-
-bool has_same_parts(const Node& a, const Node& b) {
-  NodePairs pending;
-  Seen<std::pair<const Node*, const Node*>> seen;
-  if (&type_of(a) != &type_of(b) || !has_same_values(type_of(a).fields, &a, &b, pending)) return false;
-  while (!pending.empty()) {
-    const auto [first, second] = pending.back();
-    pending.pop();
-    if (&type_of(*first) != &type_of(*second) || has_identity(type_of(*first))) return false;
-    if (seen.insert({first, second}) && !has_same_values(type_of(*first).fields, first, second, pending)) return false;
-  }
-  return true;
-}
 
 void Memory::note(const Question& question) {
   if (!is_listening()) return;
@@ -109,18 +76,14 @@ std::optional<Ref<>> Memory::recall(bool is_muted) {
   std::uint64_t key = targets == 0 && !is_muted ? 0 : joined(joined(0, is_muted ? 1 : 0), targets);
   const bool is_repeat = !visited_.insert(node);
   if (is_repeat) {
-    // A muted visit only renames binders, and there is a result for each set of them that it may have to rename.
     const Ref<>* result = results_.lookup({&node, key});
-    for (; is_muted && result && bindings_.is_rebound_in(*result ? **result : node);
-         result = results_.lookup({&node, key}))
-      key = joined(key, 0);
     if (result) return *result;
     Known& known = known_[&node];
     const std::size_t logged = asked_.size();
     if (!is_muted && !known.questions.empty()) result = results_.lookup({&node, with_answers(key, known)});
     if (!result || !is_listening()) asked_.resize(logged);
     if (result) return *result;
-    file_results();
+    lineage_.start_comparing();
     if (repeats_++ == 0) first_repeat_ = path_.count() - 1;
     if (++known.visits > most_visits + first_repeat_ - repeated_frames_) fail_too_many(node, known);
   }
@@ -176,34 +139,6 @@ void Memory::fail_too_many(const Node& node, const Known& known) {
   if (asked.empty()) asked.insert("what its variables have become");
   throw Error(fmt::format("a shared {} stands in over {} places that differ in their answers to: {}",
                           type_of(node).name, most_visits, fmt::join(asked, "; ")));
-}
-
-Ref<> Memory::unique(const Node& original, Ref<> result) {
-  if (!has_repeated_) {
-    unfiled_.emplace_back(&original, result);
-    return result;
-  }
-  const Summary& summary = summary_of(*result);
-  const std::uint64_t wiring = summary.height == 0 && !is_variable(*result) ? summary.known_hash() : 0;
-  const bool has_own_hash = type_of(*result).identity == Identity::distinct;
-  std::uint64_t shape = has_own_hash ? 0 : hash_combine(summary.blind_hash, wiring);
-  if (!is_variable(*result)) shape = hash_combine(shape, summary.newest_variable);
-  const Ref<>& first = by_shape_.get_or_set({&original, shape}, result);
-  if (first != result) return has_same_parts(*first, *result) ? first : result;
-  if (!bindings_.copies().empty()) originals_[result.get()] = &original;
-  return result;
-}
-
-void Memory::file_results() {
-  has_repeated_ = true;
-  for (const auto& [original, result] : unfiled_) (void)unique(*original, result);
-  unfiled_.clear();
-}
-
-const Node* Memory::original_of(const Node& result) {
-  file_results();
-  const Node* const* original = originals_.lookup(&result);
-  return original ? *original : nullptr;
 }
 
 }  // namespace congru::detail

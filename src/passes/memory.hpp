@@ -1,6 +1,7 @@
 #pragma once
 
 #include "passes/bindings.hpp"
+#include "passes/lineage.hpp"
 
 namespace congru::detail {
 
@@ -25,11 +26,10 @@ struct Question {
 ///
 /// A result is remembered under the answers that were given inside the node, as far as they came from outside it. At
 /// another place the same questions are put again, and the result serves if the answers agree. Otherwise the node is
-/// visited again, and what is then made of the same parts as before is the same object, so that asking never unshares a
-/// graph.
+/// visited again, and `Lineage` sees that this never unshares a graph.
 class Memory {
  public:
-  Memory(Path& path, Bindings& bindings) : path_(path), bindings_(bindings) {}
+  Memory(Path& path, Bindings& bindings, Lineage& lineage) : path_(path), bindings_(bindings), lineage_(lineage) {}
 
   /// Notes what the innermost callback has asked.
   void note(const Question& question);
@@ -45,11 +45,6 @@ class Memory {
   [[nodiscard]] bool is_listening() const { return !open_.empty(); }
   /// Whether the pass is inside a node that it has visited before.
   [[nodiscard]] bool is_repeating() const { return repeats_ != 0; }
-
-  /// An earlier result for that original, if it has the same parts as this one; or else this one.
-  Ref<> unique(const Node& original, Ref<> result);
-  /// The node that a result was made from, if `unique` has seen it.
-  const Node* original_of(const Node& result);
 
  private:
   struct Open {
@@ -67,11 +62,11 @@ class Memory {
   std::uint64_t with_answer(std::uint64_t key, const Question& question);
   std::uint64_t with_answers(std::uint64_t key, const Known& known);
   void learn_questions(Known& known, std::size_t first);
-  void file_results();
   [[noreturn]] static void fail_too_many(const Node& node, const Known& known);
 
   Path& path_;
   Bindings& bindings_;
+  Lineage& lineage_;
   Stack<Open, 16> open_;
   std::vector<Question> asked_;      // Since the outermost open node began.
   std::size_t repeats_ = 0;          // How many of the open nodes have been visited before.
@@ -83,14 +78,6 @@ class Memory {
   Memo<const Node*, Known> known_;  // Only of nodes that have asked, or have been visited twice.
   Memo<std::pair<const Node*, std::uint64_t>, Ref<>> results_;
   Memo<std::pair<std::uint64_t, std::uint64_t>, std::uint64_t> keys_;
-  // Most passes visit no node twice. Until one does, `unique` only lists originals and their results.
-  bool has_repeated_ = false;
-  std::vector<std::pair<const Node*, Ref<>>> unfiled_;
-  Memo<std::pair<const Node*, std::uint64_t>, Ref<>> by_shape_;
-  Memo<const Node*, const Node*> originals_;
 };
-
-/// Whether two nodes of one type have the same fields, ignored ones too, and the same or such children.
-bool has_same_parts(const Node& a, const Node& b);
 
 }  // namespace congru::detail

@@ -5,6 +5,8 @@
 #include <congru/reflect/fold.hpp>
 #include <congru/structure/walk.hpp>
 
+#include "structure/scopes/variable_sets.hpp"
+
 namespace congru::detail {
 namespace {
 
@@ -83,7 +85,7 @@ class Conflicts {
 
 }  // namespace
 
-void restore_names(const FieldType& type, void* value, const Map<const Node*, const Node*>& copies, Memory& memory) {
+void restore_names(const FieldType& type, void* value, const Map<const Node*, const Node*>& copies, Lineage& lineage) {
   std::uint64_t oldest_copy = ~std::uint64_t{0};
   for (const auto& [copy, variable] : copies)
     oldest_copy = std::min<std::uint64_t>(oldest_copy, summary_of(*copy).newest_variable);
@@ -100,15 +102,12 @@ void restore_names(const FieldType& type, void* value, const Map<const Node*, co
 
   const auto stay = [&](const Node& node) { return has_no_copy(node) ? std::optional(Ref<>()) : std::nullopt; };
   const auto restore = [&](const Node& node, std::span<Ref<>> children) -> Ref<> {
-    Ref<> rebuilt = rebuilt_with(node, children);
-    if (const std::optional<const Node*> variable = copies.get(&node)) {
-      const bool may_return =
-          !conflicts.staying.contains(&node) && has_same_parts(rebuilt ? *rebuilt : node, **variable);
-      return may_return ? ref_to(**variable) : rebuilt;
-    }
-    const Node* original = rebuilt && !has_identity(type_of(node)) ? memory.original_of(node) : nullptr;
-    if (!original) return rebuilt;
-    return has_same_parts(*rebuilt, *original) ? ref_to(*original) : memory.unique(*original, std::move(rebuilt));
+    if (!is_variable(node)) return lineage.renamed(node, children);
+    Ref<> retyped = rebuilt_with(node, children);
+    const std::optional<const Node*> original = copies.get(&node);
+    const bool may_return =
+        original && !conflicts.staying.contains(&node) && has_same_parts(retyped ? *retyped : node, **original);
+    return may_return ? ref_to(**original) : retyped;
   };
   replace_children(type, value, folder<Ref<>>(stay, restore).run({type, value}));
 }

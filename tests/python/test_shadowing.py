@@ -5,7 +5,7 @@ import random
 import congru
 import pytest
 from congru import Hole, Rest, Rules, freshen, mutate, pattern
-from scoped import Assign, Block, Expr, Let, Lets, Loop, Num, Op, Var, evaluate, free_in, nodes_of, op
+from scoped import Assign, Block, Expr, Let, Lets, Loop, Num, Op, Programs, Var, evaluate, free_in, nodes_of, op
 
 x, y = Var("x"), Var("y")
 
@@ -84,6 +84,64 @@ def test_a_value_that_is_inlined_under_its_own_variable_stays_shared():
 
 before, after, step, result = Rest(Assign), Rest(Assign), Hole(Assign), Hole(Expr)
 DEAD = Rules().add("dead", pattern(Block, [before, step, after], result), pattern(Block, [before, after], result))
+
+
+@congru.distinct("shadowing.Effect")
+class Effect(Expr):
+    body: Expr
+
+
+def loops_over(variables):
+    return [Loop(Num(0), variable, variable) for variable in variables]
+
+
+def nest_over(variables):
+    term = op("f", *variables)
+    for variable in variables:
+        term = Loop(Num(0), variable, term)
+    return term
+
+
+SHAPES = {
+    "side by side": lambda variables: op("f", *loops_over(variables)),
+    "nested": nest_over,
+    "distinct": lambda variables: op("f", *map(Effect, loops_over(variables))),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_term_under_each_set_of_its_own_variables_stays_one_node(shape):
+    variables = [Var(f"v{i}") for i in range(12)]
+    term = SHAPES[shape](variables)
+    for variable in variables:
+        term = op("g", term, Loop(Num(0), variable, term))
+    result = mutate(op("top", term), {Op: lambda node, at: op("new", *node.args) if node.name == "top" else None})
+    assert result.name == "new"
+    assert result.args[0] is term
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_inlining_under_each_set_of_variables_adds_no_nodes(shape):
+    variables = [Var(f"v{i}") for i in range(12)]
+    expected, latest = SHAPES[shape](variables), Var("first")
+    steps = [Assign(expected, latest)]
+    for variable in variables:
+        expected = op("g", expected, Loop(Num(0), variable, expected))
+        steps.append(Assign(op("g", latest, Loop(Num(0), variable, latest)), latest := Var("next")))
+    result = mutate(Block(steps, latest), use={Var: lambda v, at: at.definition(v)}).result
+    assert len(nodes_of(result)) == len(nodes_of(expected))
+    assert result == expected
+
+
+def test_a_random_program_beside_a_change_is_given_back():
+    def mark(node, at):
+        return op("new", *node.args) if node.name == "top" else None
+
+    for seed in range(500):
+        term = Programs(random.Random(seed), notes=True).term(6)
+        result = mutate(op("top", term), {Op: mark}).args[0]
+        assert result == term, seed
+        assert len(nodes_of(result)) == len(nodes_of(term)), seed
 
 
 def test_a_rule_erases_exactly_the_dead_bindings():

@@ -65,35 +65,25 @@ class Substituter {
 };
 
 /// A variable's binding is the address of its copy.
-template <class Binds>
 struct Freshener {
   using Result = Ref<>;
   static constexpr bool visits_ignored = true;
   static constexpr auto combine = &rebuilt_with;
 
-  std::optional<Result> shortcut(const Node& node, Scopes& scopes) {
+  static std::optional<Result> shortcut(const Node& node, const Scopes& scopes) {
     if (is_variable(node)) return Ref<>(std::bit_cast<const Node*>(scopes.binding(node)));
-    return is_chosen(node) || scopes.reaches(node) ? std::nullopt : std::optional(Result());
+    return summary_of(node).newest_variable != 0 ? std::nullopt : std::optional(Result());
   }
 
   Bound<Result> declare(const Declaration& declaration, std::span<Result> children, const Scopes& scopes) {
     const Node& variable = declaration.variable;
-    const Node* now = &fresh.rebuilt(variable, children);
-    if (is_chosen(variable)) now = &fresh.copy(*now, std::bit_cast<const Node*>(scopes.binding(variable)));
-    if (now == &variable) return {nullptr, 0};
-    return {ref_to(*now), std::bit_cast<std::uint64_t>(now)};
+    const Node& retyped = fresh.rebuilt(variable, children);
+    const Node& now = fresh.copy(retyped, std::bit_cast<const Node*>(scopes.binding(variable)));
+    return {ref_to(now), std::bit_cast<std::uint64_t>(&now)};
   }
 
-  Binds is_chosen;
   FreshVariables fresh;
 };
-
-template <class Binds>
-void freshen_chosen(const FieldType& type, void* value, Binds is_chosen) {
-  Freshener<Binds> freshener{is_chosen};
-  Scopes scopes;
-  replace_children(type, value, ScopedFold(freshener, scopes).run({type, value}));
-}
 
 }  // namespace
 
@@ -104,12 +94,9 @@ void substitute(const FieldType& type, void* value, const Array<Substitution>& s
 }
 
 void freshen(const FieldType& type, void* value) {
-  freshen_chosen(type, value, [](const Node& node) { return summary_of(node).newest_variable != 0; });
-}
-
-Ref<> freshen_only(Ref<> term, FunctionRef<bool(const Node&)> is_chosen) {
-  freshen_chosen(field_type<Ref<>>(), &term, is_chosen);
-  return term;
+  Freshener freshener;
+  Scopes scopes;
+  replace_children(type, value, ScopedFold(freshener, scopes).run({type, value}));
 }
 
 }  // namespace congru::detail

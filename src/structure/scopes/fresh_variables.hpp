@@ -2,7 +2,6 @@
 
 #include <congru/containers/map.hpp>
 #include <congru/core/fields.hpp>
-#include <congru/core/function_ref.hpp>
 #include <congru/reflect/detail/memo.hpp>
 
 namespace congru::detail {
@@ -31,8 +30,5 @@ class FreshVariables {
   Map<std::vector<Ref<>>, Ref<>> rebuilt_;
   Memo<std::pair<const Node*, const Node*>, Ref<>> copies_;
 };
-
-/// As `freshen`, for some variables alone. `is_chosen` holds for those, and for every other node that binds one.
-Ref<> freshen_only(Ref<> term, FunctionRef<bool(const Node&)> is_chosen);
 
 }  // namespace congru::detail
