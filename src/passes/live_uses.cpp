@@ -62,18 +62,35 @@ LiveUses::Read LiveUses::read_of(const Node& term, bool is_old) {
   return folder<Read, Remembers::nothing>(known, combine).run(term);
 }
 
-void LiveUses::add(Read first, std::ptrdiff_t readers) {
-  Stack<std::pair<Read, std::ptrdiff_t>> pending;
-  for (pending.push({first, readers}); !pending.empty();) {
-    const auto [read, change] = pending.back();
-    pending.pop();
-    Cell& cell = cells_[current(read)];
-    const bool was_live = cell.count > 0;
-    cell.count += change;
-    cell.fixed += read.is_fixed ? change : 0;
-    if (was_live == (cell.count > 0) || cell.is_variable) continue;
-    for (Index i = 0; i < cell.reads; ++i) pending.push({reads_[cell.first_read + i], was_live ? -1 : 1});
+void LiveUses::adjust(Read read, std::ptrdiff_t readers) {
+  const Index index = current(read);
+  cells_[index].count += readers;
+  cells_[index].fixed += read.is_fixed ? readers : 0;
+  adjusted_.push_back(index);
+}
+
+/// Each cell in `adjusted_`, from `first` on, starts or stops reading as its count says.
+void LiveUses::spread(std::size_t first) {
+  while (adjusted_.size() > first) {
+    const Index index = adjusted_.back();
+    adjusted_.pop_back();
+    Cell& cell = cells_[index];
+    const bool is_live = cell.count > 0;
+    if (is_live == cell.is_reading || cell.is_variable) continue;
+    if (!is_live && cell.has_died && !cell.is_replaced && is_in_shared_node_) {
+      lingering_.push_back(index);
+      continue;
+    }
+    cell.is_reading = is_live;
+    cell.has_died |= !is_live;
+    for (Index i = 0; i < cell.reads; ++i) adjust(reads_[cell.first_read + i], is_live ? 1 : -1);
   }
+}
+
+void LiveUses::add(Read read, std::ptrdiff_t readers) {
+  const std::size_t first = adjusted_.size();
+  adjust(read, readers);
+  spread(first);
 }
 
 void LiveUses::replace(const Entry& entry) {
@@ -84,9 +101,12 @@ void LiveUses::replace(const Entry& entry) {
   }
   const Index old = *known;
   cells_[old].is_replaced = true;
+  is_in_shared_node_ = !cells_[old].has_one_path;
+  const std::size_t first_new = cells_.size();
   // The new cells read first, so that what the old one also read never seems dead.
   const std::ptrdiff_t passed = cells_[old].count - cells_[old].fixed;
   const Index now = current({read_of(*entry.now, entry.change == Change::entered).cell, false});
+  if (now >= first_new) cells_[now].has_one_path = cells_[old].has_one_path;
   add({now, false}, passed);
   const std::ptrdiff_t fixed = cells_[old].fixed;
   const bool is_kept = fixed != 0 || cells_[old].is_in_new_term || cell_of_[entry.old] != old;
@@ -97,6 +117,11 @@ void LiveUses::replace(const Entry& entry) {
   cells_[old].successor = now;
   cells_[old].fixed_successor = kept;
   cell_of_[entry.old] = old;
+  if (!is_in_shared_node_) {
+    adjusted_.insert(adjusted_.end(), lingering_.begin(), lingering_.end());
+    lingering_.clear();
+  }
+  spread();
 }
 
 /// The readers that have passed from a node go back to it.
@@ -105,8 +130,8 @@ void LiveUses::revive(const Node& node) {
   if (!known || !cells_[*known].is_replaced || cells_[*known].serves_all) return;
   const Index old = *known;
   const Read revived = read_of(node, true);
-  add(revived, cells_[old].passed);
-  add({old, false}, -cells_[old].passed);
+  adjust(revived, cells_[old].passed);
+  adjust({old, false}, -cells_[old].passed);
   cells_[old].successor = revived.cell;
 }
 
@@ -153,21 +178,31 @@ void LiveUses::apply(const Entry& entry) {
       return revive(*entry.old);
     case Change::read_gained:
     case Change::gain_undone:
-      return add({read_of(*entry.now, false).cell, true}, entry.change == Change::read_gained ? 1 : -1);
+      return adjust({read_of(*entry.now, false).cell, true}, entry.change == Change::read_gained ? 1 : -1);
     case Change::read_dropped:
+      adjust(read_of(*entry.now, true), -1);
+      return spread();
     case Change::drop_undone:
-      return add(read_of(*entry.now, true), entry.change == Change::read_dropped ? -1 : 1);
+      return adjust(read_of(*entry.now, true), 1);
+  }
+}
+
+void LiveUses::make_first_cells() {
+  cells_.emplace_back();
+  each_step(root_, [&](const Step& step) {
+    if (step.is == Step::Is::child) add(read_of(step.node(), true), 1);
+  });
+  for (Cell& cell : cells_) cell.has_one_path = cell.count == 1;
+  for (auto reader = cells_.rbegin(); reader != cells_.rend(); ++reader) {
+    for (Index i = 0; i < reader->reads; ++i)
+      cells_[reads_[reader->first_read + i].cell].has_one_path &= reader->has_one_path;
   }
 }
 
 std::size_t LiveUses::count(const Node& node) {
-  if (cells_.empty()) {
-    cells_.emplace_back();
-    each_step(root_, [&](const Step& step) {
-      if (step.is == Step::Is::child) add(read_of(step.node(), true), 1);
-    });
-  }
+  if (cells_.empty()) make_first_cells();
   for (; applied_ < log_.size(); ++applied_) apply(log_[applied_]);
+  spread();
   const Index* cell = cell_of_.lookup(&node);
   const Index own = cell ? current({*cell, false}) : 0;
   std::ptrdiff_t count = cell ? std::max(cells_[own].count, cells_[current({*cell, true})].count) : 0;

@@ -9,6 +9,12 @@
 //
 // A rebuilt node's cell is made from its real children, so no error outlives the parent's rebuilding. Most passes never
 // ask, so the changes are only logged, and the cells are brought up to date when one does.
+//
+// A cell that dies or comes back takes all that only it reads along, so doing that at each node would be quadratic:
+//
+// - Changes that may cancel, as a node's result moves to its parent, only `adjust` counts. They `spread` together.
+// - In a chain of shared nodes, each one that goes back to its old node revives all the old nodes below it. So a cell
+//   that would die a second time *lingers*: it goes on reading until the pass has left all shared nodes.
 #pragma once
 
 #include <congru/reflect/detail/memo.hpp>
@@ -67,6 +73,9 @@ class LiveUses {
     Index first_read = 0, reads = 0;
     Index successor = 0;
     Index fixed_successor = 0;
+    bool is_reading = false;
+    bool has_died = false;
+    bool has_one_path = false;  // From the root, when the pass began.
     bool is_replaced = false;
     bool serves_all = false;
     bool is_in_new_term = false;  // If only in one that is dead for now.
@@ -75,6 +84,7 @@ class LiveUses {
   };
 
   void undo_reads(std::size_t depth);
+  void make_first_cells();
   void apply(const Entry& entry);
   void replace(const Entry& entry);
   void revive(const Node& node);
@@ -82,6 +92,8 @@ class LiveUses {
   Index current(Read read);
   Read read_of(const Node& term, bool is_old);
   Index add_cell(const Node& node, std::span<const Read> children);
+  void adjust(Read read, std::ptrdiff_t readers);
+  void spread(std::size_t first = 0);
   void add(Read read, std::ptrdiff_t readers);
 
   AnyView root_;
@@ -90,6 +102,9 @@ class LiveUses {
   std::vector<std::pair<std::size_t, std::size_t>> unsettled_;  // A depth, and a place in the log.
   std::vector<Cell> cells_;
   std::vector<Read> reads_;
+  std::vector<Index> adjusted_;
+  std::vector<Index> lingering_;
+  bool is_in_shared_node_ = false;  // Whether the latest node to be replaced may have several paths.
   Memo<const Node*, Index> cell_of_;
   Memo<const Node*, std::pair<Index, Index>> reopened_;  // A replaced node's cell, and its cell for one more visit.
   Memo<const Node*, const Node*> originals_;             // Of copies, and of the results that serve one place.

@@ -1,6 +1,7 @@
 """What a callback can ask about its place: its parent, field, environment and readers."""
 
 import random
+import zlib
 
 import congru
 import pytest
@@ -264,6 +265,34 @@ def test_uses_are_exact_once_a_shared_node_has_changed_at_one_place():
     }
     mutate(Let(Num(0), y, If(w, shared, op("f", shared, shared))), leave)
     assert counts == [(1, 2, 2)]
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_uses_are_exact_again_above_shared_nodes_that_changed_by_their_place(question):
+    y, w, counts = Var("y"), Var("w"), []
+
+    def change(node, at):
+        is_dropped = zlib.crc32(repr(QUESTIONS[question][0](at)).encode()) % 2
+        at.uses(y)
+        return node.args[0] if node.name == "g" and is_dropped else op("new", *node.args)
+
+    leave = {Op: change, Let: lambda let, at: counts.append(at.uses(y))}
+    for seed in range(200):
+        rng, body = random.Random(seed), w
+        for _ in range(12):
+            body = rng.choice([op("f", op("g", body, y), body), op("g", op("f", body, body), y), If(w, body, body)])
+        result = mutate(Let(Num(0), y, body), leave, environment=THENS)
+        assert counts.pop() == readers(result.body, y)
+
+
+def test_uses_in_a_long_chain_of_shared_nodes_that_changed_by_their_place():
+    """The old chain is needed again at each step. Were it walked each time, this would be quadratic."""
+    y, body, counts = Var("y"), Num(1), []
+    for _ in range(30_000):
+        body = op("f", op("g", body, y), body)
+    leave = {Num: lambda num, at: at.enclosing(Let) and Num(2), Op: lambda node, at: counts.append(at.uses(node))}
+    mutate(Let(Num(0), y, body), leave)
+    assert counts == [1, 2] * 29_999 + [1, 1]
 
 
 def test_a_guard_on_readers_holds_above_a_rule_that_has_fired():
