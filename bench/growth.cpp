@@ -89,6 +89,8 @@ const std::pair<std::string, Algorithm> algorithms[] = {
     QUESTION("field", at.field().size()),
     QUESTION("environment", at.environment(is_in_function)),
     QUESTION("uses", at.uses(node)),
+    QUESTION("parent, uses", at.parent() ? at.uses(node) : 0),
+    QUESTION("enclosing, uses", at.enclosing<Fn>() ? at.uses(node) : 0),
     ALGORITHM("binder", (a = build(num(1))), mutate(a, on_use([](const Var& v, Cursor& at) { keep(at.binder(v)); })) == a),
     ALGORITHM("Rules", (a = build(num(1))), Rules().add("one", pattern<Num>(1), num(2)).apply(a) != a),
     ALGORITHM("freshen", (a = build(num(1))), freshen(a) != nullptr),
