@@ -55,6 +55,8 @@ bool Engine::recall() {
     uses_.note(Change::reopened, *frame.original, nullptr);
   if (!known) return false;
   const Node& term = *known ? **known : *frame.original;
+  if (*known && is_counted(frame) && !is_open(*frame.original) && !memory_.serves_all(*frame.original))
+    note_served(term);
   complete(frame.role == Role::node ? ref_to(for_this_place(term)) : *std::move(known));
   return true;
 }
@@ -73,19 +75,50 @@ void Engine::call_on_entering(Frame& frame) {
   is_entering_ = false;
   if (!replacement) return;
   bound_check_.note_replaced(*frame.node, *replacement);
-  frame.node = &keep(note_change(*frame.node, std::move(replacement), Made::on_entering));
+  const bool may_recur = Child{replacement.get(), false}.may_recur();
+  const Node& old = *frame.node;
+  if (frame.is_remembered) memory_.note_entered(old);
+  frame.node = &keep(unique(old, std::move(replacement), Made::on_entering));
+  frame.has_guest = may_recur && !is_variable(*frame.node) && !is_variable(old);
+  if (frame.has_guest) open_guest(*frame.node);
+  note_uses(old, ref_to(*frame.node), Made::on_entering);
 }
 
-/// Tells the other parts that a node has become another, and returns the object that stands for that.
-Ref<> Engine::note_change(const Node& old, Ref<> now, Made made) {
+/// The innermost frame goes on with the parts of a node that other places may visit too, before or after.
+void Engine::open_guest(const Node& node) {
+  guests_.push(&node);
+  memory_.open_guest(node);
+  if (callbacks_.take_cursor) uses_.note(Change::reopened, node, nullptr);
+}
+
+void Engine::close_guest() {
+  const Node& guest = *guests_.back();
+  guests_.pop();
+  memory_.close_guest();
+  if (!callbacks_.take_cursor) return;
+  uses_.note(Change::guest_left, *path_.top().original, ref_to(guest));
+  uses_.note(Change::reclosed, guest, nullptr);
+}
+
+/// The object that stands for what a node has become.
+Ref<> Engine::unique(const Node& old, Ref<> now, Made made) {
   const bool may_come_again =
       is_muted_ || (memory_.is_listening() && (callbacks_.take_cursor || memory_.is_repeating()));
   // A callback that makes a new variable or distinct node each time means to.
   if (may_come_again && (made == Made::by_rebuilding || !has_identity(type_of(*now))))
     now = lineage_.unique(old, std::move(now));
-  if (!callbacks_.take_cursor) return now;
+  return now;
+}
+
+void Engine::note_uses(const Node& old, const Ref<>& now, Made made) {
+  if (!callbacks_.take_cursor) return;
   if (!is_variable(old)) uses_.note(made == Made::on_entering ? Change::entered : Change::replaced, old, now);
   if (is_variable(old) && is_variable(*now)) uses_.note(Change::renamed, old, now);
+}
+
+Ref<> Engine::note_change(const Node& old, Ref<> now, Made made) {
+  now = unique(old, std::move(now), made);
+  note_uses(old, now, made);
   return now;
 }
 
@@ -93,13 +126,18 @@ Ref<> Engine::note_change(const Node& old, Ref<> now, Made made) {
 void Engine::close_shared(const Ref<>& result) {
   const Frame& frame = path_.top();
   const bool was_repeating = memory_.is_repeating();
-  const bool serves_all = frame.is_remembered && memory_.close(result);
-  if (!result || !callbacks_.take_cursor || frame.role == Role::definition || is_variable(*frame.original)) return;
+  if (frame.is_remembered) memory_.close(result);
+  if (!result || !is_counted(frame)) return;
+  const bool serves_all = frame.is_remembered && memory_.serves_all(*frame.original);
   if (was_repeating) uses_.note(Change::reclosed, *frame.original, nullptr);
   uses_.note(serves_all ? Change::serves_all : Change::serves_one, *frame.original, result);
-  if (serves_all) return;
-  uses_.note_read(Change::read_gained, *result, path_.depth() - 1);
-  uses_.note_read(Change::read_dropped, *frame.original, path_.depth() - 1);
+  if (!serves_all) note_served(*result);
+}
+
+/// The innermost frame's parent now reads that result, while other places may still read the old node.
+void Engine::note_served(const Node& result) {
+  uses_.note_read(Change::read_gained, result, path_.depth() - 1);
+  uses_.note_read(Change::read_dropped, *path_.top().original, path_.depth() - 1);
 }
 
 /// New children have failed the node's check, so its callback gets a draft. This is called in that failure's handler.
@@ -181,6 +219,7 @@ void Engine::revisit(Ref<> term) {
   const Role role = frame.role;
   if (result.get() == &original) result = nullptr;
   if (frame.mutes) is_muted_ = false;
+  if (frame.has_guest) close_guest();
   if (frame.is_remembered || (result && is_open(original))) close_shared(result);
   path_.pop();
   deliver(original, role, std::move(result));

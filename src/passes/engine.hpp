@@ -6,6 +6,9 @@
 // checked there, and `Renamer` renames it if it must. When the pass is over, `restore_names` takes back the copies that
 // were not needed.
 //
+// A shared node that a callback returns on entering is a *guest*: its parts are visited in the frame of the node that
+// it replaces.
+//
 // Each concern has a type of its own. `Path` has the open nodes, `Bindings` the variables, `Memory` the results for
 // shared nodes, `Lineage` where results came from, and `LiveUses` the counts of readers.
 #pragma once
@@ -102,6 +105,10 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   [[nodiscard]] bool calls_on_leaving(const Node& node) const {
     return callbacks_.leave && !is_muted_ && type_of(node).identity != Identity::box;
   }
+  /// Whether `LiveUses` follows the frame's result to its parent.
+  [[nodiscard]] bool is_counted(const Frame& frame) const {
+    return callbacks_.take_cursor && frame.role != Role::definition && !is_variable(*frame.original);
+  }
   void enter(const Node& node, Role role, bool remembers);
   bool recall();
   void call_on_entering(Frame& frame);
@@ -111,7 +118,12 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   Ref<> rebuild_and_leave(const Node& node, std::span<Ref<>> children);
   Ref<> mend(const Node& node, std::span<Ref<>> children);
   Ref<> replace(const Node& node, Ref<> replacement);
+  Ref<> unique(const Node& old, Ref<> now, Made made);
+  void note_uses(const Node& old, const Ref<>& now, Made made);
   Ref<> note_change(const Node& old, Ref<> now, Made made);
+  void open_guest(const Node& node);
+  void close_guest();
+  void note_served(const Node& result);
   void close_shared(const Ref<>& result);
   void revisit(Ref<> term);
   Ref<> stop_forwarding();
@@ -145,6 +157,7 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   Stack<const Node*> originals_;    // Of the results, if callbacks take a Cursor. Null for a definition.
   std::size_t latest_value_ = 0;    // Where among them the latest definition found its value.
   Stack<const Node*, 4> assigned_;  // To the variables whose definitions are being visited.
+  Stack<const Node*, 4> guests_;    // Of the frames that have one.
   Bindings bindings_;
   Mappings mappings_;
   Memo<const Node*, Ref<>> variables_;  // What each free variable has become. Without a Cursor, bound ones too.

@@ -135,6 +135,17 @@ void LiveUses::revive(const Node& node) {
   cells_[old].successor = revived.cell;
 }
 
+void LiveUses::leave_guest(const Node& host, const Node& guest) {
+  if (!cell_of_.lookup(&host) || !cell_of_.lookup(&guest)) return;
+  const Index entered = cell_of_[&host];
+  const Index shared = cell_of_[&guest];
+  if (!cells_[shared].is_replaced) return;
+  cells_[entered].successor = current({entered, false});
+  cells_[shared].passed -= std::min(cells_[shared].passed, cells_[entered].passed);
+  revive(guest);
+  spread();
+}
+
 /// What is bound inside the node must have its readers during the visit, even if the node has none left.
 void LiveUses::reopen(const Node& node) {
   const Index* known = cell_of_.lookup(&node);
@@ -170,6 +181,8 @@ void LiveUses::apply(const Entry& entry) {
         cell_of_[entry.old] = old;
       }
       return;
+    case Change::guest_left:
+      return leave_guest(*entry.old, *entry.now);
     case Change::serves_all:
       if (const Index* cell = cell_of_.lookup(entry.old)) cells_[*cell].serves_all = cells_[*cell].is_replaced;
       return;

@@ -32,6 +32,7 @@ class LiveUses {
     copied,       ///< With other bound variables. The two may be one node again when the pass is over.
     reopened,     ///< A shared node is visited again.
     reclosed,     ///< That visit has changed it.
+    guest_left,   ///< The second node was entered in the first one's place. Its result is not for its other readers.
     serves_all,   ///< The result for a shared node is for all its places.
     serves_one,   ///< It is for one.
     read_gained,  ///< Of a new term. Only the second node counts from here on.
@@ -88,6 +89,7 @@ class LiveUses {
   void apply(const Entry& entry);
   void replace(const Entry& entry);
   void revive(const Node& node);
+  void leave_guest(const Node& host, const Node& guest);
   void reopen(const Node& node);
   Index current(Read read);
   Read read_of(const Node& term, bool is_old);

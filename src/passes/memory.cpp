@@ -83,13 +83,34 @@ std::optional<Ref<>> Memory::recall(bool is_muted) {
     if (!is_muted && !known.questions.empty()) result = results_.lookup({&node, with_answers(key, known)});
     if (!result || !is_listening()) asked_.resize(logged);
     if (result) return *result;
-    lineage_.start_comparing();
-    if (repeats_++ == 0) first_repeat_ = path_.count() - 1;
+    open(key, true);
     if (++known.visits > most_visits + first_repeat_ - repeated_frames_) fail_too_many(node, known);
+  } else {
+    open(key, false);
   }
-  open_.push({key, asked_.size(), is_repeat});
   return std::nullopt;
 }
+
+void Memory::open(std::uint64_t key, bool is_repeat) {
+  open_.push({key, asked_.size(), is_repeat});
+  if (!is_repeat) return;
+  lineage_.start_comparing();
+  if (repeats_++ == 0) first_repeat_ = path_.count() - 1;
+}
+
+/// That many questions stay in the log, for the nodes around this one.
+void Memory::pop(std::size_t questions) {
+  if (open_.back().is_repeat && --repeats_ == 0) repeated_frames_ += path_.count() - first_repeat_;
+  open_.pop();
+  asked_.resize(is_listening() ? questions : 0);
+}
+
+void Memory::open_guest(const Node& node) {
+  varying_.insert(node);
+  open(0, !visited_.insert(node));
+}
+
+void Memory::close_guest() { pop(asked_.size()); }
 
 /// Adds what was asked of the frames above the node, and cuts the log to those questions, each once.
 void Memory::learn_questions(Known& known, std::size_t first) {
@@ -111,23 +132,20 @@ void Memory::learn_questions(Known& known, std::size_t first) {
   }
 }
 
-bool Memory::close(const Ref<>& result) {
+void Memory::close(const Ref<>& result) {
   const Node& node = *path_.top().original;
-  const Open open = open_.back();
+  const Open innermost = open_.back();
   const auto is_outside = [&](const Question& question) { return question.depth < path_.depth(); };
-  std::uint64_t key = open.key;
-  std::size_t questions = open.first_question;
-  if (std::ranges::any_of(std::span(asked_).subspan(open.first_question), is_outside)) {
+  std::uint64_t key = innermost.key;
+  std::size_t questions = innermost.first_question;
+  if (std::ranges::any_of(std::span(asked_).subspan(innermost.first_question), is_outside)) {
     Known& known = known_[&node];
-    learn_questions(known, open.first_question);
+    learn_questions(known, innermost.first_question);
     questions = asked_.size();
     key = with_answers(key, known);
   }
   key == 0 && !result ? void(unchanged_.insert(node)) : void(results_[{&node, key}] = result);
-  open_.pop();
-  asked_.resize(is_listening() ? questions : 0);
-  if (open.is_repeat && --repeats_ == 0) repeated_frames_ += path_.count() - first_repeat_;
-  return key == 0;
+  pop(questions);
 }
 
 void Memory::fail_too_many(const Node& node, const Known& known) {

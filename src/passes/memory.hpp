@@ -37,8 +37,14 @@ class Memory {
   /// For the innermost frame, which has just been pushed. If there is no result, it starts to listen, and `close` must
   /// follow.
   std::optional<Ref<>> recall(bool is_muted);
-  /// Returns whether the result depends on nothing outside the node.
-  bool close(const Ref<>& result);
+  void close(const Ref<>& result);
+  /// Brackets a visit to a shared node in another's place. No result is recalled or kept for it, but its parts' are.
+  void open_guest(const Node& node);
+  void close_guest();
+  /// It was replaced on entering. No callback enters a guest, so as one it would stay.
+  void note_entered(const Node& node) { varying_.insert(node); }
+  /// Whether the node has one result for all its places.
+  [[nodiscard]] bool serves_all(const Node& node) { return results_.lookup({&node, 0}) && !varying_.contains(node); }
   /// Whether a node stays as it is wherever no target reaches it. That is the commonest case, and needs no frame.
   [[nodiscard]] bool is_unchanged(const Node& node) const { return unchanged_.contains(node); }
 
@@ -61,6 +67,8 @@ class Memory {
   std::uint64_t joined(std::uint64_t key, std::uint64_t answer);
   std::uint64_t with_answer(std::uint64_t key, const Question& question);
   std::uint64_t with_answers(std::uint64_t key, const Known& known);
+  void open(std::uint64_t key, bool is_repeat);
+  void pop(std::size_t questions);
   void learn_questions(Known& known, std::size_t first);
   [[noreturn]] static void fail_too_many(const Node& node, const Known& known);
 
@@ -75,6 +83,7 @@ class Memory {
 
   SeenNodes unchanged_;
   SeenNodes visited_;
+  SeenNodes varying_;               // They may have another result as a guest.
   Memo<const Node*, Known> known_;  // Only of nodes that have asked, or have been visited twice.
   Memo<std::pair<const Node*, std::uint64_t>, Ref<>> results_;
   Memo<std::pair<std::uint64_t, std::uint64_t>, std::uint64_t> keys_;

@@ -26,6 +26,7 @@ struct Frame {
   std::uint32_t definitions;  ///< How many the pass had made before it.
   Role role;
   bool is_remembered = false;  ///< Its result may serve other places.
+  bool has_guest = false;      ///< On entering, it was replaced by a node that may stand at other places too.
   bool mutes = false;          ///< Callbacks pass over it and its parts.
 };
 

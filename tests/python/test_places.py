@@ -295,6 +295,60 @@ def test_uses_in_a_long_chain_of_shared_nodes_that_changed_by_their_place():
     assert counts == [1, 2] * 29_999 + [1, 1]
 
 
+def test_uses_count_each_place_that_a_remembered_result_has_served():
+    shared, new, counts = op("old", Num(1)), op("new"), []
+    first = op("first", shared)
+
+    def leave(node, at):
+        if at.environment == 0:
+            return {"old": new, "first": new}.get(node.name)
+
+    term = op("top", first, shared, Num(0))
+    mutate(term, {Op: leave, Num: lambda num, at: counts.append(at.uses(new))}, environment=THENS)
+    assert counts[-1] == 2
+
+
+def unwrap(node, at):
+    return node.args[0] if node.name == "wrap" else None
+
+
+def test_a_shared_node_that_is_returned_on_entering_stays_shared():
+    def visits_to_the_leaf(depth):
+        term, calls = Num(1), []
+        for _ in range(depth):
+            term = op("f", op("wrap", term), op("wrap", term))
+        result = mutate(term, {Num: lambda num, at: calls.append(num) or Num(2)}, enter={Op: unwrap})
+        assert len(nodes_of(result)) == depth + 1
+        return len(calls)
+
+    assert visits_to_the_leaf(14) == visits_to_the_leaf(4)
+
+
+def test_uses_hold_where_shared_nodes_are_returned_on_entering():
+    def random_term(rng, pool, depth):
+        if depth == 0 or rng.random() < 0.2:
+            return rng.choice(pool)
+        if rng.random() < 0.5:
+            variable = Var("v")
+            body = random_term(rng, [*pool[-2:], variable], depth - 1)
+            pool.append(Let(random_term(rng, pool, depth - 1), variable, body))
+        else:
+            pool.append(op(rng.choice(["wrap", "f"]), *(random_term(rng, pool, depth - 1) for _ in range(2))))
+        return pool[-1]
+
+    def check(node, at):
+        if at.parent is None:
+            uses = congru.Uses(node)
+            assert all(at.uses(part) >= uses.count(part) for part in nodes_of(node))
+
+    enter = {Op: unwrap, Let: lambda let, at: let.body if at.uses(let.var) == 0 else None}
+    for seed in range(1500):
+        rng, pool = random.Random(seed), [Num(1), Num(2)]
+        term = op("top", *(random_term(rng, pool, 3) for _ in range(3)))
+        use = {Var: lambda v, at: at.definition(v) if at.uses(v) == 1 else None} if seed % 2 else {}
+        assert not congru.free_variables(mutate(term, {Op: check}, enter=enter, use=use))
+
+
 def test_a_guard_on_readers_holds_above_a_rule_that_has_fired():
     x, inner = Hole(Expr), Hole(Op)
     rules = Rules()
