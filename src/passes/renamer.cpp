@@ -1,6 +1,7 @@
 #include "passes/renamer.hpp"
 
 #include <congru/reflect/fold.hpp>
+#include <numeric>
 
 #include "structure/scopes/scoped_fold.hpp"
 
@@ -38,13 +39,27 @@ struct Renamer::Policy {
   const Node& copy_for(const Declaration& declaration, const Node& wanted) {
     const Node& old = renamer.bindings_.original_of(declaration.variable);
     std::vector<Ref<>>& copies = renamer.copies_[{&old, renamer.height_of(*declaration.owner), declaration.index}];
-    for (const Ref<>& copy : copies) {
+    for (const Ref<>& copy : past_bound(copies)) {
       const bool is_taken = renamer.bindings_.is_bound(*copy) || renamer.free_.contains(renamer.free_.of(term), *copy);
       if (!is_taken && has_same_parts(*copy, wanted)) return *copy;
     }
     copies.push_back(modified(wanted, [](Node& /*copy*/) {}));
     renamer.bindings_.note_copy(*copies.back(), old);
     return *copies.back();
+  }
+
+  /// Copies mostly come into scope in their order, so bisection skips those. To skip a free one as well is harmless.
+  [[nodiscard]] std::span<const Ref<>> past_bound(std::span<const Ref<>> copies) const {
+    std::size_t first = 0;
+    for (std::size_t end = copies.size(); first != end;) {
+      const std::size_t middle = std::midpoint(first, end);
+      if (renamer.bindings_.is_bound(*copies[middle])) {
+        first = middle + 1;
+      } else {
+        end = middle;
+      }
+    }
+    return copies.subspan(first);
   }
 
   Renamer& renamer;

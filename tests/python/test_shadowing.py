@@ -199,3 +199,12 @@ def test_a_guard_in_a_sweep_sees_the_list_as_it_stands():
 def test_a_pass_that_drops_a_binder_in_use_is_an_error():
     with pytest.raises(congru.Error, match="in use, but not bound"):
         mutate(op("f", Let(Num(1), x, op("g", x))), {Let: lambda let, at: let.body})
+
+
+def test_a_rule_that_lifts_one_binder_for_ever_is_an_error():
+    """Each round brings one more copy of `y` into scope, and none of them may be tried again for the next."""
+    value, variable, other = Hole(Expr), Hole(Var), Hole(Expr)
+    defined = congru.through(pattern(Let, value, variable, Hole(Expr)))
+    lifted = pattern(Let, value, variable, pattern(Op, "f", [other, other]))
+    with pytest.raises(congru.Error, match="keep firing"):
+        Rules().add("lift", pattern(Op, "f", [defined, other]), lifted).apply(Let(Let(Num(1), y, y), x, op("f", x, x)))
