@@ -75,11 +75,11 @@ void Engine::call_on_entering(Frame& frame) {
   is_entering_ = false;
   if (!replacement) return;
   bound_check_.note_replaced(*frame.node, *replacement);
-  const bool may_recur = Child{replacement.get(), false}.may_recur();
+  const bool is_shared = header(*replacement).count.is_shared();
   const Node& old = *frame.node;
   if (frame.is_remembered) memory_.note_entered(old);
   frame.node = &keep(unique(old, std::move(replacement), Made::on_entering));
-  frame.has_guest = may_recur && !is_variable(*frame.node) && !is_variable(old);
+  frame.has_guest = is_shared && !is_variable(*frame.node) && !is_variable(old);
   if (frame.has_guest) open_guest(*frame.node);
   note_uses(old, ref_to(*frame.node), Made::on_entering);
 }

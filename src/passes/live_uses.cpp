@@ -135,13 +135,13 @@ void LiveUses::revive(const Node& node) {
   cells_[old].successor = revived.cell;
 }
 
+/// The host's readers stay with the result, and the guest's others go back to it.
 void LiveUses::leave_guest(const Node& host, const Node& guest) {
-  if (!cell_of_.lookup(&host) || !cell_of_.lookup(&guest)) return;
-  const Index entered = cell_of_[&host];
-  const Index shared = cell_of_[&guest];
-  if (!cells_[shared].is_replaced) return;
-  cells_[entered].successor = current({entered, false});
-  cells_[shared].passed -= std::min(cells_[shared].passed, cells_[entered].passed);
+  const Index* entered = cell_of_.lookup(&host);
+  const Index* shared = cell_of_.lookup(&guest);
+  if (!entered || !shared || !cells_[*shared].is_replaced) return;
+  cells_[*entered].successor = current({*entered, false});
+  cells_[*shared].passed -= std::min(cells_[*shared].passed, cells_[*entered].passed);
   revive(guest);
   spread();
 }

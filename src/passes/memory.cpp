@@ -74,20 +74,19 @@ std::optional<Ref<>> Memory::recall(bool is_muted) {
   const Node& node = *path_.top().original;
   const std::uint64_t targets = bindings_.targets_in(node);
   std::uint64_t key = targets == 0 && !is_muted ? 0 : joined(joined(0, is_muted ? 1 : 0), targets);
-  const bool is_repeat = !visited_.insert(node);
-  if (is_repeat) {
-    const Ref<>* result = results_.lookup({&node, key});
-    if (result) return *result;
-    Known& known = known_[&node];
-    const std::size_t logged = asked_.size();
-    if (!is_muted && !known.questions.empty()) result = results_.lookup({&node, with_answers(key, known)});
-    if (!result || !is_listening()) asked_.resize(logged);
-    if (result) return *result;
-    open(key, true);
-    if (++known.visits > most_visits + first_repeat_ - repeated_frames_) fail_too_many(node, known);
-  } else {
+  if (visited_.insert(node)) {
     open(key, false);
+    return std::nullopt;
   }
+  const Ref<>* result = results_.lookup({&node, key});
+  if (result) return *result;
+  Known& known = known_[&node];
+  const std::size_t logged = asked_.size();
+  if (!is_muted && !known.questions.empty()) result = results_.lookup({&node, with_answers(key, known)});
+  if (!result || !is_listening()) asked_.resize(logged);
+  if (result) return *result;
+  open(key, true);
+  if (++known.visits > most_visits + first_repeat_ - repeated_frames_) fail_too_many(node, known);
   return std::nullopt;
 }
 
