@@ -3,7 +3,7 @@ find_package(GTest REQUIRED)
 add_library(test_settings INTERFACE)
 target_include_directories(test_settings INTERFACE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_settings INTERFACE congru::fixed GTest::gmock GTest::gtest_main)
-target_link_options(test_settings INTERFACE LINKER:--wrap=_Znwm,--wrap=_ZnwmSt11align_val_t)
+target_link_options(test_settings INTERFACE LINKER:--wrap=_Znwm,--wrap=_ZnwmSt11align_val_t,--wrap=_ZN6congru6detail14allocate_blockEm)
 # Optimising the tests' own code takes longer than running it.
 target_compile_options(test_settings INTERFACE -O0)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")

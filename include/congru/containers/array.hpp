@@ -179,7 +179,7 @@ class Array {
     T* elements() noexcept { return reinterpret_cast<T*>(this + 1); }
     [[gnu::noinline]] void destroy() noexcept {
       for (T *element = elements(), *end = element + size; element != end; ++element) element->~T();
-      detail::free_head(this);
+      detail::free_head(this, capacity * sizeof(T));
     }
 
     detail::Count count;

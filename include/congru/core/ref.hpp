@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <congru/core/blocks.hpp>
 #include <congru/core/count.hpp>
 #include <congru/core/error.hpp>
 #include <congru/core/hash.hpp>
@@ -53,9 +54,6 @@ struct Header {
 };
 
 const Header& header(const Node& node) noexcept;
-/// Memory for a small object. It is aligned to 16 bytes if its size is a multiple of that, and else to 8.
-void* allocate_block(std::size_t size);
-void free_block(void* memory, std::size_t size) noexcept;
 /// Gives up a count, and frees the node if that was the last.
 void release(const Node* node) noexcept;
 [[noreturn]] void fail_cast(const Node* node, const char* mangled_target);

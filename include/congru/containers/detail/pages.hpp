@@ -14,6 +14,7 @@ struct alignas(Group) IndexPage {
   /// Empty groups, or a copy of `original`'s.
   static Shared<IndexPage> create(std::uint32_t groups, IndexPage* original = nullptr) {
     auto* page = allocate_head<IndexPage>(groups * sizeof(Group));
+    page->group_count = groups;
     if (original) {
       std::memcpy(page->groups(), original->groups(), groups * sizeof(Group));
     } else {
@@ -21,10 +22,11 @@ struct alignas(Group) IndexPage {
     }
     return Shared<IndexPage>(page);
   }
-  void destroy() noexcept { free_head(this); }
+  void destroy() noexcept { free_head(this, group_count * sizeof(Group)); }
   Group* groups() noexcept { return reinterpret_cast<Group*>(this + 1); }
 
   Count count;
+  std::uint32_t group_count;
 };
 
 template <class Entry>
@@ -34,13 +36,14 @@ struct alignas(Entry) alignas(16) EntryPage {
   /// No entries, or a copy of `original`'s.
   static Shared<EntryPage> create(std::uint32_t capacity, EntryPage* original = nullptr) {
     Shared<EntryPage> page(allocate_head<EntryPage>(capacity * sizeof(Entry)));
+    page->capacity = capacity;
     if (original)
       original->each_live([&](std::uint32_t i) { page->construct(i, std::as_const(original->entries()[i])); });
     return page;
   }
   [[gnu::noinline]] void destroy() noexcept {
     each_live([&](std::uint32_t i) { entries()[i].~Entry(); });
-    free_head(this);
+    free_head(this, capacity * sizeof(Entry));
   }
   Entry* entries() noexcept { return reinterpret_cast<Entry*>(this + 1); }
 
@@ -61,6 +64,7 @@ struct alignas(Entry) alignas(16) EntryPage {
   }
 
   Count count;
+  std::uint32_t capacity;
   std::uint64_t live[limit / 64];
 };
 
@@ -121,7 +125,7 @@ struct alignas(Entry) alignas(8) Store {
       for (std::uint32_t i = 0; i < index_page_count(); ++i) index_pages()[i].~Shared();
       for (std::uint32_t i = 0; i < page_count(); ++i) pages[i].~Shared();
     }
-    free_head(this);
+    free_head(this, bytes_after());
   }
 
   /// Calls `f` with the entries in the pages that no other store holds.
@@ -216,15 +220,19 @@ struct alignas(Entry) alignas(8) Store {
   static Shared<Store> allocate(std::uint32_t capacity) {
     Store shape{};
     shape.capacity = shape.room = capacity;
-    if (capacity <= small_limit) return Shared<Store>(&(*allocate_head<Store>(capacity * sizeof(Entry)) = shape));
+    if (capacity <= small_limit) return Shared<Store>(&(*allocate_head<Store>(shape.bytes_after()) = shape));
 
     shape.group_mask = capacity / Group::load - 1;
     shape.shift = static_cast<std::uint32_t>(std::countl_zero(std::uint64_t{shape.group_mask}));
-    Store& store = *allocate_head<Store>((shape.index_page_count() + shape.page_count()) * sizeof(void*)) = shape;
+    Store& store = *allocate_head<Store>(shape.bytes_after()) = shape;
     store.pages = reinterpret_cast<Shared<Page>*>(store.index_pages() + store.index_page_count());
     for (std::uint32_t i = 0; i < store.index_page_count(); ++i) new (store.index_pages() + i) Shared<IndexPage>();
     for (std::uint32_t i = 0; i < store.page_count(); ++i) new (store.pages + i) Shared<Page>();
     return Shared<Store>(&store);
+  }
+
+  [[nodiscard]] std::size_t bytes_after() const noexcept {
+    return is_small() ? capacity * sizeof(Entry) : (index_page_count() + page_count()) * sizeof(void*);
   }
 
   [[gnu::noinline]] void replace_page(Shared<Page>& page) { page = Page::create(page_capacity(), page.get()); }

@@ -1,6 +1,7 @@
 // Ref-counted blocks of memory with a header.
 #pragma once
 
+#include <congru/core/blocks.hpp>
 #include <congru/core/count.hpp>
 #include <cstddef>
 #include <new>
@@ -8,22 +9,28 @@
 
 namespace congru::detail {
 
+/// A multiple of the head's alignment, so that a block of that size has it.
+template <class Head>
+constexpr std::size_t block_size(std::size_t extra) {
+  return (sizeof(Head) + extra + alignof(Head) - 1) / alignof(Head) * alignof(Head);
+}
+
 /// Allocates a `Head` followed by `extra` bytes.
 template <class Head>
 Head* allocate_head(std::size_t extra) {
   if constexpr (alignof(Head) > __STDCPP_DEFAULT_NEW_ALIGNMENT__) {
     return new (::operator new(sizeof(Head) + extra, std::align_val_t{alignof(Head)})) Head();
   } else {
-    return new (::operator new(sizeof(Head) + extra)) Head();
+    return new (allocate_block(block_size<Head>(extra))) Head();
   }
 }
 
 template <class Head>
-void free_head(Head* head) noexcept {
+void free_head(Head* head, std::size_t extra) noexcept {
   if constexpr (alignof(Head) > __STDCPP_DEFAULT_NEW_ALIGNMENT__) {
     ::operator delete(head, std::align_val_t{alignof(Head)});
   } else {
-    ::operator delete(head);
+    free_block(head, block_size<Head>(extra));
   }
 }
 
