@@ -115,19 +115,19 @@ void check_storage(const FieldType& type) {
     case Kind::bytes:
       return require(type.size == sizeof(Bytes), "bytes have the size of Bytes");
     case Kind::record:
-      return require(type.size != 0 && type.size >> 32U == 0 && !type.count && !type.edit,
+      return require(type.size != 0 && type.size >> 32U == 0 && !type.contents && !type.edit,
                      "a record has a size below 4 GiB, and no functions");
     case Kind::choice:
-      return require(!type.parts.empty() && type.count && type.data && type.emplace,
-                     "a choice needs parts, count, data and emplace");
+      return require(!type.parts.empty() && type.contents && type.emplace,
+                     "a choice needs parts, contents and emplace");
     case Kind::list:
     case Kind::unordered:
       break;
   }
   require(is_container(type.kind), "its kind is unknown");
-  require(type.parts.size() == 1 && type.count && type.shares && type.clear && type.append && type.edit &&
-              (type.kind == Kind::list ? type.data != nullptr : type.each != nullptr),
-          "a container needs one part, count, shares, clear, append, edit, and data or each");
+  require(type.parts.size() == 1 && type.contents && type.clear && type.append && type.edit &&
+              (type.kind == Kind::list || type.each),
+          "a container needs one part, contents, clear, append, edit, and each unless it is a list");
   require(!type.is_map || (element_type(type).kind == Kind::record && element_type(type).parts.size() == 2),
           "a map's entry is a record of two parts");
 }
@@ -199,17 +199,17 @@ FieldGroup group_of(FieldGroup::Is is, const FieldType& record, std::size_t part
           static_cast<std::uint8_t>(field.type.size)};
 }
 
-void find_handles(FieldType& record) {
-  record.handles.clear();
-  for (const Field& field : record.parts) {
-    const auto offset = static_cast<std::uint32_t>(field.offset);
-    if (field.type.kind == Kind::ref) {
-      record.handles.push_back(offset);
-    } else if (field.type.holds_nodes && field.type.handles.empty()) {
-      return record.handles.clear();
-    }
-    for (const std::uint32_t inner : field.type.handles) record.handles.push_back(offset + inner);
-  }
+/// If that part holds nodes.
+void add_holder(FieldType& record, std::size_t part) {
+  using enum FieldHolder::Is;
+  const FieldType& type = record.parts[part].type;
+  if (!type.holds_nodes) return;
+  const FieldHolder::Is is = type.kind == Kind::ref    ? handle
+                             : type.reset              ? handles
+                             : is_container(type.kind) ? container
+                                                       : other;
+  record.holders.push_back({is, record.parts[part].role == Role::ignored, static_cast<std::uint32_t>(part),
+                            record.parts[part].offset, type.contents});
 }
 
 /// The scopes that start at a field, outermost first: how many fields each has, and whether it is recursive.
@@ -275,7 +275,7 @@ void decode_at(FieldType& type, std::size_t depth) {
   if (depth > deepest_type) fail("its types nest too deep");
   check_storage(type);
   type.holds_nodes = type.kind == Kind::ref;
-  type.has_scope = false;
+  type.has_scope = type.ignores_nodes = false;
   type.has_carried = std::ranges::any_of(type.parts, &Field::is_carried);
   if (!type.parts.empty() && (type.holds_nodes || is_leaf(type.kind))) fail("only a record or container has parts");
   for (Field& field : type.derived) decode_at(field.type, depth + 1);
@@ -283,6 +283,7 @@ void decode_at(FieldType& type, std::size_t depth) {
     decode_at(part.type, depth + 1);
     type.holds_nodes |= part.type.holds_nodes;
     type.has_scope |= part.type.has_scope && part.role != Role::ignored;
+    type.ignores_nodes |= part.type.ignores_nodes || std::ranges::any_of(part.type.holders, &FieldHolder::is_ignored);
     if (part.is_carried && (depth != 0 || part.is_required || !type.defaults))
       throw Error(fmt::format("{} is carried, so it must be a node's own field, with a default", quote(part.name)));
     if (part.is_added && !type.defaults) fail("added() needs a record with defaults");
@@ -293,7 +294,8 @@ void decode_at(FieldType& type, std::size_t depth) {
       std::ranges::all_of(type.parts, [](const Field& field) { return field.type.is_flat; }) &&
       std::ranges::all_of(type.derived, [](const Field& f) { return f.type.is_flat && !f.type.holds_nodes; });
   check_places(type);
-  find_handles(type);
+  type.holders.clear();
+  for (std::size_t part = 0; part < type.parts.size(); ++part) add_holder(type, part);
   decode_groups(type);
   if (type.commutes) decode_ordered_groups(type);
   find_assigned(type);
@@ -340,7 +342,10 @@ FieldType::~FieldType() = default;
 Field& FieldType::add(FieldType type, std::size_t offset) {
   holds_nodes |= type.holds_nodes;
   parts.push_back({.offset = offset, .type = std::move(type)});
-  if (kind == Kind::record) groups.push_back(detail::group_of(Group::Is::field, *this, parts.size() - 1));
+  if (kind == Kind::record) {
+    groups.push_back(detail::group_of(Group::Is::field, *this, parts.size() - 1));
+    detail::add_holder(*this, parts.size() - 1);
+  }
   return parts.back();
 }
 

@@ -38,9 +38,10 @@ void give_container_functions(FieldType& type) {
   const FieldType& element = element_type(type);
   type.is_map = type.kind == Kind::unordered && element.kind == Kind::record && element.parts.size() == 2 &&
                 element.parts[0].name.empty();
-  type.count = [](const void* value) { return Elements::at(value).count; };
-  type.data = [](const void* value) -> const void* { return Elements::at(value).words.data(); };
-  type.shares = [](const void* /*value*/) { return false; };
+  type.contents = [](const void* value) {
+    return Contents{Elements::at(value).words.data(), Elements::at(value).count};
+  };
+  type.reset = nullptr;
   type.each = [](const void* value, FieldType::Reader read) {
     for (std::size_t i = 0; i < Elements::at(value).count; ++i) read(Elements::at(value)[i]);
   };
@@ -63,8 +64,9 @@ void give_choice_functions(FieldType& type) {
       std::ranges::max(type.parts, {}, [](const Field& part) { return part.type.size; }).type.size;
   if (largest > largest_alternative) fail("a variant in a Value's container has an alternative of over 4 KiB");
   type.size = sizeof(Alternative) + 8 * in_words(largest);
-  type.count = [](const void* value) { return Alternative::at(value).part; };
-  type.data = [](const void* value) -> const void* { return Alternative::at(value).held(); };
+  type.contents = [](const void* value) {
+    return Contents{Alternative::at(value).held(), Alternative::at(value).part};
+  };
   type.emplace = [](void* value, std::size_t part) {
     Alternative& alternative = Alternative::at(value);
     destroy_generic(alternative.held_type(), alternative.held());

@@ -22,6 +22,7 @@ struct Registry {
   std::multimap<std::string, const NodeType& (*)(), std::less<>> announced;
   std::map<std::type_index, NodeType> abstract_classes;
   std::list<NodeType> abstract_types;
+  detail::TypeMask next_bit = 1;
 };
 
 /// Needs the ProcessLock. Never destroyed: nodes in static objects may outlive any other static.
@@ -49,6 +50,8 @@ const NodeType& with_lineage(NodeType& type) {
   type.lineage.push_back(&type);
   for (std::size_t i = 0; i < std::size(type.first_of_lineage); ++i)
     type.first_of_lineage[i] = i <= type.depth ? type.lineage[i] : nullptr;
+  type.family_bits = 0;
+  for (const NodeType* base : type.lineage) __atomic_fetch_or(&base->family_bits, type.bit, __ATOMIC_RELAXED);
   return type;
 }
 
@@ -91,6 +94,8 @@ const NodeType& add_type(NodeType type) {
   type.name_hash = hash_combine(detail::process_seed(), hash_value(type.name));
   type.is_in_struct_order = std::ranges::is_sorted(type.fields.parts, {}, &Field::offset);
   type.printable_name = printable(type.name);
+  detail::TypeMask& next_bit = registry().next_bit;
+  type.bit = type.identity == Identity::box ? 0 : std::exchange(next_bit, std::rotl(next_bit, 1));
   std::string name = type.name;
   auto& types = registry().types;
   const auto place = type.identity == Identity::box ? types.upper_bound(name) : types.lower_bound(name);

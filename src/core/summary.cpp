@@ -17,12 +17,14 @@ std::uint64_t as_known(std::uint64_t hash) { return final_hash(hash) | Summary::
 
 // Traits are merged as whole words. Setting single bits and then reading the word would stall the processor.
 [[gnu::always_inline]] inline std::uint64_t word_of(Traits traits) { return std::bit_cast<std::uint64_t>(traits); }
-constexpr Traits serial_bits{.newest_variable = (std::uint64_t{1} << 51U) - 1};
+constexpr Traits serial_bits{.newest_variable = (std::uint64_t{1} << 50U) - 1};
 constexpr Traits height_bits{.height = 31};
 constexpr Traits open_bit{.is_open = true};
 constexpr Traits unordered_bit{.has_unordered_definition = true};
 constexpr Traits payload_bit{.has_payload = true};
 constexpr Traits binds_bit{.binds = true};
+constexpr Traits is_variable_bit{.is_variable = true};
+constexpr Traits has_variable_bit{.has_variable = true};
 constexpr Traits scoped_bits{.is_open = true, .has_unordered_definition = true};
 constexpr Traits bits_of_any_child{.has_distinct = true, .has_wildcard = true, .has_payload = true};
 
@@ -35,6 +37,17 @@ constexpr Traits bits_of_any_child{.has_distinct = true, .has_wildcard = true, .
       fmt::format("the scope at field '{}' has a definition in a commutative operand, a map or a set, "
                   "where nothing comes after it; bind those variables before them, with binds()",
                   record.parts[scope_end.part].name));
+}
+
+/// Whether a string or a payload in the value is borrowed.
+bool borrows(const FieldType& type, const void* value) {
+  if (type.is_flat || type.kind == Kind::std_string) return false;
+  if (type.kind == Kind::string) return view_as<String>(value).is_borrowed();
+  if (type.kind == Kind::bytes) return view_as<Bytes>(value).is_borrowed();
+  bool does = false;
+  each_part(type, value, [&](const FieldType& part, const void* address) { does |= borrows(part, address); });
+  for (const Field& field : type.derived) does |= borrows(field.type, at(value, field));
+  return does;
 }
 
 /// Computes both hashes of a value in one pass.
@@ -64,18 +77,20 @@ class Summarizer {
     return hashes;
   }
 
-  [[gnu::always_inline]] Hashes of(const FieldType& type, const void* value) {
-    return type.kind == Kind::ref ? of_handle(value) : of_content(type, value);
-  }
+  [[gnu::always_inline]] Hashes of(const FieldType& type, const void* value) { return of(type.kind, type, value); }
 
   [[gnu::always_inline]] void finish(Hashes hashes, Summary& summary) const {
     const std::uint64_t height =
         std::min(word_of({.height = Summary::tall}), height_ + (binds_ != 0 ? word_of({.height = 1}) : 0));
-    const std::uint64_t inherited = any_ & ~(word_of(serial_bits) | word_of(height_bits) | word_of(binds_bit));
+    const std::uint64_t inherited =
+        any_ & ~(word_of(serial_bits) | word_of(height_bits) | word_of(binds_bit) | word_of(is_variable_bit));
     static_cast<Traits&>(summary) =
         std::bit_cast<Traits>(inherited | newest_variable_ | height | binds_ | word_of({.is_sealed = true}));
     summary.hash = height == 0 ? as_known(hashes.full) : 0;
     summary.blind_hash = final_hash(hashes.blind);
+    summary.types = types_;
+    summary.tree_size = static_cast<std::uint32_t>(
+        std::min<std::uint64_t>(tree_size_ + (has(has_variable_bit) ? 1 : 0), Summary::vast));
   }
 
   bool may_borrow = false;
@@ -91,18 +106,35 @@ class Summarizer {
     any_ |= traits;
     newest_variable_ = std::max(newest_variable_, traits & word_of(serial_bits));
     height_ = std::max(height_, traits & word_of(height_bits));
+    types_ |= summary.types;
+    tree_size_ += (traits & word_of(is_variable_bit)) != 0 ? 1 : summary.tree_size;
     return {given_ ? *given_++ : summary.known_hash(), summary.blind_hash};
   }
 
+  /// The kind is the type's, which the commonest values then need not look at.
+  [[gnu::always_inline]] Hashes of(Kind kind, const FieldType& type, const void* value) {
+    if (kind == Kind::ref) return of_handle(value);
+    if (kind == Kind::string) {
+      may_borrow |= view_as<String>(value).is_borrowed();
+      const std::uint64_t hash = hash_value(view_as<String>(value));
+      return {hash, hash};
+    }
+    if (kind == Kind::list) return of_list(type, value);
+    if (kind == Kind::choice) return of_choice(type, value);
+    if (kind == Kind::unordered) return of_table(type, value);
+    if (!is_scalar(kind)) return of_other(type, value);
+    const std::uint64_t bits = scalar_bits(type, value);
+    return {bits, bits};
+  }
+
   [[gnu::always_inline]] void add_groups(Hashes& hashes, const FieldType& record, const void* value) {
-    may_borrow |= !record.is_flat && !record.derived.empty();
+    for (const Field& field : record.derived)
+      may_borrow |= !field.type.is_flat && borrows(field.type, at(value, field));
     std::uint64_t outside = 0;  // For each open scope, two bits for what was open before it.
     for (const FieldGroup& group : groups_of(record, value)) {
       const void* part = at(value, group.offset);
-      if (group.is == FieldGroup::Is::field && group.kind == Kind::ref) {
-        hashes.add(of_handle(part));
-      } else if (group.is == FieldGroup::Is::field && is_scalar(group.kind)) {
-        hashes.add(scalar_bits(group.size, part));
+      if (group.is == FieldGroup::Is::field) {
+        hashes.add(of(group.kind, record.parts[group.part].type, part));
       } else if (group.is == FieldGroup::Is::definition && group.kind == Kind::ref) {
         note_definition(record, group, part);
         hashes.add(of_handle(part));
@@ -115,10 +147,10 @@ class Summarizer {
         any_ &= ~word_of(scoped_bits);
         any_ |= ((outside & 1U) != 0 ? word_of(open_bit) : 0) | ((outside & 2U) != 0 ? word_of(unordered_bit) : 0);
         outside >>= 2U;
+      } else if (group.is == FieldGroup::Is::ignored && group.kind == Kind::ref) {
+        if (const Node* node = node_at(part)) note_ignored(*node);
       } else if (group.is != FieldGroup::Is::ignored || !is_scalar(group.kind)) {
-        Summarizer copy = *this;  // So that the cases above can keep this one in registers.
-        hashes = copy.with_group(hashes, record, group, value);
-        *this = copy;
+        hashes = with_group(hashes, record, group, value);
       }
     }
   }
@@ -129,47 +161,97 @@ class Summarizer {
     if (group.is == FieldGroup::Is::definition)
       each_element(field.type, part, [&](const void* handle) { note_definition(record, group, handle); });
     if (group.is == FieldGroup::Is::ignored) {
-      note_ignored(field.type, part);
+      may_borrow |= borrows(field.type, part);
+      each_child(field.type, part, [&](Child child) { note_ignored(*child.node); });
     } else if (group.is == FieldGroup::Is::pair) {
       add_pair(hashes, field.type, part, at(value, (&field)[1]));
     } else {
-      hashes.add(group.is == FieldGroup::Is::multiset ? of_unordered(field.type, part) : of_content(field.type, part));
+      hashes.add(group.is == FieldGroup::Is::multiset ? of_unordered(field.type, part, field.type.contents(part))
+                                                      : of(field.type, part));
     }
     return hashes;
   }
 
-  Hashes of_content(const FieldType& type, const void* value) {
-    if (is_leaf(type.kind)) {
-      may_borrow |= type.kind == Kind::string ? view_as<String>(value).is_borrowed()
-                                              : type.kind == Kind::bytes && view_as<Bytes>(value).is_borrowed();
-      if (type.kind == Kind::bytes) any_ |= word_of(payload_bit);
-      const std::uint64_t word = leaf_hash(type, value);
-      return {word, word};
-    }
-    if (type.kind == Kind::unordered) return of_unordered(type, value);
-    Hashes hashes{hash_start, hash_start};
+  /// A record, or a leaf that is rare.
+  Hashes of_other(const FieldType& type, const void* value) {
     if (type.kind == Kind::record) {
+      Hashes hashes{hash_start, hash_start};
       add_groups(hashes, type, value);
+      return hashes;
+    }
+    may_borrow |= borrows(type, value);
+    if (type.kind == Kind::bytes) any_ |= word_of(payload_bit);
+    const std::uint64_t word = leaf_hash(type, value);
+    return {word, word};
+  }
+
+  Hashes of_choice(const FieldType& type, const void* value) {
+    const Contents held = type.contents(value);
+    Hashes hashes{hash_start, hash_start};
+    hashes.add(held.count);
+    hashes.add(of(type.parts[held.count].type, held.data));
+    return hashes;
+  }
+
+  Hashes of_list(const FieldType& type, const void* value) {
+    const Contents list = type.contents(value);
+    const FieldType& element = element_type(type);
+    Hashes hashes{hash_start, hash_start};
+    hashes.add(list.count);
+    if (element.kind == Kind::ref) {
+      for (std::size_t i = 0; i < list.count; ++i) hashes.add(of_handle(at(list.data, i * sizeof(Ref<>))));
+    } else if (is_scalar(element.kind)) {
+      for (std::size_t i = 0; i < list.count; ++i)
+        hashes.blind = hash_combine(hashes.blind, scalar_bits(element, at(list.data, i * element.size)));
+      hashes.full = hashes.blind;
     } else {
-      hashes.add(type.count(value));
-      each_part(type, value, [&](const FieldType& part, const void* address) { hashes.add(of(part, address)); });
+      for (std::size_t i = 0; i < list.count; ++i) hashes.add(of(element, at(list.data, i * element.size)));
     }
     return hashes;
   }
 
-  [[gnu::always_inline]] Hashes of_operand(const FieldType& type, const void* value) {
+  /// A map of plain data keeps its hash, since a rebuilt node mostly has the map of the old one.
+  [[gnu::always_inline]] Hashes of_table(const FieldType& type, const void* value) {
+    const Contents contents = type.contents(value);
+    if (contents.count == 0) return {0, 0};
+    const std::uint64_t known = given_ ? 0 : contents.known_data_hash();  // The list has hashes for its boxes too.
+    return known != 0 ? Hashes{known, known} : of_new_table(type, value, contents);
+  }
+
+  Hashes of_new_table(const FieldType& type, const void* value, const Contents& contents) {
+    const TypeMask types_before = std::exchange(types_, 0);
+    const std::uint64_t payload_before = any_ & word_of(payload_bit);
+    any_ ^= payload_before;
+    Hashes hashes = of_unordered(type, value, contents);
+    if (types_ == 0) hashes.full = hashes.blind;  // It has no variable to see, so one word serves.
+    if (contents.data_hash && !given_ && types_ == 0 && !has(payload_bit) && !may_borrow)
+      __atomic_store_n(contents.data_hash, hashes.full, __ATOMIC_RELAXED);
+    types_ |= types_before;
+    any_ |= payload_before;
+    return hashes;
+  }
+
+  /// As `of_other`, for a map's entry.
+  [[gnu::always_inline]] Hashes of_entry(const FieldType& entry, const void* value) {
+    Hashes hashes{hash_start, hash_start};
+    hashes.add(of(entry.parts[0].type, at(value, entry.parts[0])));
+    hashes.add(of(entry.parts[1].type, at(value, entry.parts[1])));
+    return hashes;
+  }
+
+  [[gnu::always_inline]] Hashes of_operand(const FieldType& type, const void* value, bool is_entry = false) {
     const std::uint64_t was_open = any_ & word_of(open_bit);
     any_ ^= was_open;
-    const Hashes hashes = of(type, value);
+    const Hashes hashes = is_entry ? of_entry(type, value) : of(type, value);
     any_ |= was_open | (has(open_bit) ? word_of(unordered_bit) : 0);
     return hashes;
   }
 
-  Hashes of_unordered(const FieldType& type, const void* value) {
+  Hashes of_unordered(const FieldType& type, const void* value, const Contents& contents) {
     Hashes sum{0, 0};
-    each_element(type, value, [&](const void* element) {
+    each_element(type, value, contents, [&](const void* element) __attribute__((always_inline)) {
       Hashes mixed{hash_start, hash_start};
-      mixed.add(of_operand(element_type(type), element));
+      mixed.add(of_operand(element_type(type), element, type.is_map));
       mixed.add(0);  // One round is close to linear, and sums of small integers would collide.
       sum = {sum.full + mixed.full, sum.blind + mixed.blind};
     });
@@ -187,18 +269,19 @@ class Summarizer {
     const Node* node = node_at(handle);
     if (!node || !is_variable(*node)) fail_definition(record.parts[group.part], node);
     any_ |= word_of(open_bit);
+    tree_size_ += summary_of(*node).tree_size;
   }
 
-  void note_ignored(const FieldType& type, const void* value) {
-    may_borrow |= !type.is_flat;
-    each_child(type, value, [&](Child child) {
-      const std::uint64_t traits = word_of(summary_of(*child.node));
-      newest_variable_ = std::max(newest_variable_, traits & word_of(serial_bits));
-      any_ |= traits & word_of(bits_of_any_child);
-    });
+  [[gnu::always_inline]] void note_ignored(const Node& node) {
+    const std::uint64_t traits = word_of(summary_of(node));
+    newest_variable_ = std::max(newest_variable_, traits & word_of(serial_bits));
+    any_ |= traits & word_of(bits_of_any_child);
+    types_ |= summary_of(node).types;
   }
 
   const std::uint64_t* given_ = nullptr;
+  TypeMask types_ = 0;
+  std::uint64_t tree_size_ = 0;
   // Each as its bits in the word of traits.
   std::uint64_t any_ = 0;
   std::uint64_t newest_variable_ = 0;
@@ -232,8 +315,8 @@ void note_identity(const NodeType& type, Summary& summary) {
   if (type.identity != Identity::variable) return;
   if (summary.is_open) throw Error(fmt::format("the fields of the variable {} cannot define another", type.name));
   const std::uint64_t serial = serial_after(summary.newest_variable);
-  summary.newest_variable = serial & ((std::uint64_t{1} << 51U) - 1);
-  summary.has_variable = true;
+  summary.newest_variable = serial & ((std::uint64_t{1} << 50U) - 1);
+  summary.is_variable = summary.has_variable = true;
   summary.hash = as_known(hash_value(std::pair(type.name_hash, serial)));
 }
 
@@ -293,6 +376,7 @@ Ref<> seal(const NodeType& type, Node* node) {
   const detail::Summarizer::Hashes hashes = summarizer.of_node(*node);
   if (summarizer.may_borrow) detail::own_borrowed(type.fields, node);
   summarizer.finish(hashes, header.summary);
+  header.summary.types |= type.bit;
   if (type.identity != Identity::structural) detail::note_identity(type, header.summary);
   return result;
 }

@@ -28,8 +28,10 @@ struct Context::State {
       return nullptr;
     const Node* key = detail::start_flat_copy(fields, node);
     const Ref<>* change = changes.data();
-    for (const std::uint32_t offset : type.fields.handles) {
-      if (detail::node_at(fields + offset) && *change++) new (fields + offset) const Node*(change[-1].get());
+    for (const detail::FieldHolder& holder : type.fields.holders) {
+      if (holder.is != detail::FieldHolder::Is::handle) return nullptr;
+      if (detail::node_at(fields + holder.offset) && *change++)
+        new (fields + holder.offset) const Node*(change[-1].get());
     }
     return table.find(type, *key);
   }

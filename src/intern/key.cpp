@@ -24,7 +24,8 @@ KeyDigest::KeyDigest(const NodeType& type, const Node& node) : KeyDigest(type) {
   if (type.kind == Kind::string) return add(view_as<String>(value));
   if (type.kind == Kind::std_string) return add(view_as<std::string>(value));
   if (type.kind == Kind::bytes) return add(view_as<Bytes>(value));
-  if (type.count) add(type.count(value), type.kind == Kind::choice ? 0 : type.count(value) * element_type(type).size);
+  if (type.contents)
+    add(type.count(value), type.kind == Kind::choice ? 0 : type.count(value) * element_type(type).size);
   each_part(type, value, [&](const FieldType& part, const void* address) { add_part(*this, part, address); });
 }
 

@@ -14,17 +14,21 @@ namespace {
 
 constexpr std::size_t most_passes = 1000;
 
-/// Tells rules that loop from those that only have much to do. Every limit rises with the nodes seen.
+/// Tells rules that loop from those that only have much to do. Every limit rises with the size of the term.
 class LoopWatch {
  public:
   explicit LoopWatch(std::size_t first_width = 0) : first_width_(first_width) {}
 
   /// A rule has fired on a list of that `width`, after `earlier` replacements that each led to the next.
-  bool is_looping(std::size_t earlier, std::size_t width, std::size_t nodes) {
+  void note_edit(std::size_t earlier, std::size_t width) {
     if (earlier == 0) *this = LoopWatch(width);
+    earlier_ = earlier;
     growths_ += width > widest_;
     widest_ = std::max(widest_, width);
-    return earlier > longest_chain + 10 * nodes || growths_ > most_growths + nodes ||
+  }
+
+  [[nodiscard]] bool is_looping(std::size_t nodes) const {
+    return earlier_ > longest_chain + 10 * nodes || growths_ > most_growths + nodes ||
            widest_ > longest_list + 10 * std::max(nodes, first_width_);
   }
 
@@ -33,7 +37,7 @@ class LoopWatch {
   static constexpr std::size_t most_growths = 5000;  // How often a list may outgrow all before it in the chain.
   static constexpr std::size_t longest_list = 1'000'000;
 
-  std::size_t first_width_, widest_ = 0, growths_ = 0;
+  std::size_t first_width_, earlier_ = 0, widest_ = 0, growths_ = 0;
 };
 
 int depth_of(const Pattern& pattern) {
@@ -64,12 +68,9 @@ class Pass {
     };
     const auto use = [this](const Node& node, Cursor& /*cursor*/) { return visit(node); };
     const MutateCallback callbacks[] = {leave, use};
-    const auto is_left = [this](const NodeType& node_type) {
-      return node_type.identity != Identity::variable && index_.may_take(node_type);
-    };
-    const FunctionRef<bool(const NodeType&)> take(is_left);
+    const auto types = [this] { return index_.types(); };
     Engine engine(type, value,
-                  {nullptr, &callbacks[0], index_.takes_variables() ? &callbacks[1] : nullptr, true, &take});
+                  {nullptr, &callbacks[0], index_.takes_variables() ? &callbacks[1] : nullptr, true, types});
     engine_ = &engine;
     engine.run();
     return has_fired_ && engine.has_asked();
@@ -123,8 +124,9 @@ class Pass {
 
   ScopeGuard& guard() {
     // So many that to look at the whole term again costs little beside them.
-    const std::size_t most_children_held = 50'000 + 8 * engine_->nodes_seen();
-    if (!guard_ || guard_->children_held() > most_children_held) guard_.emplace();
+    constexpr std::size_t few = 50'000;
+    if (!guard_ || (guard_->children_held() > few && guard_->children_held() > few + 8 * engine_->term_size()))
+      guard_.emplace();
     return *guard_;
   }
 
@@ -155,7 +157,9 @@ class Pass {
 
   void count_edit(std::uint32_t rule, std::size_t width) {
     firings_.count(rules_[rule]);
-    if (watch_.is_looping(engine_->revisits() + edits_++, width, engine_->nodes_seen())) firings_.fail_to_end();
+    watch_.note_edit(engine_->revisits() + edits_++, width);
+    // Most passes stay below the limits for the smallest term, and need not count theirs.
+    if (watch_.is_looping(0) && watch_.is_looping(engine_->term_size())) firings_.fail_to_end();
   }
 
   Ref<> fire(const Rule& rule, const Node& node, Ref<> replacement) {

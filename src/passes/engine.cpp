@@ -13,7 +13,6 @@ using Change = LiveUses::Change;
 // The functions with a forced inline are the path of a node that stays. As calls, they double the time of an idle pass.
 
 [[gnu::always_inline]] inline void Engine::visit(const Node& node, bool may_recur) {
-  nodes_seen_ += revisits_.empty() ? 1 : 0;
   if (is_variable(node) && (callbacks_.take_cursor || bindings_.may_have_target(node))) return visit_use(node);
   if (is_inert(node)) return push(&node, nullptr);
   if (is_variable(node)) return visit_use(node);
@@ -74,6 +73,7 @@ void Engine::call_on_entering(Frame& frame) {
   Ref<> replacement = call(*callbacks_.enter, *frame.node);
   is_entering_ = false;
   if (!replacement) return;
+  wanted_ = callbacks_.types();  // It may have the first node of a type.
   bound_check_.note_replaced(*frame.node, *replacement);
   const bool is_shared = header(*replacement).count.is_shared();
   const Node& old = *frame.node;
@@ -250,6 +250,16 @@ void Engine::reserve_free_variables() {
   const Summary summary = summarize(*root_.type, root_.data);
   if (summary.height == 0) return;
   for (const Ref<>& variable : free_variables(root_)) bindings_.reserve(*variable);
+}
+
+std::size_t Engine::term_size() {
+  if (term_size_ != 0) return term_size_;
+  const auto count_handles = [&](const Node& /*node*/, std::span<Nothing> children) {
+    term_size_ += children.size();
+    return Nothing();
+  };
+  term_size_ += folder<Nothing>(no_shortcut, count_handles).run(root_).size();
+  return term_size_;
 }
 
 void Engine::run() {

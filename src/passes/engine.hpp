@@ -28,7 +28,7 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
  public:
   /// It edits the value, which must be the caller's own.
   Engine(const FieldType& type, void* value, const MutateCallbacks& callbacks)
-      : root_(type, value), callbacks_(callbacks), uses_(root_) {}
+      : root_(type, value), callbacks_(callbacks), wanted_(callbacks.types()), uses_(root_) {}
 
   /// No binder will keep a variable that is free in the root, even before the pass has come to a use of it.
   void reserve_free_variables();
@@ -39,8 +39,8 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   void visit_again() { sequel_ = Sequel::visit; }
   /// How many replacements are being visited, one inside another.
   [[nodiscard]] std::size_t revisits() const { return revisits_.size(); }
-  /// How many nodes of the term the pass has come to, not counting those of replacements.
-  [[nodiscard]] std::size_t nodes_seen() const { return nodes_seen_; }
+  /// How many handles the distinct nodes of the term had when the pass began. O(that), the first time.
+  std::size_t term_size();
   /// Callbacks will pass over that node in a replacement. The caller must `keep` it.
   void settle(const Node& node) { settled_.insert(&node); }
   const Node& keep(Ref<> node) {
@@ -94,16 +94,14 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   void resume(Nothing /*work*/);
 
   // The walk: engine.cpp.
-  /// It has no children, and no callback enters or leaves it.
-  bool is_inert(const Node& node) {
-    const NodeType& type = type_of(node);
-    if (&type == inert_type_) return true;
-    if (&type == taken_type_ || type.fields.holds_nodes || !callbacks_.take) return false;
-    ((*callbacks_.take)(type) ? taken_type_ : inert_type_) = &type;
-    return &type == inert_type_;
+  /// A visit to it would call no callback, and learn nothing. For a variable, that is said of its own fields.
+  [[nodiscard]] bool is_inert(const Node& node) const {
+    const Summary& summary = summary_of(node);
+    if (may_hold(node, wanted_) || summary.height != 0 || summary.is_open) return false;
+    return !callbacks_.take_cursor || summary.newest_variable == 0 || !type_of(node).fields.holds_nodes;
   }
   [[nodiscard]] bool calls_on_leaving(const Node& node) const {
-    return callbacks_.leave && !is_muted_ && type_of(node).identity != Identity::box;
+    return callbacks_.leave && !is_muted_ && (type_of(node).bit & wanted_) != 0;
   }
   /// Whether `LiveUses` follows the frame's result to its parent.
   [[nodiscard]] bool is_counted(const Frame& frame) const {
@@ -152,6 +150,7 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
 
   AnyView root_;
   MutateCallbacks callbacks_;
+  TypeMask wanted_;
   Cursor cursor_{*this};
   Path path_;
   Stack<const Node*> originals_;    // Of the results, if callbacks take a Cursor. Null for a definition.
@@ -171,9 +170,7 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   std::optional<VariableSets> mentions_;
   Stack<Ref<>, 8> kept_;  // What is known of a node is kept by its address.
 
-  const NodeType* inert_type_ = nullptr;  // The latest answers of `is_inert`.
-  const NodeType* taken_type_ = nullptr;
-  std::size_t nodes_seen_ = 0;
+  std::size_t term_size_ = 0;
   bool is_entering_ = false;
   bool is_muted_ = false;
   Sequel sequel_ = Sequel::none;

@@ -63,7 +63,8 @@ Map<String, String> Rules::explain(const Ref<>& node, const Ref<>& within) const
     return Ref<>();
   };
   const MutateCallback callback(visit);
-  Engine walk(field_type<Ref<>>(), &whole, {nullptr, &callback, nullptr, true});
+  const auto types = [] { return all_types; };
+  Engine walk(field_type<Ref<>>(), &whole, {nullptr, &callback, nullptr, true, types});
   engine = &walk;
   walk.run();
   if (!is_found) fail("explain takes a node that is in the term");

@@ -1,6 +1,6 @@
 #include "passes/lineage.hpp"
 
-#include <congru/reflect/detail/stack.hpp>
+#include <congru/core/stack.hpp>
 #include <congru/reflect/steps.hpp>
 
 namespace congru::detail {
@@ -15,7 +15,7 @@ bool has_same_values(const FieldType& type, const void* a, const void* b, NodePa
     if (node_at(a) && node_at(b) && node_at(a) != node_at(b)) children.push({node_at(a), node_at(b)});
     return !node_at(a) == !node_at(b);
   }
-  if (type.count && type.count(a) != type.count(b)) return false;
+  if (type.contents && type.count(a) != type.count(b)) return false;
   Stack<const void*, 8> others;
   each_part(type, b, [&](const FieldType& /*part*/, const void* value) { others.push(value); });
   std::size_t next = 0;

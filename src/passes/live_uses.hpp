@@ -17,8 +17,8 @@
 //   that would die a second time *lingers*: it goes on reading until the pass has left all shared nodes.
 #pragma once
 
+#include <congru/core/stack.hpp>
 #include <congru/reflect/detail/memo.hpp>
-#include <congru/reflect/detail/stack.hpp>
 #include <congru/reflect/steps.hpp>
 
 namespace congru::detail {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <congru/core/stack.hpp>
 #include <congru/passes/environment.hpp>
-#include <congru/reflect/detail/stack.hpp>
 #include <congru/reflect/steps.hpp>
 
 namespace congru::detail {

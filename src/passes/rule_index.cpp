@@ -100,8 +100,10 @@ void RuleIndex::add(const Pattern& pattern, std::uint32_t rule) {
   for (std::size_t own = 0; own < rows.size(); ++own) {
     while (rows[own].next < rows[own].pending.size() && rows[own].answers.size() < most_probes) read_next(rows, own);
     // The first probe is of the root's type.
-    takes_variables_ |= rows[own].answers.empty() ||
-                        std::bit_cast<const NodeType*>(rows[own].answers[0].second)->identity == Identity::variable;
+    const auto* root =
+        rows[own].answers.empty() ? nullptr : std::bit_cast<const NodeType*>(rows[own].answers[0].second);
+    takes_variables_ |= !root || root->identity == Identity::variable;
+    types_ |= !root ? all_types : root->identity == Identity::variable ? 0 : root->bit;
     State* state = &root_;
     for (const auto& [probe, answer] : rows[own].answers) {
       auto branch = std::ranges::find(state->branches, probe, &Branch::probe);
@@ -117,11 +119,6 @@ void RuleIndex::add(const Pattern& pattern, std::uint32_t rule) {
   }
 }
 
-bool RuleIndex::may_take(const NodeType& type) const {
-  return !root_.rules.empty() ||
-         (!root_.branches.empty() && root_.branches[0].next(std::bit_cast<std::uint64_t>(&type)));
-}
-
 void RuleIndex::find(const State& start, const void** places, std::size_t count, Candidates& found) const {
   // The last branch of a state is followed by this loop, and the others by calls.
   for (const State* state = &start; state;) {
@@ -135,8 +132,9 @@ void RuleIndex::find(const State& start, const void** places, std::size_t count,
         places[count] = node_at(value);
         if (places[count]) next = branch.next(std::bit_cast<std::uint64_t>(&type_of(*node_at(value))));
       } else if (probe.reads == Reads::length) {
-        places[count] = probe.type->data(value);
-        next = branch.next(probe.type->count(value));
+        const Contents list = probe.type->contents(value);
+        places[count] = list.data;
+        next = branch.next(list.count);
       } else {
         next = branch.next(leaf_hash(*probe.type, value));
       }

@@ -16,7 +16,8 @@ class RuleIndex {
   void add(const Pattern& pattern, std::uint32_t rule);
   /// Whether some rule may match a variable.
   [[nodiscard]] bool takes_variables() const { return takes_variables_; }
-  [[nodiscard]] bool may_take(const NodeType& type) const;
+  /// The types that one may match, but for variables.
+  [[nodiscard]] TypeMask types() const { return types_; }
   /// In any order, and maybe with repeats.
   void find(const Node& node, Candidates& found) const {
     const Node* root = &node;
@@ -57,6 +58,7 @@ class RuleIndex {
 
   State root_;
   bool takes_variables_ = false;
+  TypeMask types_ = 0;
   std::deque<State> states_;
   std::deque<Memo<std::uint64_t, State*>> tables_;
 };

@@ -1,4 +1,5 @@
-// The linker sends operator new and `allocate_block` here. Replacing the first instead would clash with the sanitizers' own.
+// The linker sends operator new and `allocate_block` here. Replacing the first instead would clash with the sanitizers'
+// own.
 #include "support/faults.hpp"
 
 namespace test {

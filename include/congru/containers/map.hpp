@@ -53,16 +53,16 @@ class Map : public detail::Table<K, std::pair<K, V>, KeyHash, KeyEqual> {
   }
 
   /// Adds an entry at the end, or overwrites one in place. Amortised O(1).
-  void set(K key, V value) {
-    const std::uint64_t hash = Table::hash_of(key);
-    if (const auto found = this->locate(key, hash); found.entry) {
-      this->writable_entry(found.position).second = std::move(value);
+  void set(K key, V value) { insert({std::move(key), std::move(value)}); }
+  /// The same as `set`.
+  void insert(value_type entry) {
+    const std::uint64_t hash = Table::hash_of(entry.first);
+    if (const auto found = this->locate(entry.first, hash); found.entry) {
+      this->writable_entry(found.position).second = std::move(entry.second);
     } else {
-      this->append({std::move(key), std::move(value)}, hash);
+      this->append(std::move(entry), hash);
     }
   }
-  /// The same as `set`.
-  void insert(value_type entry) { set(std::move(entry.first), std::move(entry.second)); }
 
   /// The key's value, which becomes `value` only if the key is absent. Amortised O(1).
   const V& get_or_set(K key, V value) {

@@ -111,10 +111,9 @@ FieldType describe_optional() {
   choice.is_flat = std::is_trivially_copyable_v<T>;
   choice.add(describe<std::monostate>());
   choice.add(describe<typename T::value_type, depth + 1>());
-  choice.count = [](const void* value) -> std::size_t { return view_as<T>(value).has_value(); };
-  choice.data = [](const void* value) -> const void* {
+  choice.contents = [](const void* value) {
     const T& optional = view_as<T>(value);
-    return optional ? &*optional : value;
+    return optional ? Contents{&*optional, 1} : Contents{value, 0};
   };
   choice.emplace = [](void* value, std::size_t part) -> void* {
     return part == 0 ? (static_cast<T*>(value)->reset(), value) : &static_cast<T*>(value)->emplace();
@@ -128,12 +127,10 @@ FieldType describe_variant() {
   choice.cpp_type = &typeid(T);
   with_indices<std::variant_size_v<T>>(
       [&](auto... i) { (choice.add(describe<std::variant_alternative_t<i, T>, depth + 1>()), ...); });
-  choice.count = [](const void* value) {
-    if (view_as<T>(value).valueless_by_exception()) fail("a variant field has no value");
-    return view_as<T>(value).index();
-  };
-  choice.data = [](const void* value) {
-    return std::visit([](const auto& held) -> const void* { return &held; }, view_as<T>(value));
+  choice.contents = [](const void* value) {
+    const T& variant = view_as<T>(value);
+    if (variant.valueless_by_exception()) fail("a variant field has no value");
+    return Contents{std::visit([](const auto& held) -> const void* { return &held; }, variant), variant.index()};
   };
   choice.emplace = [](void* value, std::size_t part) {
     void* held = nullptr;
@@ -164,15 +161,24 @@ void append_element(T& container, typename ElementOf<T>::type element, FieldType
   }
 }
 
+template <class T>
+Contents contents_of(const void* value) {
+  const T& container = view_as<T>(value);
+  if constexpr (requires { container.congru_contents(); }) {
+    return container.congru_contents();
+  } else {
+    Contents contents{nullptr, container.size()};
+    if constexpr (ListLike<T>) contents.data = container.data();
+    if constexpr (requires { container.is_shared(); }) contents.is_shared = container.is_shared();
+    return contents;
+  }
+}
+
 template <class T, int depth>
 FieldType describe_container() {
   FieldType type(ListLike<T> ? Kind::list : Kind::unordered, sizeof(T));
   type.add(describe<typename ElementOf<T>::type, depth + 1>());
-  type.count = [](const void* value) -> std::size_t { return view_as<T>(value).size(); };
-  type.shares = []([[maybe_unused]] const void* value) {
-    if constexpr (requires(const T& container) { container.is_shared(); }) return view_as<T>(value).is_shared();
-    return false;
-  };
+  type.contents = contents_of<T>;
   type.cpp_type = &typeid(T);
   type.is_map = requires { typename T::mapped_type; };
   type.clear = [](void* value) { static_cast<T*>(value)->clear(); };
@@ -184,9 +190,12 @@ FieldType describe_container() {
     for (const auto& element : view_as<T>(value)) append_element(edited, element, write);
     *static_cast<T*>(value) = std::move(edited);
   };
-  if constexpr (ListLike<T>) {
-    type.data = [](const void* value) -> const void* { return view_as<T>(value).data(); };
-  } else {
+  if constexpr (ListLike<T> && is_ref<typename T::value_type> && requires { T(std::size_t{1}, nullptr); }) {
+    type.reset = [](void* value, std::size_t count) -> void* {
+      T& list = *static_cast<T*>(value) = T(count, nullptr);
+      return const_cast<typename T::value_type*>(list.data());
+    };
+  } else if constexpr (!ListLike<T>) {
     type.each = [](const void* value, FieldType::Reader read) {
       for (const auto& entry : view_as<T>(value)) read(&entry);
     };

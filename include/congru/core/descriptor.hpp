@@ -2,6 +2,7 @@
 // so it is compiled once. CONGRU_NODE fills them in, and so may a binding for another language.
 #pragma once
 
+#include <congru/core/contents.hpp>
 #include <congru/core/function_ref.hpp>
 #include <congru/core/ref.hpp>
 #include <memory>
@@ -55,6 +56,22 @@ struct FieldType {
     bool is_recursive = false;  ///< Of an `open_scope`.
   };
 
+  /// A part of a record that can hold nodes.
+  struct Holder {
+    enum class Is : std::uint8_t {
+      handle,
+      handles,  ///< A list of them that has `reset`.
+      container,
+      other,
+    };
+    Is is;
+    bool is_ignored;
+    std::uint32_t part;
+    // These repeat the part's.
+    std::size_t offset;
+    detail::Contents (*contents)(const void*);
+  };
+
   struct Enumerator {
     std::string name;
     std::uint64_t bits;  ///< Zero-extended.
@@ -71,11 +88,16 @@ struct FieldType {
   /// Appends a part. An unnamed part of a record is known by its position.
   Field& add(FieldType type, std::size_t offset = 0);
 
+  /// As in `Contents`.
+  [[nodiscard]] std::size_t count(const void* value) const { return contents(value).count; }
+  [[nodiscard]] const void* data(const void* value) const { return contents(value).data; }
+
   Kind kind;
   bool holds_nodes = kind == Kind::ref;
-  bool has_scope = false;    ///< It, or a part at any depth short of a `ref`, opens a scope.
-  bool has_carried = false;  ///< A node's `record`: one of its parts `is_carried`. Decoded.
-  bool is_map = false;       ///< `unordered`: each entry is a record of a key and a value.
+  bool has_scope = false;      ///< It, or a part at any depth short of a `ref`, opens a scope.
+  bool ignores_nodes = false;  ///< A record inside it, short of a `ref`, has an ignored part that holds nodes.
+  bool has_carried = false;    ///< A node's `record`: one of its parts `is_carried`. Decoded.
+  bool is_map = false;         ///< `unordered`: each entry is a record of a key and a value.
   bool is_enum = false;
   bool prints_names = false;   ///< An enum with no `label`: it prints as its enumerators, and not as numbers.
   std::int32_t assigned = -1;  ///< `record`: the part that `is_assigned`, if any. Decoded.
@@ -88,8 +110,7 @@ struct FieldType {
   /// A node's `record`: whether its commutative fields really are. If not, `ordered_groups` stand for `groups`.
   bool (*commutes)(const Node&) = nullptr;
   std::vector<Group> ordered_groups;
-  /// `record`: the offsets of its handles, if it holds nodes in no other way. Decoded too.
-  std::vector<std::uint32_t> handles;
+  std::vector<Holder> holders;           ///< `record`: decoded too.
   std::vector<Field> derived;            ///< `record`: the fields that no algorithm reads.
   std::shared_ptr<const void> defaults;  ///< A declared `record`: one whose fields have their defaults.
 
@@ -101,18 +122,16 @@ struct FieldType {
   std::string (*label)(const void*) = nullptr;
 
   const std::type_info* cpp_type = nullptr;  ///< Of a choice or a container. May be null.
-  /// `choice`: which part is held. `list` and `unordered`: the number of elements.
-  std::size_t (*count)(const void*) = nullptr;
-  /// `choice`: the held value. `list`: the first element.
-  const void* (*data)(const void*) = nullptr;
+  /// `choice`, `list` and `unordered`. A list always has its `data`.
+  detail::Contents (*contents)(const void*) = nullptr;
   /// `choice`: switches to a default value of that part, and returns it.
   void* (*emplace)(void*, std::size_t part) = nullptr;
-  /// `list` and `unordered`: whether another container may hold the very same elements.
-  bool (*shares)(const void*) = nullptr;
   /// `unordered`: reads each entry.
   void (*each)(const void*, Reader) = nullptr;
   /// `list` and `unordered`: removes every element.
   void (*clear)(void*) = nullptr;
+  /// A `list` of handles: makes it that many nulls, and returns the first. May be null.
+  void* (*reset)(void*, std::size_t count) = nullptr;
   /// `list` and `unordered`: appends a default element, as the writer leaves it.
   void (*append)(void*, Writer) = nullptr;
   /// `list` and `unordered`: replaces each element with a copy, as the writer leaves it.
@@ -208,6 +227,8 @@ struct NodeType {
   std::vector<const NodeType*> lineage;  ///< Its bases from the top down, and then itself.
   std::size_t depth = 0;                 ///< How many bases it has.
   const NodeType* first_of_lineage[8] = {};
+  detail::TypeMask bit = 0;
+  mutable detail::TypeMask family_bits = 0;  ///< Its own, and those of the types that derive from it so far. Atomic.
 };
 
 /// Whether nodes of `type` are, or derive from, `base`. O(1).
@@ -216,6 +237,16 @@ struct NodeType {
     return type.first_of_lineage[base.depth] == &base;
   return base.depth <= type.depth && type.lineage[base.depth] == &base;
 }
+
+namespace detail {
+
+/// The types that are, or derive from, that one. Null stands for `Node`. A type that is registered later may be
+/// missing.
+inline TypeMask types_under(const NodeType* base) {
+  return base ? __atomic_load_n(&base->family_bits, __ATOMIC_RELAXED) : all_types;
+}
+
+}  // namespace detail
 
 /// Enters a type in the process's registry, and returns the entry for its name. Throws if it is malformed, or
 /// if the name already stands for a different declaration. Thread-safe. The type's code must stay loaded.

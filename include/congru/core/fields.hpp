@@ -8,6 +8,7 @@
 namespace congru::detail {
 
 using FieldGroup = FieldType::Group;
+using FieldHolder = FieldType::Holder;
 
 inline const void* at(const void* record, std::size_t offset) { return static_cast<const std::byte*>(record) + offset; }
 inline void* at(void* record, std::size_t offset) { return static_cast<std::byte*>(record) + offset; }
@@ -92,15 +93,16 @@ inline std::uint64_t leaf_hash(const FieldType& type, const void* value) {
   return type.kind == Kind::bytes ? view_as<Bytes>(value).hash() : hash_value(view_as<std::string>(value));
 }
 
-inline bool same_leaf(const FieldType& type, const void* a, const void* b) {
+[[gnu::always_inline]] inline bool same_leaf(const FieldType& type, const void* a, const void* b) {
+  if (type.kind == Kind::string) return view_as<String>(a) == view_as<String>(b);
   if (is_scalar(type.kind)) return scalar_bits(type, a) == scalar_bits(type, b);
   return type.kind == Kind::bytes ? view_as<Bytes>(a) == view_as<Bytes>(b) : text_of(type, a) == text_of(type, b);
 }
 
 /// What a choice holds.
 inline AnyView held_by(const FieldType& choice, const void* value) {
-  const FieldType& part = choice.parts[choice.count(value)].type;
-  return {part, choice.data(value)};
+  const Contents held = choice.contents(value);
+  return {choice.parts[held.count].type, held.data};
 }
 
 inline const FieldType& element_type(const FieldType& container) { return container.parts[0].type; }
@@ -111,10 +113,14 @@ inline const void* element_at(const FieldType& list, const void* first, std::siz
 
 /// Calls `f` with the address of each element of a list, map or set.
 template <class F>
+void each_element(const FieldType& type, const void* value, const Contents& contents, const F& f) {
+  if (!contents.data && contents.count != 0) return type.each(value, f);
+  const std::size_t size = element_type(type).size;
+  for (std::size_t i = 0, count = contents.count; i < count; ++i) f(at(contents.data, i * size));
+}
+template <class F>
 void each_element(const FieldType& type, const void* value, const F& f) {
-  if (type.kind == Kind::unordered) return type.each(value, f);
-  const void* first = type.data(value);
-  for (std::size_t i = 0, count = type.count(value); i < count; ++i) f(element_at(type, first, i));
+  each_element(type, value, type.contents(value), f);
 }
 
 inline std::vector<const void*> elements_of(const FieldType& type, const void* value) {
@@ -149,38 +155,87 @@ struct Child {
   }
 };
 
-inline bool shares_storage(const FieldType& type, const void* value) { return type.shares && type.shares(value); }
-
 /// Calls `f(Child)` for each non-null handle in a value, ignored fields included, in declaration order.
 template <class F>
 void each_child(const FieldType& type, const void* value, const F& f, bool shared = false) {
-  if (!type.holds_nodes) return;
-  const auto visit = [&](const FieldType& part, const void* address) {
-    if (part.kind != Kind::ref) return each_child(part, address, f, shared);
-    if (const Node* node = node_at(address)) f(Child{node, shared});
-  };
-  if (type.kind == Kind::ref) return visit(type, value);
-  shared = shared || shares_storage(type, value);
-  each_part(type, value, visit);
+  if (type.kind == Kind::ref) {
+    if (const Node* node = node_at(value)) f(Child{node, shared});
+  } else if (!type.holds_nodes) {
+    return;
+  } else if (type.kind == Kind::record) {
+    for (const FieldHolder& holder : type.holders)
+      each_child(type.parts[holder.part].type, at(value, holder.offset), f, shared);
+  } else if (type.kind == Kind::choice) {
+    const AnyView held = held_by(type, value);
+    if (held.type->holds_nodes) each_child(*held.type, held.data, f, shared);
+  } else {
+    const Contents contents = type.contents(value);
+    each_element(type, value, contents, [&](const void* element) {
+      each_child(element_type(type), element, f, shared || contents.is_shared);
+    });
+  }
+}
+
+/// Where a node holds a child.
+struct Position {
+  std::uint32_t holder;  ///< Among its type's.
+  std::uint32_t index;   ///< In a list of handles, the element's. Elsewhere it counts the holder's children.
+};
+
+/// Whether a traversal needs the boxes of a map that holds plain data, such as an operation's attributes.
+enum class PlainData : bool { skipped, visited };
+
+/// Calls `f(Child, Position)` for a node's children, in the same order.
+template <PlainData plain_data, class F>
+[[gnu::always_inline]] inline void each_held(const Node& node, const F& f) {
+  const FieldType& fields = type_of(node).fields;
+  std::uint32_t next = 0;
+  for (const FieldHolder& holder : fields.holders) {
+    const std::uint32_t number = next++;
+    const void* value = at(&node, holder.offset);
+    if (holder.is == FieldHolder::Is::handle) {
+      if (const Node* child = node_at(value)) f(Child{child, false}, Position{number, 0});
+      continue;
+    }
+    if (holder.is != FieldHolder::Is::other) {
+      const Contents contents = holder.contents(value);
+      if (holder.is == FieldHolder::Is::handles) {
+        for (std::uint32_t i = 0; i < contents.count; ++i) {
+          if (const Node* child = node_at(at(contents.data, i * sizeof(Ref<>))))
+            f(Child{child, contents.is_shared}, Position{number, i});
+        }
+        continue;
+      }
+      if (contents.count == 0 || (plain_data == PlainData::skipped && contents.known_data_hash() != 0)) continue;
+    }
+    std::uint32_t index = 0;
+    each_child(fields.parts[holder.part].type, value, [&](Child child) { f(child, Position{number, index++}); });
+  }
 }
 
 template <class F>
 [[gnu::always_inline]] inline void each_child(const Node& node, const F& f) {
-  const FieldType& fields = type_of(node).fields;
-  if (fields.handles.empty()) return each_child(fields, &node, f);
-  for (const std::uint32_t offset : fields.handles) {
-    if (const Node* child = node_at(at(&node, offset))) f(Child{child, false});
-  }
+  each_held<PlainData::visited>(node,
+                                [&](Child child, Position /*position*/) __attribute__((always_inline)) { f(child); });
 }
 
-/// What a null means among new children.
+/// A new child, which may be null, in the place of another.
+struct NewChild {
+  Position position;
+  Ref<> node;
+};
+
+/// A copy of the node with those children, which are in order, and are moved from.
+Ref<> changed_copy(const Node& node, std::span<NewChild> children);
+/// The same for a value of the caller's own, in place. The whole value is one holder, which counts its children.
+void replace_children(const FieldType& type, void* value, std::span<NewChild> children);
+
+/// What a null means in a list that has something for each child, in the order of `each_child`.
 enum class Null : std::uint8_t { is_unchanged, is_stored };
 
-/// Gives the non-null handles in a value of the caller's own the `changes`, in the order of `each_child`.
-void replace_children(const FieldType& type, void* value, std::span<Ref<>> changes);
-
-/// A copy of the node with other children, which are moved from. Null if none differs.
+/// These take such a list. The copy is null if no child differs.
 Ref<> changed_copy(const Node& node, std::span<Ref<>> children, Null null);
+void replace_children(const FieldType& type, void* value, std::span<Ref<>> changes);
 
 /// The same, with null for an unchanged child. So what a pass leaves alone has no count touched.
 inline Ref<> rebuilt_with(const Node& node, std::span<Ref<>> changes) {
@@ -191,6 +246,8 @@ inline Ref<> rebuilt_with(const Node& node, std::span<Ref<>> changes) {
 }
 
 inline const Summary& summary_of(const Node& node) { return header(node).summary; }
+/// False proves that the term has no node of those types. O(1).
+inline bool may_hold(const Node& term, TypeMask types) { return (summary_of(term).types & types) != 0; }
 inline bool is_variable(const Node& node) { return type_of(node).identity == Identity::variable; }
 
 /// Variables and distinct nodes: never merged, and never copied unless their fields change.

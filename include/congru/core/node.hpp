@@ -187,6 +187,15 @@ const NodeType& class_of() {
   }
 }
 
+template <class T>
+TypeMask types_under() {
+  if constexpr (std::is_same_v<T, Node>) {
+    return all_types;
+  } else {
+    return types_under(&class_of<T>());
+  }
+}
+
 }  // namespace detail
 
 template <class T>

@@ -18,9 +18,10 @@ namespace detail {
 struct Traits {
   /// The highest serial number of a variable in the term, or zero. One with a higher number, as most that are made
   /// later have, does not occur in it.
-  std::uint64_t newest_variable : 51 = 0;
-  std::uint64_t height : 5 = 0;   ///< How many nodes that bind a variable nest in it, up to `tall`.
-  bool binds : 1 = false;         ///< It is such a node itself.
+  std::uint64_t newest_variable : 50 = 0;
+  std::uint64_t height : 5 = 0;  ///< How many nodes that bind a variable nest in it, up to `tall`.
+  bool binds : 1 = false;        ///< It is such a node itself.
+  bool is_variable : 1 = false;
   bool has_variable : 1 = false;  ///< In fields that count.
   bool has_distinct : 1 = false;
   bool has_wildcard : 1 = false;
@@ -30,7 +31,12 @@ struct Traits {
   bool is_sealed : 1 = false;
 };
 
+/// A set of node types. Types take the bits in turn, so several may share one. A box has none.
+using TypeMask = std::uint32_t;
+inline constexpr TypeMask all_types = ~TypeMask{0};
+
 struct Summary : Traits {
+  static constexpr std::uint32_t vast = ~std::uint32_t{0};
   static constexpr unsigned tall = 16;
   // Two bits of `hash`, from the middle, where tables do not look.
   static constexpr std::uint64_t known_bit = std::uint64_t{1} << 32U;
@@ -44,6 +50,9 @@ struct Summary : Traits {
 
   mutable std::uint64_t hash = 0;  ///< Atomic.
   std::uint64_t blind_hash = 0;    ///< Does not tell which variable is which.
+  TypeMask types = 0;  ///< Of all its nodes, in ignored fields too. A pass skips a term that has none that it wants.
+  /// How many of its nodes have a variable, if it is read as a tree, up to `vast`. A use of a variable is one.
+  std::uint32_t tree_size = 0;
 };
 
 struct Header {

@@ -10,18 +10,22 @@
 namespace congru {
 namespace detail {
 
-/// For the lengths that names have, four overlapping words beat a call to `memcmp`.
+template <class Word>
+[[gnu::always_inline]] inline Word difference_at(const void* a, const void* b, std::size_t offset) noexcept {
+  Word words[2];
+  __builtin_memcpy(&words[0], static_cast<const char*>(a) + offset, sizeof(Word));
+  __builtin_memcpy(&words[1], static_cast<const char*>(b) + offset, sizeof(Word));
+  return words[0] ^ words[1];
+}
+
+/// For the lengths that names have, a few overlapping words beat a call to `memcmp`.
 [[gnu::always_inline]] inline bool same_bytes(const void* a, const void* b, std::size_t size) noexcept {
-  const auto difference = [&](std::size_t offset) __attribute__((always_inline)) {
-    std::uint64_t words[2];
-    __builtin_memcpy(&words[0], static_cast<const char*>(a) + offset, 8);
-    __builtin_memcpy(&words[1], static_cast<const char*>(b) + offset, 8);
-    return words[0] ^ words[1];
-  };
-  if (size < 8 || size > 32) return size == 0 || __builtin_memcmp(a, b, size) == 0;
+  if (size < 4 || size > 32) return size == 0 || __builtin_memcmp(a, b, size) == 0;
+  if (size < 8) return (difference_at<std::uint32_t>(a, b, 0) | difference_at<std::uint32_t>(a, b, size - 4)) == 0;
   const std::size_t last = size - 8;
   const std::size_t second = last < 8 ? last : 8;
-  return (difference(0) | difference(second) | difference(last - second) | difference(last)) == 0;
+  return (difference_at<std::uint64_t>(a, b, 0) | difference_at<std::uint64_t>(a, b, second) |
+          difference_at<std::uint64_t>(a, b, last - second) | difference_at<std::uint64_t>(a, b, last)) == 0;
 }
 
 }  // namespace detail

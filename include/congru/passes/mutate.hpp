@@ -165,8 +165,8 @@ struct MutateCallbacks {
   const MutateCallback* leave;
   const MutateCallback* use;
   bool take_cursor;
-  /// Whether any takes a node of that type. Null if all may be taken.
-  const FunctionRef<bool(const NodeType&)>* take = nullptr;
+  /// The types that they take on entering or leaving, and without a Cursor at a use too.
+  FunctionRef<TypeMask()> types;
 };
 
 void mutate(const FieldType& type, void* value, const MutateCallbacks& callbacks);
@@ -206,12 +206,9 @@ template <class T, class... Callbacks>
     return ((Mutation<std::decay_t<Callbacks>>::moment == moment) || ...) ? &all[static_cast<int>(moment)] : nullptr;
   };
   const bool take_cursor = (Mutation<std::decay_t<Callbacks>>::takes_cursor || ...);
-  const auto take = []([[maybe_unused]] const NodeType& type) {
-    return (is_a<typename Mutation<std::decay_t<Callbacks>>::Parameter>(type) || ...);
-  };
-  const FunctionRef<bool(const NodeType&)> any_takes(take);
+  const auto types = [] { return (types_under<typename Mutation<std::decay_t<Callbacks>>::Parameter>() | ... | 0U); };
   return edited<Result>(root, [&](const FieldType& type, void* value) {
-    detail::mutate(type, value, {at(Moment::enter), at(Moment::leave), at(Moment::use), take_cursor, &any_takes});
+    detail::mutate(type, value, {at(Moment::enter), at(Moment::leave), at(Moment::use), take_cursor, types});
   });
 }
 

@@ -66,8 +66,9 @@ void steps_of_operands(const FieldType& type, const Each& each, const F& f, bool
 template <class F>
 void steps_of_unordered(const FieldType& type, const void* value, const F& f, bool shared) {
   if (!type.holds_nodes) return;
-  const auto each = [&](const auto& g) { each_element(type, value, g); };
-  steps_of_operands(element_type(type), each, f, shared || shares_storage(type, value));
+  const Contents contents = type.contents(value);
+  const auto each = [&](const auto& g) { each_element(type, value, contents, g); };
+  steps_of_operands(element_type(type), each, f, shared || contents.is_shared);
 }
 
 /// What the variable at that index stands for, of the `count` that a record defines.
@@ -133,9 +134,13 @@ void steps_of(const FieldType& type, const void* value, const F& f, bool shared)
     steps_of_record(type, value, f, shared);
   } else if (type.kind == Kind::unordered) {
     steps_of_unordered(type, value, f, shared);
+  } else if (type.kind == Kind::choice) {
+    const AnyView held = held_by(type, value);
+    steps_of(*held.type, held.data, f, shared);
   } else {
-    shared = shared || shares_storage(type, value);
-    each_part(type, value, [&](const FieldType& part, const void* address) { steps_of(part, address, f, shared); });
+    const Contents list = type.contents(value);
+    each_element(type, value, list,
+                 [&](const void* element) { steps_of(element_type(type), element, f, shared || list.is_shared); });
   }
 }
 

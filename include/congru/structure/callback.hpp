@@ -26,6 +26,12 @@ struct Callback<R (C::*)(A) noexcept(no_throw)> : Callback<R (*)(A)> {};
 template <class R, class C, class A, bool no_throw>
 struct Callback<R (C::*)(A) const noexcept(no_throw)> : Callback<R (*)(A)> {};
 
+/// The types that some callback takes.
+template <class... Callbacks>
+TypeMask types_taken() {
+  return (types_under<typename Callback<std::decay_t<Callbacks>>::Parameter>() | ... | 0U);
+}
+
 /// What the first callback that takes this kind of node returns. `Result{}` if none does, or if it returns void.
 template <class Result, class... Callbacks>
 Result dispatch(const Node& node, Callbacks&... callbacks) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <congru/containers/array.hpp>
-#include <congru/reflect/detail/stack.hpp>
+#include <congru/core/stack.hpp>
 #include <congru/reflect/view.hpp>
 #include <functional>
 #include <optional>

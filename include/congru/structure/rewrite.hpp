@@ -11,7 +11,7 @@ using Substitution = std::pair<Ref<>, Ref<>>;
 
 namespace detail {
 
-void rewrite(const FieldType& type, void* value, FunctionRef<Ref<>(const Node&)> replace);
+void rewrite(const FieldType& type, void* value, TypeMask wanted, FunctionRef<Ref<>(const Node&)> replace);
 void substitute(const FieldType& type, void* value, const Array<Substitution>& substitutions);
 void merge_equal(const FieldType& type, void* value, const Join* join);
 void freshen(const FieldType& type, void* value);
@@ -46,7 +46,8 @@ template <class T, class... Callbacks>
 [[nodiscard]] auto rewrite(const T& root, Callbacks&&... callbacks) {
   using Result = typename detail::Widest<T, typename detail::Callback<std::decay_t<Callbacks>>::Result...>::type;
   return detail::edited<Result>(root, [&](const FieldType& type, void* value) {
-    detail::rewrite(type, value, [&](const Node& node) { return detail::dispatch<Ref<>>(node, callbacks...); });
+    detail::rewrite(type, value, detail::types_taken<Callbacks...>(),
+                    [&](const Node& node) { return detail::dispatch<Ref<>>(node, callbacks...); });
   });
 }
 

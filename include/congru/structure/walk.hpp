@@ -11,8 +11,8 @@ enum class Walk : std::uint8_t { proceed, skip_children, stop };
 
 namespace detail {
 
-bool walk_before(AnyView root, FunctionRef<Walk(const Node&)> visit);
-bool walk_after(AnyView root, FunctionRef<Walk(const Node&)> visit);
+bool walk_before(AnyView root, TypeMask wanted, FunctionRef<Walk(const Node&)> visit);
+bool walk_after(AnyView root, TypeMask wanted, FunctionRef<Walk(const Node&)> visit);
 Array<Ref<>> introduced_variables(AnyView parameters, const Array<Ref<>>& outer);
 
 /// While one lives, `with_children` on its thread makes one copy of each variable or distinct node, not one a place.
@@ -37,13 +37,15 @@ class Copies {
 /// Returns false if a callback stopped the walk.
 template <class... Callbacks>
 bool walk(AnyView root, Callbacks&&... callbacks) {
-  return detail::walk_before(root, [&](const Node& node) { return detail::dispatch<Walk>(node, callbacks...); });
+  return detail::walk_before(root, detail::types_taken<Callbacks...>(),
+                             [&](const Node& node) { return detail::dispatch<Walk>(node, callbacks...); });
 }
 
 /// As `walk`, but each node comes after its children.
 template <class... Callbacks>
 bool walk_after(AnyView root, Callbacks&&... callbacks) {
-  return detail::walk_after(root, [&](const Node& node) { return detail::dispatch<Walk>(node, callbacks...); });
+  return detail::walk_after(root, detail::types_taken<Callbacks...>(),
+                            [&](const Node& node) { return detail::dispatch<Walk>(node, callbacks...); });
 }
 
 /// Computes a result for a term as if it were a tree, for passes in which a node's meaning depends on its place.

@@ -37,6 +37,21 @@ bool all_runs(Run a, Run b, const Test& test) {
   return true;
 }
 
+/// Generic storage cannot tell a map from a set of pairs, whose first parts may repeat.
+bool has_unique_keys(const FieldType& entry, const Contents& entries) {
+  if (entries.data_hash) return true;  // It is a `Map`.
+  if (entries.count > longest_unrefined_tie) return false;
+  const Field& key = entry.parts[0];
+  for (std::size_t i = 0; i < entries.count; ++i) {
+    for (std::size_t k = 0; k < i; ++k) {
+      if (same_leaf(key.type, at(entries.data, i * entry.size + key.offset),
+                    at(entries.data, k * entry.size + key.offset)))
+        return false;
+    }
+  }
+  return true;
+}
+
 bool differ_in_hash(const Summary& a, const Summary& b) {
   return a.known_hash() != b.known_hash() && a.known_hash() != 0 && b.known_hash() != 0;
 }
@@ -45,6 +60,54 @@ bool differ_in_hash(const Summary& a, const Summary& b) {
 
 std::vector<const void*> handles_of(const FieldType& definition, const void* value) {
   return definition.kind == Kind::ref ? std::vector{value} : elements_of(definition, value);
+}
+
+[[gnu::always_inline]] inline bool Comparer::perform(const Task& task) {
+  const auto* a = static_cast<const Node*>(task.a);
+  const auto* b = static_cast<const Node*>(task.b);
+  switch (task.op) {
+    case Op::nodes:
+      return compare_nodes(*a, *b, task.shared);
+    case Op::pair:
+      return compare_pair(task.field, task.a, task.b, task.shared);
+    case Op::multiset:
+      return compare_multiset(*task.type, task.a, task.b, task.shared);
+    case Op::definition:
+      return compare_definition(*a, *b);
+    case Op::change_scope:
+      change_scope(task.change, a, b);
+      return true;
+    case Op::remember:
+      return !task.shared || conclude(*a, *b, task.mark, true);
+    case Op::choice:
+      break;
+  }
+  return continue_choice(task.choice);
+}
+
+[[gnu::always_inline]] inline bool Comparer::start(const Task& task) {
+  if (agenda_.may_call()) return perform(task);
+  agenda_.defer(task);
+  return true;
+}
+
+[[gnu::always_inline]] inline bool Comparer::start_change(ScopeChange change, const Node* a, const Node* b) {
+  return start({Op::change_scope, false, a, b, {.change = change}});
+}
+
+[[gnu::always_inline]] inline bool Comparer::compare_handles(const void* a, const void* b, bool shared) {
+  const Node* x = node_at(a);
+  const Node* y = node_at(b);
+  if (!x || !y) return x == y;
+  return start({Op::nodes, Child{x, shared}.may_recur() || Child{y, shared}.may_recur(), x, y});
+}
+
+[[gnu::always_inline]] inline bool Comparer::compare(const FieldType& type, const void* a, const void* b, bool shared) {
+  if (type.kind == Kind::ref) return compare_handles(a, b, shared);
+  if (type.kind == Kind::list) return compare_list(type, a, b, shared);
+  if (type.kind == Kind::unordered) return compare_table(type, a, b, shared);
+  if (type.kind == Kind::choice) return compare_choice(type, a, b, shared);
+  return type.kind == Kind::record ? compare_struct(type, a, b, shared) : same_leaf(type, a, b);
 }
 
 bool Comparer::equal(const FieldType& type, const void* a, const void* b) {
@@ -122,39 +185,6 @@ std::optional<bool> Comparer::by_numbers(const Node& a, const Node& b, bool rena
   return *first == *second;
 }
 
-[[gnu::always_inline]] inline bool Comparer::perform(const Task& task) {
-  const auto* a = static_cast<const Node*>(task.a);
-  const auto* b = static_cast<const Node*>(task.b);
-  switch (task.op) {
-    case Op::nodes:
-      return compare_nodes(*a, *b, task.shared);
-    case Op::pair:
-      return compare_pair(task.field, task.a, task.b, task.shared);
-    case Op::multiset:
-      return compare_multiset(*task.type, task.a, task.b, task.shared);
-    case Op::definition:
-      return compare_definition(*a, *b);
-    case Op::change_scope:
-      change_scope(task.change, a, b);
-      return true;
-    case Op::remember:
-      return !task.shared || conclude(*a, *b, task.mark, true);
-    case Op::choice:
-      break;
-  }
-  return continue_choice(task.choice);
-}
-
-[[gnu::always_inline]] inline bool Comparer::start(const Task& task) {
-  if (agenda_.may_call()) return perform(task);
-  agenda_.defer(task);
-  return true;
-}
-
-[[gnu::always_inline]] inline bool Comparer::start_change(ScopeChange change, const Node* a, const Node* b) {
-  return start({Op::change_scope, false, a, b, {.change = change}});
-}
-
 bool Comparer::run(bool same_so_far) {
   Task task{};
   while ((same_so_far = same_so_far || backtrack()) && agenda_.next(task)) same_so_far = perform(task);
@@ -212,28 +242,48 @@ bool Comparer::conclude(const Node& a, const Node& b, Mark before, bool same) {
   return same;
 }
 
-[[gnu::always_inline]] inline bool Comparer::compare_handles(const void* a, const void* b, bool shared) {
-  const Node* x = node_at(a);
-  const Node* y = node_at(b);
-  if (!x || !y) return x == y;
-  return start({Op::nodes, Child{x, shared}.may_recur() || Child{y, shared}.may_recur(), x, y});
+[[gnu::noinline]] bool Comparer::compare_struct(const FieldType& record, const void* a, const void* b, bool shared) {
+  return compare_record(record, a, b, shared);
 }
 
-bool Comparer::compare(const FieldType& type, const void* a, const void* b, bool shared) {
-  if (type.kind == Kind::ref) return compare_handles(a, b, shared);
-  if (is_leaf(type.kind)) return same_leaf(type, a, b);
-  if (type.kind == Kind::record) return compare_record(type, a, b, shared);
+bool Comparer::compare_choice(const FieldType& type, const void* a, const void* b, bool shared) {
+  const Contents x = type.contents(a);
+  const Contents y = type.contents(b);
+  return x.count == y.count && compare(type.parts[x.count].type, x.data, y.data, shared);
+}
 
-  const std::size_t count = type.count(a);
-  if (count != type.count(b)) return false;
-  if (type.kind == Kind::choice) return compare(type.parts[count].type, type.data(a), type.data(b), shared);
-  if (count == 0) return true;
-  if (type.kind == Kind::unordered) return start({Op::multiset, shared, a, b, {&type}});
-  shared = shared || (type.holds_nodes && (type.shares(a) || type.shares(b)));
-  const void* x = type.data(a);
-  const void* y = type.data(b);
-  for (std::size_t i = 0; i < count; ++i) {
-    if (!compare(element_type(type), element_at(type, x, i), element_at(type, y, i), shared)) return false;
+bool Comparer::compare_list(const FieldType& type, const void* a, const void* b, bool shared) {
+  const Contents x = type.contents(a);
+  const Contents y = type.contents(b);
+  if (x.count != y.count) return false;
+  const FieldType& element = element_type(type);
+  if (x.data == y.data && !type.holds_nodes) return true;
+  if (is_scalar(element.kind)) return same_bytes(x.data, y.data, x.count * element.size);
+  shared = shared || x.is_shared || y.is_shared;
+  for (std::size_t i = 0; i < x.count; ++i) {
+    if (!compare(element, at(x.data, i * element.size), at(y.data, i * element.size), shared)) return false;
+  }
+  return true;
+}
+
+/// Most maps that are equal have their keys in one order. Where those are leaves, each has only one partner, and the
+/// entries need no sorting.
+bool Comparer::compare_table(const FieldType& type, const void* a, const void* b, bool shared) {
+  const Contents x = type.contents(a);
+  const Contents y = type.contents(b);
+  if (x.count != y.count) return false;
+  if (x.count == 0 || (x.data_hash == y.data_hash && x.known_data_hash() != 0)) return true;
+  const FieldType& entry = element_type(type);
+  const FieldType& key = type.is_map ? entry.parts[0].type : entry;
+  const std::size_t key_offset = type.is_map ? entry.parts[0].offset : 0;
+  bool is_in_order = x.data && y.data && is_leaf(key.kind) && (!type.is_map || has_unique_keys(entry, x));
+  for (std::size_t i = 0; is_in_order && i < x.count; ++i)
+    is_in_order = same_leaf(key, at(x.data, i * entry.size + key_offset), at(y.data, i * entry.size + key_offset));
+  if (!is_in_order) return start({Op::multiset, shared, a, b, {&type}});
+  shared = shared || x.is_shared || y.is_shared;
+  for (std::size_t i = 0; type.is_map && i < x.count; ++i) {
+    const std::size_t offset = i * entry.size + entry.parts[1].offset;
+    if (!compare(entry.parts[1].type, at(x.data, offset), at(y.data, offset), shared)) return false;
   }
   return true;
 }
@@ -244,10 +294,10 @@ bool Comparer::compare(const FieldType& type, const void* a, const void* b, bool
   for (const FieldGroup& group : groups_of(record, a, b)) {
     const void* x = at(a, group.offset);
     const void* y = at(b, group.offset);
-    const bool is_field = group.is == FieldGroup::Is::field;
-    const bool same = is_field && group.kind == Kind::ref ? compare_handles(x, y, shared)
-                      : is_field && is_scalar(group.kind) ? scalar_bits(group.size, x) == scalar_bits(group.size, y)
-                                                          : compare_group(record, group, a, b, shared);
+    const bool same = group.is != FieldGroup::Is::field ? compare_group(record, group, a, b, shared)
+                      : group.kind == Kind::ref         ? compare_handles(x, y, shared)
+                      : is_scalar(group.kind)           ? scalar_bits(group.size, x) == scalar_bits(group.size, y)
+                                                        : compare(record.parts[group.part].type, x, y, shared);
     if (!same) return false;
   }
   return true;
@@ -259,8 +309,7 @@ bool Comparer::compare_group(const FieldType& record, const FieldGroup& group, c
   const void* x = at(a, group.offset);
   const void* y = at(b, group.offset);
   switch (group.is) {
-    case FieldGroup::Is::field:
-      return compare(field.type, x, y, shared);
+    case FieldGroup::Is::field:  // The caller has compared it.
     case FieldGroup::Is::ignored:
       return true;
     case FieldGroup::Is::pair:
@@ -341,6 +390,7 @@ bool Comparer::compare_pair(const Field* fields, const void* a, const void* b, b
   const FieldType& type = fields[0].type;
   const void* left[] = {at(a, fields[0]), at(a, fields[1])};
   const void* right[] = {at(b, fields[0]), at(b, fields[1])};
+  if (type.kind == Kind::ref && !node_at(left[0]) && !node_at(left[1])) return !node_at(right[0]) && !node_at(right[1]);
   const std::uint64_t first = sort_key(Side::left, type, left[0]);
   if (first == sort_key(Side::left, type, left[1]))
     return defer_choice({&type, {}, {left[0], left[1]}, {right[0], right[1]}});
@@ -368,7 +418,7 @@ bool Comparer::compare_multiset(const FieldType& type, const void* a, const void
     is_refined = true;
     return true;
   };
-  shared = shared || type.shares(a) || type.shares(b);
+  shared = shared || type.contents(a).is_shared || type.contents(b).is_shared;
   const auto pair_up = [&](Run left_run, Run right_run) {
     if (left_run.size() == 1) return compare(element, left_run[0].second, right_run[0].second, shared);
     Choice choice{&element, {}, {}, {}};

@@ -87,6 +87,10 @@ class Comparer : public Pairing {
   // These return false if they find a difference. What they defer may yet have one.
   bool start(const Task& task);
   bool compare(const FieldType& type, const void* a, const void* b, bool shared);
+  bool compare_struct(const FieldType& record, const void* a, const void* b, bool shared);
+  bool compare_choice(const FieldType& type, const void* a, const void* b, bool shared);
+  bool compare_list(const FieldType& type, const void* a, const void* b, bool shared);
+  bool compare_table(const FieldType& type, const void* a, const void* b, bool shared);
   bool compare_handles(const void* a, const void* b, bool shared);
   bool compare_record(const FieldType& record, const void* a, const void* b, bool shared);
   bool compare_group(const FieldType& record, const FieldGroup& group, const void* a, const void* b, bool shared);

@@ -18,7 +18,6 @@
 #include <algorithm>
 #include <congru/containers/map.hpp>
 #include <congru/containers/set.hpp>
-#include <congru/reflect/fold.hpp>
 
 #include "core/summary.hpp"
 #include "structure/equality/hash.hpp"
@@ -29,17 +28,11 @@ namespace {
 std::uint64_t mixed(std::uint64_t a, std::uint64_t b) { return hash_value(std::pair(a, b)); }
 
 /// The subterms beside the spine are read as trees, which sharing can make exponentially large. Such a nest is left to
-/// the plain hash. Equal terms must all go one way, so neither number depends on what a term really shares.
-struct Cost {
-  [[nodiscard]] bool is_affordable() const { return tree_size <= 256 * shared_size; }
-  void add(Cost other) {
-    shared_size += other.shared_size;
-    tree_size = std::min(tree_size + other.tree_size, std::uint64_t{1} << 62U);
-  }
-
-  std::uint64_t shared_size = 0;  ///< The term is at least this large, however much it shares.
-  std::uint64_t tree_size = 0;    ///< How many steps there are to read.
-};
+/// the plain hash. The nest is at least `shared_size` large, however much it shares. Equal terms must all go one way,
+/// so that number does not depend on what a term really shares.
+bool is_affordable(const Node& nest, std::uint64_t shared_size) {
+  return summary_of(nest).tree_size <= 256 * shared_size;
+}
 
 /// Counts the children and definitions of one node of each shape.
 std::uint64_t shared_size_of(const Node& root) {
@@ -58,7 +51,7 @@ std::uint64_t shared_size_of(const Node& root) {
   return size;
 }
 
-struct Position {
+struct UsePosition {
   std::uint64_t path;
   std::uint32_t sum = 0;  ///< Which sum its uses go into. The outermost is 0.
 };
@@ -75,9 +68,9 @@ class UseSums {
     return static_cast<std::uint32_t>(sums_.size() - 1);
   }
 
-  void add_bound_use(Position position, std::uint64_t label) { add(position.sum, mixed(position.path, label)); }
+  void add_bound_use(UsePosition position, std::uint64_t label) { add(position.sum, mixed(position.path, label)); }
 
-  void add_free_use(Position position, const Node& variable) {
+  void add_free_use(UsePosition position, const Node& variable) {
     add_bound_use(position, summary_of(variable).known_hash());
     uses_.push_back({position.path, position.sum, last_uses_.get(&variable).value_or(0)});
     last_uses_.set(&variable, static_cast<std::uint32_t>(uses_.size()));
@@ -99,7 +92,7 @@ class UseSums {
     last_uses_ = {};
   }
 
-  Cost cost;  ///< Of the levels that it covers.
+  std::uint64_t shared_size = 0;  ///< Of the levels that it covers.
 
  private:
   struct Sum {
@@ -135,9 +128,9 @@ class SpineHasher {
     std::shared_ptr<void> attached;
     while (bottom && !(attached = take_attachment(*bottom))) bottom = levels.emplace_back(survey(*bottom)).inner;
     sums_ = attached ? std::static_pointer_cast<UseSums>(attached) : std::make_shared<UseSums>();
-    Cost cost = sums_->cost;
-    for (const Level& level : levels) cost.add(level.cost);
-    if (!cost.is_affordable()) {
+    std::uint64_t shared_size = sums_->shared_size;
+    for (const Level& level : levels) shared_size += level.shared_size;
+    if (!is_affordable(root, shared_size)) {
       if (attached) attach(*bottom, attached);
       return std::nullopt;
     }
@@ -152,14 +145,14 @@ class SpineHasher {
   struct Task {
     Op op;
     const Node* node = nullptr;  // For `open_scope`, the scope's owner.
-    Position position = {};
+    UsePosition position = {};
   };
   /// A node on the spine.
   struct Level {
     const Node* node;
     const Node* inner = nullptr;
     std::size_t inner_task = 0;  // The index of `inner` among the node's tasks.
-    Cost cost = {};
+    std::uint64_t shared_size = 0;
   };
   struct OpenScope {
     const Node* owner;
@@ -169,9 +162,9 @@ class SpineHasher {
   };
 
   /// Appends the tasks for a value in `owner`. They have the same order and paths in every term that equals it.
-  void list_tasks(const Node& owner, AnyView value, Position start) {
+  void list_tasks(const Node& owner, AnyView value, UsePosition start) {
     std::uint64_t count = 0;
-    const auto next_position = [&] { return Position{mixed(start.path, ++count), start.sum}; };
+    const auto next_position = [&] { return UsePosition{mixed(start.path, ++count), start.sum}; };
     std::size_t nested = 0;  // How many lists of operands the step is in.
     std::vector<Operand> operands;
     each_step(value, [&](const Step& step) {
@@ -198,7 +191,7 @@ class SpineHasher {
     std::uint64_t shape;
     AnyView value;
   };
-  void list_operand_tasks(const Node& owner, std::vector<Operand> operands, Position list) {
+  void list_operand_tasks(const Node& owner, std::vector<Operand> operands, UsePosition list) {
     std::ranges::sort(operands, {}, &Operand::shape);
     for (const auto& [shape, value] : operands) {
       const bool has_twin = std::ranges::equal_range(operands, shape, {}, &Operand::shape).size() > 1;
@@ -206,7 +199,7 @@ class SpineHasher {
     }
   }
 
-  /// Finds the level inside a node, and what the rest of the node will cost.
+  /// Finds the level inside a node, and how large the rest of the node is at least.
   Level survey(const Node& node) {
     Level level{&node};
     list_tasks(node, fields_of(node), {0});
@@ -216,36 +209,11 @@ class SpineHasher {
       if (op == Op::child && position.sum == 0 && is_deep_nest(*child) && !is_variable(*child) && !is_open(*child))
         level = {&node, child, i};
     }
-    for (std::size_t i = 0; i < tasks_.size(); ++i) {
-      const auto& [op, child, position] = tasks_[i];
-      if (op == Op::definition || (op == Op::child && (!level.inner || i != level.inner_task)))
-        level.cost.add({1, op == Op::child && is_variable(*child) ? 1 : tree_size_of(*child)});
-    }
-    level.cost.shared_size += level.inner ? 1 : shared_size_of(node);
+    const auto has_node = [](const Task& task) { return task.op == Op::definition || task.op == Op::child; };
+    level.shared_size = static_cast<std::uint64_t>(std::ranges::count_if(tasks_, has_node));
+    if (!level.inner) level.shared_size += shared_size_of(node);
     tasks_.clear();
     return level;
-  }
-
-  /// Counts the tasks that a node leads to, or a few more.
-  std::uint64_t tree_size_of(const Node& root) {
-    const auto known = [&](const Node& node) -> std::optional<std::uint64_t> {
-      if (!summary_of(node).has_variable) return 0;
-      const std::uint64_t* size = tree_sizes_.lookup(&node);
-      return size ? std::optional(*size) : std::nullopt;
-    };
-    const auto combine = [&](const Node& node, std::span<std::uint64_t> sizes) {
-      Cost cost{0, 1};
-      auto next = sizes.begin();
-      each_step(node, [&](const Step& step) {
-        const std::uint64_t inner = step.child.node ? *next++ : 0;
-        // A variable's own fields are read only where it is defined.
-        if (step.is == Step::Is::child) cost.add({0, 1 + (is_variable(step.node()) ? 1 : inner)});
-        if (step.is == Step::Is::definition) cost.add({0, 1 + inner});
-      });
-      if (!header(node).count.unique()) tree_sizes_[&node] = cost.tree_size;
-      return cost.tree_size;
-    };
-    return reflect::fold<std::uint64_t>(root, known, combine);
   }
 
   /// Turns the sums for the inner level into those for this one.
@@ -262,8 +230,8 @@ class SpineHasher {
     // These come last. Otherwise the outer `x` in `let x = x in ...` would be bound along with the inner level's.
     for (const Task& use : free_uses_) sums_->add_free_use(use.position, *use.node);
     free_uses_.clear();
-    sums_->cost.add(level.cost);
-    if (summary_of(node).binds && sums_->cost.is_affordable())
+    sums_->shared_size += level.shared_size;
+    if (summary_of(node).binds && is_affordable(node, sums_->shared_size))
       remember_hash(node, mixed(summary_of(node).blind_hash, sums_->total()));
   }
 
@@ -308,8 +276,7 @@ class SpineHasher {
   }
 
   std::shared_ptr<UseSums> sums_ = std::make_shared<UseSums>();  // The survey fills a first one, which is dropped.
-  Memo<const Node*, std::uint64_t> tree_sizes_;
-  std::vector<Task> tasks_;  // The next is at the back.
+  std::vector<Task> tasks_;                                      // The next is at the back.
   std::vector<Task> free_uses_;
   std::vector<OpenScope> open_;
   std::vector<const Node*> bound_;  // The variables that `labels_` has, in order.

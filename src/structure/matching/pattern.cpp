@@ -190,7 +190,7 @@ bool are_stored_alike(const FieldType& a, const FieldType& b) {
   const auto alike = [](const Field& x, const Field& y) {
     return x.offset == y.offset && x.role == y.role && are_stored_alike(x.type, y.type);
   };
-  const bool is_one_type = a.cpp_type && b.cpp_type ? *a.cpp_type == *b.cpp_type : a.count == b.count;
+  const bool is_one_type = a.cpp_type && b.cpp_type ? *a.cpp_type == *b.cpp_type : a.contents == b.contents;
   return a.kind == b.kind && a.size == b.size && is_one_type && std::ranges::equal(a.parts, b.parts, alike);
 }
 

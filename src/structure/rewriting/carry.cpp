@@ -41,6 +41,7 @@ void update_summaries(const NewNodes& nodes) {
       summary.has_distinct |= summary_of(*child.node).has_distinct;
       summary.has_wildcard |= summary_of(*child.node).has_wildcard;
       summary.has_payload |= summary_of(*child.node).has_payload;
+      summary.types |= summary_of(*child.node).types;
     });
   }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <congru/core/fields.hpp>
-#include <congru/reflect/detail/stack.hpp>
+#include <congru/core/stack.hpp>
 
 namespace congru::detail {
 

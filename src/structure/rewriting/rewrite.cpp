@@ -15,6 +15,87 @@ constexpr auto keep_identity = [](const Node& node) {
   return has_identity(type_of(node)) ? std::optional(Ref<>()) : std::nullopt;
 };
 
+/// It keeps only the children that change, so what stays costs a visit and nothing more.
+class Rewriter {
+ public:
+  Rewriter(TypeMask wanted, FunctionRef<Ref<>(const Node&)> replace) : wanted_(wanted), replace_(replace) {}
+
+  void run(const FieldType& type, void* value) {
+    std::uint32_t index = 0;
+    each_child(type, value,
+               [&](Child child) { start(*child.node, {0, index++}, type.kind != Kind::ref && child.may_recur()); });
+    for (Task task{}; agenda_.next(task);)
+      task.first_change == unvisited ? visit(*task.node, task.position, task.may_recur) : finish(task);
+    replace_children(type, value, changes_.from(0));
+  }
+
+ private:
+  static constexpr std::uint32_t unvisited = ~std::uint32_t{0};
+  struct Task {
+    const Node* node;
+    Position position;
+    std::uint32_t first_change;
+    bool may_recur;
+  };
+
+  [[gnu::always_inline]] void start(const Node& node, Position position, bool may_recur) {
+    if (!may_hold(node, wanted_)) return;
+    agenda_.may_call() ? visit(node, position, may_recur) : agenda_.defer({&node, position, unvisited, may_recur});
+  }
+
+  [[gnu::always_inline]] void visit(const Node& node, Position position, bool may_recur) {
+    if (may_recur && !seen_.insert(node)) {
+      if (const Ref<>* result = results_.lookup(&node)) changes_.push({position, *result});
+    } else if (type_of(node).fields.holds_nodes) {
+      descend(node, position, may_recur);
+    } else {
+      leave(node, nullptr, position, may_recur);
+    }
+  }
+
+  void descend(const Node& node, Position position, bool may_recur) {
+    const auto first_change = static_cast<std::uint32_t>(changes_.size());
+    {
+      const Agenda<Task>::Call call(agenda_);
+      each_held<PlainData::skipped>(node, [this](Child child, Position inner) __attribute__((always_inline)) {
+        start(*child.node, inner, child.may_recur());
+      });
+    }
+    if (agenda_.is_behind()) return agenda_.defer({&node, position, first_change, may_recur});
+    finish({&node, position, first_change, may_recur});
+  }
+
+  [[gnu::always_inline]] void finish(const Task& task) {
+    Ref<> rebuilt;
+    if (changes_.size() != task.first_change) {
+      rebuilt = changed_copy(*task.node, changes_.from(task.first_change));
+      changes_.cut_to(task.first_change);
+    }
+    leave(*task.node, std::move(rebuilt), task.position, task.may_recur);
+  }
+
+  /// `result` is the node with its new children, or null if it has none.
+  [[gnu::always_inline]] void leave(const Node& node, Ref<> result, Position position, bool may_recur) {
+    const Node& current = result ? *result.get() : node;
+    if (Ref<> replacement = (type_of(node).bit & wanted_) != 0 ? replace_(current) : nullptr) {
+      carry(current, replacement);
+      result = std::move(replacement);
+    }
+    if (!result || result.get() == &node) return;
+    if (may_recur) remember(node, result);
+    changes_.push({position, std::move(result)});
+  }
+
+  [[gnu::noinline]] void remember(const Node& node, const Ref<>& result) { results_[&node] = result; }
+
+  TypeMask wanted_;
+  FunctionRef<Ref<>(const Node&)> replace_;
+  Agenda<Task> agenda_;
+  Stack<NewChild> changes_;  // For the children of the open nodes.
+  SeenNodes seen_;
+  Memo<const Node*, Ref<>> results_;  // For those of them that have changed.
+};
+
 /// The nodes with carried values that `merge_equal` drops, under the equal node that it keeps.
 class MergedNodes {
  public:
@@ -50,17 +131,8 @@ class MergedNodes {
 
 }  // namespace
 
-void rewrite(const FieldType& type, void* value, FunctionRef<Ref<>(const Node&)> replace) {
-  const auto combine = [replace](const Node& node, std::span<Ref<>> children) __attribute__((always_inline)) {
-    Ref<> rebuilt = rebuilt_with(node, children);
-    if (type_of(node).identity == Identity::box) return rebuilt;
-    const Node& current = rebuilt ? *rebuilt : node;
-    Ref<> replacement = replace(current);
-    if (!replacement) return rebuilt;
-    carry(current, replacement);
-    return replacement;
-  };
-  replace_children(type, value, folder<Ref<>>(no_shortcut, combine).run({type, value}));
+void rewrite(const FieldType& type, void* value, TypeMask wanted, FunctionRef<Ref<>(const Node&)> replace) {
+  Rewriter(wanted, replace).run(type, value);
 }
 
 void merge_equal(const FieldType& type, void* value, const Join* join) {

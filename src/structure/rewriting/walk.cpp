@@ -10,7 +10,7 @@ namespace {
 template <bool after_children>
 class Walker {
  public:
-  explicit Walker(FunctionRef<Walk(const Node&)> callback) : callback_(callback) {}
+  Walker(TypeMask wanted, FunctionRef<Walk(const Node&)> callback) : wanted_(wanted), callback_(callback) {}
 
   bool run(AnyView root) {
     const bool is_one = root.type->kind == Kind::ref;
@@ -28,6 +28,7 @@ class Walker {
   };
 
   [[gnu::always_inline]] void start(const Node& node, bool may_recur) {
+    if (!may_hold(node, wanted_)) return;
     agenda_.may_call() ? visit(node, may_recur) : agenda_.defer({&node, may_recur, false});
   }
 
@@ -35,7 +36,9 @@ class Walker {
     if (is_stopped_ || (may_recur && !seen_.insert(node)) || (!after_children && !call_back(node))) return;
     if (type_of(node).fields.holds_nodes) {
       const typename Agenda<Task>::Call call(agenda_);
-      each_child(node, [&](Child child) __attribute__((always_inline)) { start(*child.node, child.may_recur()); });
+      each_held<PlainData::skipped>(node, [&](Child child, Position /*position*/) __attribute__((always_inline)) {
+        start(*child.node, child.may_recur());
+      });
     }
     if (after_children && !is_stopped_)
       agenda_.is_behind() ? agenda_.defer({&node, false, true}) : void(call_back(node));
@@ -43,11 +46,12 @@ class Walker {
 
   /// Returns whether to go on to its children.
   bool call_back(const Node& node) {
-    const Walk action = type_of(node).identity == Identity::box ? Walk::proceed : callback_(node);
+    const Walk action = (type_of(node).bit & wanted_) == 0 ? Walk::proceed : callback_(node);
     if (action == Walk::stop) is_stopped_ = true;
     return action == Walk::proceed;
   }
 
+  TypeMask wanted_;
   FunctionRef<Walk(const Node&)> callback_;
   bool is_stopped_ = false;
   Agenda<Task> agenda_;
@@ -77,9 +81,13 @@ struct FreeVariableFinder {
 
 }  // namespace
 
-bool walk_before(AnyView root, FunctionRef<Walk(const Node&)> visit) { return Walker<false>(visit).run(root); }
+bool walk_before(AnyView root, TypeMask wanted, FunctionRef<Walk(const Node&)> visit) {
+  return Walker<false>(wanted, visit).run(root);
+}
 
-bool walk_after(AnyView root, FunctionRef<Walk(const Node&)> visit) { return Walker<true>(visit).run(root); }
+bool walk_after(AnyView root, TypeMask wanted, FunctionRef<Walk(const Node&)> visit) {
+  return Walker<true>(wanted, visit).run(root);
+}
 
 Array<Ref<>> introduced_variables(AnyView parameters, const Array<Ref<>>& outer) {
   Set<Ref<>> variables(free_variables(parameters));
@@ -91,8 +99,11 @@ Array<Ref<>> introduced_variables(AnyView parameters, const Array<Ref<>>& outer)
 }  // namespace detail
 
 Array<Ref<>> children(const Node& node) {
+  detail::Stack<const Node*> found;
+  detail::each_child(node, [&](detail::Child child) { found.push(child.node); });
   Array<Ref<>> result;
-  detail::each_child(node, [&](detail::Child child) { result.push_back(ref_to(*child.node)); });
+  result.reserve(found.size());
+  for (const Node* child : found) result.push_back(ref_to(*child));
   return result;
 }
 

@@ -49,7 +49,7 @@ class Saver {
         return write(payloads_.get_or_set(view_as<Bytes>(value), payloads_.size()));
       default:
         // Every value takes at least a word, so the size of a file bounds the number of its elements.
-        if (type.count || type.parts.empty()) write(type.count ? type.count(value) : 0);
+        if (type.contents || type.parts.empty()) write(type.contents ? type.count(value) : 0);
         each_part(type, value, [&](const FieldType& part, const void* address) { write(part, address); });
     }
   }

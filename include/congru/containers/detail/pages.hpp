@@ -3,6 +3,7 @@
 
 #include <congru/containers/detail/probe.hpp>
 #include <congru/containers/detail/shared.hpp>
+#include <congru/core/contents.hpp>
 #include <congru/core/error.hpp>
 #include <utility>
 
@@ -182,6 +183,11 @@ struct alignas(Entry) alignas(8) Store {
     tags[i] = static_cast<std::uint8_t>(tag);
   }
 
+  Contents contents() noexcept {
+    const bool is_one_run = size == end && size != 0 && end <= Page::limit;
+    return {is_one_run ? &entry(0) : nullptr, size, !is_small() || count.is_shared(), &data_hash};
+  }
+
   /// The first run at or after `position`. It is empty if there is none.
   Run run_from(std::uint32_t position) noexcept {
     for (; (position = usable_from(position)) < end; position = (position | 63U) + 1) {
@@ -212,16 +218,20 @@ struct alignas(Entry) alignas(8) Store {
   std::uint32_t group_mask;
   std::uint32_t capacity;
   std::uint32_t size;
-  std::uint32_t first;  ///< The position of the oldest entry.
-  std::uint32_t end;    ///< One past that of the newest.
-  std::uint32_t room;   ///< Insertions left before a rebuild, which clears holes and stale overflow bits.
+  std::uint32_t first;      ///< The position of the oldest entry.
+  std::uint32_t end;        ///< One past that of the newest.
+  std::uint32_t room;       ///< Insertions left before a rebuild, which clears holes and stale overflow bits.
+  std::uint64_t data_hash;  ///< See `Contents`.
 
  private:
   static Shared<Store> allocate(std::uint32_t capacity) {
+    if (capacity <= small_limit) {
+      auto* small = allocate_head<Store>(capacity * sizeof(Entry));
+      small->capacity = small->room = capacity;
+      return Shared<Store>(small);
+    }
     Store shape{};
     shape.capacity = shape.room = capacity;
-    if (capacity <= small_limit) return Shared<Store>(&(*allocate_head<Store>(shape.bytes_after()) = shape));
-
     shape.group_mask = capacity / Group::load - 1;
     shape.shift = static_cast<std::uint32_t>(std::countl_zero(std::uint64_t{shape.group_mask}));
     Store& store = *allocate_head<Store>(shape.bytes_after()) = shape;

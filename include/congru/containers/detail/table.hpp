@@ -58,6 +58,9 @@ class Table {
   /// Whether both use the very same storage, as a copy does until one is changed. O(1).
   [[nodiscard]] bool same_storage(const Table& other) const noexcept { return store_.get() == other.store_.get(); }
 
+  /// For the algorithms on nodes.
+  [[nodiscard]] Contents congru_contents() const noexcept { return store_ ? store_->contents() : Contents(); }
+
   [[nodiscard]] iterator begin() const noexcept { return {store_, store_ ? store_->first : 0}; }
   [[nodiscard]] iterator end() const noexcept { return iterator(store_); }
   [[nodiscard]] reverse_iterator rbegin() const noexcept {
@@ -86,7 +89,12 @@ class Table {
 
   /// Makes room for `count` entries in all.
   void reserve(std::size_t count) {
-    if (count > size() + (store_ ? store_->room : 0)) rebuild(count);
+    if (count <= size() + (store_ ? store_->room : 0)) return;
+    if (store_) {
+      rebuild(count);
+    } else {
+      store_ = Storage::create(count);
+    }
   }
 
   /// How many groups of the index a lookup reads. For judging a hash function.
@@ -195,6 +203,7 @@ class Table {
   Storage& writable() {
     if (!store_->count.unique()) [[unlikely]]
       store_ = store_->clone();
+    store_->data_hash = 0;
     return *store_.get();
   }
 

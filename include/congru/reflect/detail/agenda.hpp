@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <cassert>
-#include <congru/reflect/detail/stack.hpp>
+#include <congru/core/stack.hpp>
 
 namespace congru::detail {
 

@@ -65,7 +65,8 @@ class Stack {
  private:
   [[gnu::noinline]] void grow() {
     const std::size_t count = size();
-    const auto room = 2 * static_cast<std::size_t>(limit_ - begin_);
+    // Pages that are never reached cost nothing, and each move touches new ones.
+    const auto room = 4 * static_cast<std::size_t>(limit_ - begin_);
     const auto free = [room](T* memory) { std::allocator<T>().deallocate(memory, room); };
     std::unique_ptr<T, decltype(free)> larger(std::allocator<T>().allocate(room), free);
     std::uninitialized_move(begin_, end_, larger.get());
