@@ -18,7 +18,9 @@ enum class Ignored : std::uint8_t { skipped, visited };
 ///
 /// A recursive scope starts with a `define` and a `drop_result()` for each of its variables, and then a
 /// `foresee(variable, assigned)` for each. Their definitions then come as `define_again(variable, assigned)`.
-template <class Algorithm, class Work, class Mark, Ignored ignored>
+///
+/// Only an algorithm that does not read its results by position may have `plain_data` skipped.
+template <class Algorithm, class Work, class Mark, Ignored ignored, PlainData plain_data = PlainData::visited>
 class ScopeDriver {
   friend Algorithm;
   ScopeDriver() = default;
@@ -40,11 +42,12 @@ class ScopeDriver {
     {
       const typename Agenda<Task>::Call call(agenda_);
       const FieldType& fields = type_of(node).fields;
-      if (ignored == Ignored::skipped || fields.has_scope || is_open(node)) {
+      if (fields.has_scope || is_open(node) || (ignored == Ignored::skipped && fields.ignores_nodes)) {
         take_steps(node);
       } else {
         // These are the same steps, and are quicker to find. The node is not open, so an open child is an ignored one.
-        each_child(node, [this](Child child) __attribute__((always_inline)) {
+        each_held<plain_data>(node, [&](Child child, Position position) __attribute__((always_inline)) {
+          if (ignored == Ignored::skipped && fields.holders[position.holder].is_ignored) return;
           is_open(*child.node) ? take_ignored(child) : start({Action::visit, child.may_recur(), child.node});
         });
       }

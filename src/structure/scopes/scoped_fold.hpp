@@ -45,8 +45,9 @@ struct FoldScope {
 /// - `shortcut(node, scopes)` and `combine(node, results)`, as for `fold`;
 /// - `declare(declaration, results, scopes)`, in place of both for a variable at its definition.
 template <class Policy>
-class ScopedFold : ScopeDriver<ScopedFold<Policy>, OpenNode, FoldScope,
-                               Policy::visits_ignored ? Ignored::visited : Ignored::skipped> {
+class ScopedFold
+    : ScopeDriver<ScopedFold<Policy>, OpenNode, FoldScope, Policy::visits_ignored ? Ignored::visited : Ignored::skipped,
+                  std::is_empty_v<typename Policy::Result> ? PlainData::skipped : PlainData::visited> {
   friend typename ScopedFold::ScopeDriver;
 
  public:

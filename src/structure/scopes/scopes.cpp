@@ -12,6 +12,22 @@ namespace congru::detail {
 /// It could only be a set's view as the binding of a lone variable, and no caller has that binding.
 constexpr std::uint64_t first_view = ~std::uint64_t{1};
 
+void Scopes::fill_table() const {
+  for (; in_table_ < frames_.size(); ++in_table_) {
+    const Frame& frame = frames_[in_table_];
+    frame.shadowed = std::exchange(table_[frame.variable], frame.binding);
+  }
+}
+
+void Scopes::take_from_table() {
+  const Frame& frame = frames_[--in_table_];
+  if (frame.shadowed != 0) {
+    table_[frame.variable] = frame.shadowed;
+  } else {
+    table_.erase(frame.variable);
+  }
+}
+
 void Scopes::note_change(const Node& variable) {
   const std::uint32_t* index = views_->sets.index_of(variable);
   if (!index) return;
@@ -48,7 +64,7 @@ std::uint64_t Scopes::view_in_scope(const Node& node) {
 }
 
 VariableSets& Scopes::sets() {
-  if (!views_) views_ = std::make_unique<Views>();
+  if (!views_) views_.reset(new Views{VariableSets(reach_)});
   return views_->sets;
 }
 
