@@ -95,6 +95,34 @@ TEST(Property, TallTermsHashAlikeInWhateverOrderTheirPartsAreAsked) {
   EXPECT_THAT(equal_pairs, testing::AllOf(testing::Gt(rounds / 100), testing::Lt(rounds / 11)));
 }
 
+TEST(Property, VastNestsHashAlikeExactlyWhenEqual) {
+  std::size_t equal_pairs = 0;
+  for (std::uint64_t seed = 0; seed < rounds / 15; ++seed) {
+    Terms terms(seed);
+    const Ref<Var> own = var("own");
+    E vast = own;
+    for (int level = 0; level < 33; ++level) vast = sub(vast, vast);
+    const Ref<Var> bound[] = {var("unused"), terms.variables[seed % 3], own};
+    // Whether the tall term uses a bound variable decides its hash, and an ignored use is none.
+    const auto nest = [&](const E& tall, const E& filler, const E& note) {
+      E term = seq({make<Noted>(tall, note), filler});
+      for (std::uint64_t level = 0; level < 3; ++level)
+        term = seq({fn({bound[(seed >> (2 * level)) % 3]}, term), tall});
+      return term;
+    };
+    const E a = terms.tall(1);
+    const E b = terms.variant(a, 100);
+    const bool expected = normal_form(nest(a, own, nullptr)) == normal_form(nest(b, own, nullptr));
+    const E x = nest(a, vast, nullptr);
+    const E y = nest(b, vast, bound[0]);
+    walk_after(y, [&](const Expr& part) { (void)(terms.random.one_in(3) && structural_hash(ref_to(part)) != 0); });
+    ASSERT_EQ(structural_hash(x) == structural_hash(y), expected || hashes_are_constant()) << "seed " << seed;
+    ASSERT_EQ(structural_equal(x, y), expected) << "seed " << seed;
+    equal_pairs += expected ? 1U : 0U;
+  }
+  EXPECT_THAT(equal_pairs, testing::AllOf(testing::Gt(rounds / 150), testing::Lt(rounds / 16)));
+}
+
 TEST(Property, SubtermsGetOneNumberExactlyWhenEqual) {
   for (std::uint64_t seed = 0; seed < rounds / 5; ++seed) {
     Terms terms(seed);

@@ -2,6 +2,9 @@
 // usual hash of its children's. One that does is folded, with a label in place of each bound variable. That takes
 // time in the size of the node, so a set of all the nodes of a deep nest would be quadratic; those go to spine.cpp.
 //
+// Sharing can make a nest vast as a tree, as when each of many loop bodies reads the loop before it. That is no work
+// for spine.cpp, so it is folded. There a part that uses no bound variable gives its own hash, which is mostly known.
+//
 // Which way a node goes must be the same for all that equal it, so it never depends on sharing or on what is cached.
 #include "structure/equality/hash.hpp"
 
@@ -12,6 +15,28 @@
 namespace congru::detail {
 namespace {
 
+bool is_vast_nest(const Node& node) { return is_deep_nest(node) && summary_of(node).tree_size == Summary::vast; }
+
+struct VastHasher {
+  using Result = std::uint64_t;
+  static constexpr bool visits_ignored = false;
+  static constexpr auto declare = &ScopedHasher::declare;
+
+  std::optional<Result> shortcut(const Node& node, const Scopes& /*scopes*/) {
+    if (!is_deep_nest(node) || is_variable(node)) return ScopedHasher::shortcut(node, scopes);
+    const std::uint64_t known = summary_of(node).known_hash();
+    // A fold gives a vast nest its own hash, so a guess will do. It does not give a smaller one the hash of its spine.
+    if (is_vast_nest(node)) return known == 0 || scopes.may_reach(node) ? std::nullopt : std::optional(known);
+    return scopes.reaches(node) ? std::nullopt : std::optional(first_hash(node));
+  }
+  [[nodiscard]] Result combine(const Node& node, std::span<Result> children) const {
+    const std::uint64_t hash = hash_with(node, children);
+    return is_vast_nest(node) && !scopes.may_reach(node) ? remember_hash(node, hash) : hash;
+  }
+
+  Scopes scopes{VariableSets::Reach::compared};
+};
+
 /// For the nodes above every scope.
 struct Composer {
   using Result = std::uint64_t;
@@ -21,6 +46,11 @@ struct Composer {
   static std::optional<Result> shortcut(const Node& node, const Scopes& /*scopes*/) {
     if (const std::uint64_t known = summary_of(node).known_hash()) return known;
     if (!summary_of(node).binds) return std::nullopt;
+    if (is_vast_nest(node)) {
+      VastHasher hasher;
+      const Node* handle = &node;
+      return ScopedFold(hasher, hasher.scopes).run({field_type<Ref<>>(), static_cast<const void*>(&handle)})[0];
+    }
     if (const std::optional<Result> hash = is_deep_nest(node) ? hash_along_spine(node) : std::nullopt) return hash;
     Scopes scopes;
     return remember_hash(node, ScopedHasher(scopes).of(node));
