@@ -14,13 +14,16 @@ bool changes_scope(const Node& node) { return summary_of(node).binds || is_open(
 /// A search that gives up after a few nodes, which also bounds its depth.
 class Comparison {
  public:
+  explicit Comparison(const Bindings& bindings) : bindings_(bindings) {}
+
   /// Whether each variable of `now` is plainly used under the binders that it had in `old`.
   bool is_made_from(const Node& now, const Node& old) {
     if (&now == &old) return true;
     if (changes_scope(now) || is_open(old))
       return has_same_binders(now, old) || (!is_open(now) && !is_open(old) && holds(old, now));
     if (summary_of(now).newest_variable == 0 || holds(old, now)) return true;
-    bool is_made = !is_variable(now) && --budget_ > 0;
+    if (is_variable(now)) return bindings_.is_bound(now);
+    bool is_made = --budget_ > 0;
     each_child(now, [&](Child child) { is_made = is_made && is_made_from(*child.node, old); });
     return is_made;
   }
@@ -50,12 +53,15 @@ class Comparison {
     return is_same && next == steps.size();
   }
 
+  const Bindings& bindings_;
   int budget_ = 64;
 };
 
 }  // namespace
 
-bool BoundCheck::keeps_scopes(const Node& old, const Node& now) { return Comparison().is_made_from(now, old); }
+bool BoundCheck::keeps_scopes(const Node& old, const Node& now, const Bindings& bindings) {
+  return Comparison(bindings).is_made_from(now, old);
+}
 
 void BoundCheck::require_bound(std::span<const Ref<>> before, AnyView after,
                                FunctionRef<const Node*(const Node&)> became) const {

@@ -14,11 +14,11 @@ using Change = LiveUses::Change;
 
 [[gnu::always_inline]] inline void Engine::visit(const Node& node, bool may_recur) {
   if (is_variable(node) && (callbacks_.take_cursor || bindings_.may_have_target(node))) return visit_use(node);
-  if (is_inert(node)) return push(&node, nullptr);
+  if (passes_over(node)) return push(&node, nullptr);
   if (is_variable(node)) return visit_use(node);
   // Inside a node that may be visited again, a binder that made its definitions anew would spread that to all below it.
-  const bool remembers =
-      may_recur || (memory_.is_listening() && (memory_.is_repeating() || type_of(node).fields.has_scope));
+  const bool remembers = (may_recur && !stands_once(node)) ||
+                         (memory_.is_listening() && (memory_.is_repeating() || type_of(node).fields.has_scope));
   if (remembers || is_muted_ || !revisits_.empty() || callbacks_.enter)
     return enter(node, Role::node, remembers && !defines_here(node));
   path_.push(node, Role::node, bindings_.count());
@@ -74,7 +74,7 @@ void Engine::call_on_entering(Frame& frame) {
   is_entering_ = false;
   if (!replacement) return;
   wanted_ = callbacks_.types();  // It may have the first node of a type.
-  bound_check_.note_replaced(*frame.node, *replacement);
+  bound_check_.note_replaced(*frame.node, *replacement, bindings_);
   const bool is_shared = header(*replacement).count.is_shared();
   const Node& old = *frame.node;
   if (frame.is_remembered) memory_.note_entered(old);
@@ -155,7 +155,7 @@ Ref<> Engine::mend(const Node& node, std::span<Ref<>> children) {
 
 Ref<> Engine::replace(const Node& node, Ref<> replacement) {
   uses_.settle(path_.depth());
-  bound_check_.note_replaced(node, *replacement);
+  bound_check_.note_replaced(node, *replacement, bindings_);
   if (sequel_ == Sequel::none && callbacks_.take_cursor && defines_here(*replacement))
     sequel_ = Sequel::note_definitions;
   return note_change(node, std::move(replacement), Made::on_leaving);
@@ -250,16 +250,6 @@ void Engine::reserve_free_variables() {
   const Summary summary = summarize(*root_.type, root_.data);
   if (summary.height == 0) return;
   for (const Ref<>& variable : free_variables(root_)) bindings_.reserve(*variable);
-}
-
-std::size_t Engine::term_size() {
-  if (term_size_ != 0) return term_size_;
-  const auto count_handles = [&](const Node& /*node*/, std::span<Nothing> children) {
-    term_size_ += children.size();
-    return Nothing();
-  };
-  term_size_ += folder<Nothing>(no_shortcut, count_handles).run(root_).size();
-  return term_size_;
 }
 
 void Engine::run() {

@@ -17,6 +17,7 @@
 #include <congru/passes/mutate.hpp>
 
 #include "passes/bound_check.hpp"
+#include "passes/census.hpp"
 #include "passes/live_uses.hpp"
 #include "passes/mappings.hpp"
 #include "passes/memory.hpp"
@@ -40,7 +41,7 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   /// How many replacements are being visited, one inside another.
   [[nodiscard]] std::size_t revisits() const { return revisits_.size(); }
   /// How many handles the distinct nodes of the term had when the pass began. O(that), the first time.
-  std::size_t term_size();
+  std::size_t term_size() { return census().handles(); }
   /// Callbacks will pass over that node in a replacement. The caller must `keep` it.
   void settle(const Node& node) { settled_.insert(&node); }
   const Node& keep(Ref<> node) {
@@ -66,6 +67,7 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   friend class congru::Cursor;
   using Role = Frame::Role;
   using Index = Bindings::Index;
+  static constexpr int most_scanned = 16;
 
   /// What follows for the replacement that a callback has just returned.
   enum class Sequel : std::uint8_t {
@@ -94,11 +96,22 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   void resume(Nothing /*work*/);
 
   // The walk: engine.cpp.
-  /// A visit to it would call no callback, and learn nothing. For a variable, that is said of its own fields.
+  /// No callback takes it or any part of it, and it defines nothing. A target may still change it.
   [[nodiscard]] bool is_inert(const Node& node) const {
-    const Summary& summary = summary_of(node);
-    if (may_hold(node, wanted_) || summary.height != 0 || summary.is_open) return false;
-    return !callbacks_.take_cursor || summary.newest_variable == 0 || !type_of(node).fields.holds_nodes;
+    return !may_hold(node, wanted_) && summary_of(node).height == 0 && !is_open(node);
+  }
+  /// Whether its fields stay as they are, and need no visit.
+  bool passes_over(const Node& node) {
+    if (!is_inert(node)) return false;
+    if (!callbacks_.take_cursor || summary_of(node).newest_variable == 0) return true;
+    int budget = most_scanned;
+    return summary_of(node).tree_size <= most_scanned && scan_uses(node, budget);
+  }
+  const Census& census() { return census_ ? *census_ : census_.emplace(root_); }
+  /// A count above one often means only that an earlier version of the term is alive. To remember answers is costly, so
+  /// once there are any, it pays to know better. A replacement may hold any node again.
+  bool stands_once(const Node& node) {
+    return has_asked_ && !callbacks_.enter && revisits_.empty() && !census().is_shared(node);
   }
   [[nodiscard]] bool calls_on_leaving(const Node& node) const {
     return callbacks_.leave && !is_muted_ && (type_of(node).bit & wanted_) != 0;
@@ -134,6 +147,7 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   }
 
   // Variables: engine_variables.cpp.
+  bool scan_uses(const Node& node, int& budget);
   void visit_use(const Node& variable);
   void finish_free_variable(const Node& variable, Ref<> result);
   void note_use_replaced(const Node& variable, const Node& term);
@@ -170,7 +184,7 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   std::optional<VariableSets> mentions_;
   Stack<Ref<>, 8> kept_;  // What is known of a node is kept by its address.
 
-  std::size_t term_size_ = 0;
+  std::optional<Census> census_;
   bool is_entering_ = false;
   bool is_muted_ = false;
   Sequel sequel_ = Sequel::none;

@@ -12,14 +12,35 @@ const Node& Engine::for_this_place(const Node& term) {
   return renamer_->renamed(term);
 }
 
+/// Does what a visit would for a small, inert node, such as a type: it reserves the free variables. Returns false if
+/// there is more to do than that. The budget bounds the depth.
+bool Engine::scan_uses(const Node& node, int& budget) {
+  if (!type_of(node).fields.holds_nodes) return true;
+  bool is_plain = !callbacks_.use;
+  each_held<PlainData::skipped>(node, [&](Child child, Position /*position*/) {
+    const Node& part = *child.node;
+    if (!is_plain || summary_of(part).newest_variable == 0) return;
+    if (!is_variable(part)) {
+      is_plain = --budget > 0 && scan_uses(part, budget);
+    } else if (bindings_.target(part)) {
+      is_plain = false;
+    } else if (!bindings_.is_bound(part)) {
+      const Ref<>* known = variables_.lookup(&part);
+      is_plain = known ? *known == nullptr : --budget > 0 && scan_uses(part, budget);
+      if (is_plain) bindings_.reserve(part);
+    }
+  });
+  return is_plain;
+}
+
 void Engine::visit_use(const Node& variable) {
   if (const Node* term = bindings_.target(variable)) return finish_use(variable, ref_to(for_this_place(*term)));
   if (is_muted_ || bindings_.is_bound(variable)) return finish_use(variable, nullptr);
-  if (is_inert(variable)) {
+  if (const Ref<>* known = variables_.lookup(&variable)) return finish_use(variable, *known);
+  if (passes_over(variable)) {
     if (callbacks_.take_cursor) bindings_.reserve(variable);
     return finish_use(variable, nullptr);
   }
-  if (const Ref<>* known = variables_.lookup(&variable)) return finish_use(variable, *known);
   enter(variable, Role::free_variable, true);
 }
 
@@ -48,7 +69,7 @@ bool Engine::is_made_again(const Node& variable) {
 void Engine::define(const Node& variable, const Node* assigned) {
   if (is_made_again(variable)) return define_again(variable, assigned);
   assigned_.push(assigned);
-  is_inert(variable) ? bind(variable, nullptr) : enter(variable, Role::definition, true);
+  passes_over(variable) ? bind(variable, nullptr) : enter(variable, Role::definition, true);
 }
 
 /// The result for an earlier child of the same node.
@@ -134,7 +155,7 @@ const Node& Engine::as_old_term(const Node& term) {
   const auto would_change = [&](const Ref<>& variable) {
     if (bindings_.target(*variable)) return true;
     const Ref<>* known = variables_.lookup(variable.get());
-    return !is_inert(*variable) && !bindings_.is_bound(*variable) && (!known || *known);
+    return !bindings_.is_bound(*variable) && (known ? *known != nullptr : !passes_over(*variable));
   };
   if (std::ranges::none_of(used, would_change)) return term;
   Array<Substitution> changes;
