@@ -9,7 +9,7 @@ Uses::Uses(AnyView root) {
   using reflect::Step;
   detail::each_child(*root.type, root.data, [&](detail::Child child) { roots_.emplace_back(child.node); });
   std::vector<const Node*> pending;
-  detail::Seen<const Node*> seen;
+  detail::SeenNodes seen;
   detail::Seen<std::pair<const Node*, const Node*>> opened;
   // What is in a Value's container is used by the node that has the Value.
   std::vector<AnyView> values;
@@ -21,10 +21,11 @@ Uses::Uses(AnyView root) {
       reflect::each_step(value, [&](const Step& step) {
         if (step.is != Step::Is::child && step.is != Step::Is::definition) return;
         if (type_of(step.node()).identity == Identity::box) {
-          if (opened.insert({step.child.node, user})) values.push_back(reflect::fields_of(step.node()));
+          if (detail::may_hold(step.node(), detail::all_types) && opened.insert({step.child.node, user}))
+            values.push_back(reflect::fields_of(step.node()));
           return;
         }
-        pending.push_back(step.child.node);
+        if (type_of(step.node()).fields.holds_nodes) pending.push_back(step.child.node);
         if (step.is == Step::Is::definition) return;
         const std::size_t previous = latest_.get(step.child.node).value_or(0);
         uses_.push_back({user, previous, previous != 0 ? uses_[previous - 1].count + 1 : 1});
@@ -37,7 +38,7 @@ Uses::Uses(AnyView root) {
   while (!pending.empty()) {
     const Node* node = pending.back();
     pending.pop_back();
-    if (type_of(*node).fields.holds_nodes && seen.insert(node)) add_uses(node, reflect::fields_of(*node));
+    if (seen.insert(*node)) add_uses(node, reflect::fields_of(*node));
   }
 }
 
