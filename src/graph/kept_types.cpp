@@ -67,7 +67,7 @@ bool still_vouches(const Origin* now, const Origin* old) {
 }
 
 bool keeps_readers_types(const Ref<Term>& now, const Ref<Term>& old) {
-  if (!now || !old) return now == old;
+  if (!now || !old || now == old) return now == old;
   if (succeeds(now, old) || succeeds(without_copies(now), without_copies(old))) return true;
   const Ref<Type> type = value_type(*now);
   return type && !may_decide_shape(*type) && structural_equal(type, value_type(*old));

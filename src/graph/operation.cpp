@@ -63,19 +63,34 @@ void order_operands(Op& op) {
   op.left = op.right = nullptr;
 }
 
+void add_defaults(Op& op, const Schema& schema) {
+  const auto is_given = [&](const auto& entry) { return op.attributes.contains(entry.first); };
+  if (!std::ranges::all_of(schema.defaults, is_given)) op.attributes = merge(schema.defaults, op.attributes);
+}
+
+void pair_operands(Op& op, const Schema& schema) {
+  if (schema.trait != Trait::commutative || op.left) return;
+  op.left = op.inputs[0];
+  op.right = op.inputs[1];
+  op.inputs = {};
+}
+
 void follow(Op& op, const Schema& schema) {
   if (op.left && schema.trait != Trait::commutative) order_operands(op);
   drop_omitted_inputs(op, schema.min_inputs);
-  fit_attributes(op, schema);
+  if (!op.has_plain_attributes) {
+    fit_attributes(op, schema);
+    add_defaults(op, schema);
+  }
   require_ports(op, schema);
-  complete(op, schema);
+  pair_operands(op, schema);
   if (!op.identity && needs_identity(op, schema)) op.identity = DistinctAttr::create();
 }
 
 /// Until an operator has a version, the newest opset says whether it commutes and whether it is random.
 void follow_without_version(Op& op) {
   const Schema* newest = newest_schema(op.op->dialect->name, op.op->name);
-  narrow_floats(op);
+  if (!op.has_plain_attributes) narrow_floats(op);
   if (op.left && !(newest && newest->trait == Trait::commutative)) order_operands(op);
   if (!op.identity && newest && may_be_random(op, *newest)) op.identity = DistinctAttr::create();
 }
@@ -93,8 +108,7 @@ std::uint64_t opsets_of(const Array<Ref<Term>>& terms) {
 
 /// The bits are for `ai.onnx` alone, so a program has to look at each operator of another standard domain.
 std::uint64_t opsets_of(const Operator& op) {
-  const Schema* schema = schema_of(op);
-  if (op.dialect->name == default_domain) return schema ? schema->opsets : 0;
+  if (op.dialect->name == default_domain) return op.schema != 0 ? schema_of(op)->opsets : 0;
   return is_known_opset(op.dialect->name, 1) ? 0 : every_opset;
 }
 
@@ -118,12 +132,8 @@ void take_first_outputs(Array<Ref<Term>>& terms) {
 }
 
 void complete(Op& op, const Schema& schema) {
-  const auto is_given = [&](const auto& entry) { return op.attributes.contains(entry.first); };
-  if (!std::ranges::all_of(schema.defaults, is_given)) op.attributes = merge(schema.defaults, op.attributes);
-  if (schema.trait != Trait::commutative || op.left) return;
-  op.left = op.inputs[0];
-  op.right = op.inputs[1];
-  op.inputs = {};
+  add_defaults(op, schema);
+  pair_operands(op, schema);
 }
 
 void drop_omitted_inputs(Op& op, std::size_t least) {
@@ -174,8 +184,12 @@ void Op::canonicalize() {
     throw Error(fmt::format("cannot build {}: {}", quote(to_string(*op)), error.what()));
   }
   fitting_opsets = opsets_of(*op) & opsets_of(inputs) & opsets_of(left) & opsets_of(right);
-  each_subgraph(*this,
-                [&](const String& /*name*/, const Graph& body) { fitting_opsets &= graph::fitting_opsets(body); });
+  if (has_plain_attributes) return;
+  has_plain_attributes = true;
+  each_subgraph(*this, [&](const String& /*name*/, const Graph& body) {
+    fitting_opsets &= graph::fitting_opsets(body);
+    has_plain_attributes = false;
+  });
 }
 
 }  // namespace congru::graph

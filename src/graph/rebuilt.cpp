@@ -71,7 +71,8 @@ void Op::rebuilt_from(const Op& old) {
   if (!has_same_operator && !identity && !is_ever_defined(op->dialect->name, op->name))
     identity = DistinctAttr::create();
   keep_draws_outside(*this, old);
-  if (has_same_operator) fit_body_inputs(*this, old);
+  has_plain_attributes = old.has_plain_attributes && op == old.op && attributes.same_storage(old.attributes);
+  if (has_same_operator && !has_plain_attributes) fit_body_inputs(*this, old);
   if (still_vouches(origin.get(), old.origin.get()) && !keeps_types(*this, old)) origin = without_types(*origin);
 }
 

@@ -1,10 +1,10 @@
 #include "graph/schema.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <congru/containers/array.hpp>
 #include <congru/core/text.hpp>
-#include <mutex>
 
 namespace congru::graph {
 namespace {
@@ -166,10 +166,11 @@ PortType first_output_type(std::string_view domain, std::string_view name, std::
 
 const Schema* schema_by_number(std::uint32_t number) {
   if (number == 0) return nullptr;
-  static std::pair<std::once_flag, const Schema*> parsed[std::size(rows)];
-  auto& [once, schema] = parsed[number - 1];
-  std::call_once(once, [&, &schema = schema] { schema = new Schema(schema_in(rows[number - 1])); });
-  return schema;
+  static constinit std::atomic<const Schema*> parsed[std::size(rows)];
+  const Schema* known = parsed[number - 1].load(std::memory_order_acquire);
+  if (known) return known;
+  auto made = std::make_unique<const Schema>(schema_in(rows[number - 1]));
+  return parsed[number - 1].compare_exchange_strong(known, made.get()) ? made.release() : known;
 }
 
 }  // namespace congru::graph

@@ -64,8 +64,10 @@ struct Op : Term {
   Ref<Origin> origin;
   /// A bit for each version of `ai.onnx` under which it and all that it reads are known to stand as they are.
   std::uint64_t fitting_opsets = 0;
+  /// They fit its operator, and hold no subgraph. A copy that keeps both need not look at them again.
+  bool has_plain_attributes = false;
   CONGRU_NODE("graph.Op", op, attributes, inputs, commutative(left, right), outputs, identity, ignored(origin),
-              derived(fitting_opsets));
+              derived(fitting_opsets, has_plain_attributes));
 
   /// `inputs`, or the commuting pair.
   [[nodiscard]] Array<Ref<Term>> operands() const { return left ? Array<Ref<Term>>{left, right} : inputs; }
