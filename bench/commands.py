@@ -105,6 +105,8 @@ def bench_dedup() -> Iterator[Row]:
     ours, tenth = race(dedup(data("wide.onnx")), dedup(data("wide_20k.onnx")))
     yield from rows(work, ours, "a tenth", tenth)
     yield from python_peers(work, data("wide.onnx"), ours, ["onnx-ir", "onnxoptimizer", "onnxslim"])
+    ours, theirs = race(dedup(data("loops.onnx")), [CONGRU, "hash", data("loops.onnx")])
+    yield from rows("dedup 2,500 Loops", ours, "its hash", theirs)
 
 
 def bench_edit() -> Iterator[Row]:
@@ -143,6 +145,12 @@ def bench_hash() -> Iterator[Row]:
     )
     yield from rows("diff 10,000 weights and their export", ours, "a tenth", tenth)
 
+    integers, floats = (
+        [CONGRU, "diff", data(name), data(f"tuned_{name}")] for name in ("i8.safetensors", "f32.safetensors")
+    )
+    ours, theirs = race(integers, floats, rounds=3)
+    yield from rows("diff 128 million weights of i8, all tuned", ours, "of f32", theirs)
+
     def against_tuned(name: str, suffix: str) -> Command:
         return [CONGRU, "diff", *(data(f"{start}{name}.safetensors").with_suffix(suffix) for start in ("", "tuned_"))]
 
@@ -153,13 +161,16 @@ def bench_hash() -> Iterator[Row]:
 
 def bench_large() -> Iterator[Row]:
     def commands(source: Path) -> list[Command]:
-        return [[CONGRU, "stats", source], [CONGRU, "hash", source], [CONGRU, "diff", source, source], dedup(source)]
+        return [[CONGRU, "stats", source], [CONGRU, "hash", source], dedup(source)]
 
     for large, small in zip(commands(data("layers_10.onnx")), commands(data("layers_1.onnx")), strict=True):
         ours, tenth = race(large, small, rounds=3)
         yield from rows(f"{large[1]} 10 GB", ours, "a tenth", tenth)
     (floor,) = race(copy(data("layers_10.onnx")), rounds=2)
     yield from rows("dedup 10 GB", ours, "cp and sync", floor)
+    pairs = ([CONGRU, "diff", data(f"{name}.onnx"), data(f"{name}_changed.onnx")] for name in ("half_10", "half_1"))
+    ours, tenth = race(*pairs, rounds=3)
+    yield from rows("diff two models of 5 GB, one weight", ours, "a tenth", tenth)
 
 
 def bench_loops() -> Iterator[Row]:
@@ -179,8 +190,9 @@ def bench_loops() -> Iterator[Row]:
     whole, whole_tenth = race(dedup(large), dedup(small))
     yield Row("the same by the command, from text to text", "s", whole.seconds, "a tenth", whole_tenth.seconds)
     foldable = data("foldable.loops")
+    one_round = "--canonicalize=max-iterations=1 region-simplify=disabled"
     turns = [
-        (ours("folds", foldable), ours("simplify", foldable), mlir_pass("--canonicalize", " Canonicalizer", foldable))
+        (ours("folds", foldable), ours("simplify", foldable), mlir_pass(one_round, " Canonicalizer", foldable))
         for _ in range(5)
     ]
     folded, simplified, theirs = map(min, zip(*turns, strict=True))

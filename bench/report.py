@@ -1,4 +1,4 @@
-"""The tables of docs/performance.md, and from those its chart and the README's headline rows."""
+"""The tables of docs/performance.md, and from those its chart and the headline rows."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,15 +12,17 @@ PAGE = ROOT / "docs/performance.md"
 # A label, and then the row, the column and the peer that have its ratio.
 HEADLINES = [
     ("Rewrite a small term that needs no change", "rewrite, no change", "tree of 50", "tvm"),
+    ("Rewrite every leaf of it", "rewrite every leaf", "tree of 50", "tvm"),
     ("Compare small terms with binders", "structural_equal", "lets of 50", "tvm"),
-    ("Build and hash a small tree", "make, hash and free", "tree of 50", "tvm"),
+    ("Build and hash a small term", "make, hash and free", "tree of 50", "tvm"),
+    ("An idle pass over MiniLM", "rewrite, no change", "MiniLM", "a walk by hand"),
     ("Find an interned string among 1,000", "hit at 10^3", "string", "MLIR"),
     ("Find an interned node among 100,000", "hit at 10^5", "node of two children", "MLIR"),
     ("Find a key in a `Map` of 1,000", "Map hit, object keys", "10^3", "Boost"),
-    ("Convert f32 to f16", "f32 to f16", "congru", "NumPy"),
+    ("Convert f32 to f16 from Python", "f32 to f16, from Python", "congru", "NumPy"),
     ("CSE of a million nodes", "CSE of 10^6 nodes, the pass alone", "congru", "MLIR"),
     ("Fold a million nodes by rules", "15 folds and identities over 10^6 nodes", "congru", "MLIR"),
-    ("Apply a rule from Python", "one rule, which fires 12,500 times", "congru", "tinygrad"),
+    ("A simplifier written in Python", "a simplifier of 26 rules", "congru", "tinygrad"),
     ("`dedup` a 1 GB model", "dedup 1 GB", "wall time", "onnx-ir"),
 ]
 
@@ -68,9 +70,9 @@ def headlines() -> Iterator[tuple[str, str, float]]:
 def publish_headlines() -> None:
     found = list(headlines())
     rows = [f"| {label} | {peer} | {ratio:g} |" for label, peer, ratio in found]
-    replace_section(
-        ROOT / "README.md", "headlines", "\n".join(["| work | peer | its time over congru's |", "|---|---|--:|", *rows])
-    )
+    table = "\n".join(["| work | peer | its time over congru's |", "|---|---|--:|", *rows])
+    for page in (PAGE, ROOT / "README.md"):
+        replace_section(page, "headlines", table)
 
     ratios = {f"{label.replace('`', '')}, against {peer}": ratio for label, peer, ratio in reversed(found)}
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "congru"})

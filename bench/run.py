@@ -1,24 +1,36 @@
 """Run the benchmarks, and print each figure beside its peer's: run.py [--publish] [GROUP...]
 
---publish also rewrites those groups' tables in docs/performance.md, its chart, and the README's headline rows.
+--publish also rewrites those groups' tables in docs/performance.md, its chart, and the headline rows there and in the README.
 """
 
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from pathlib import Path
 
 import binding
 import commands
+import onnx
 import report
 from commands import BUILD, Row
+from huggingface_hub import hf_hub_download
 from in_python import numpy_conversion
 
 
-def program(name: str) -> Iterator[Row]:
-    for line in subprocess.check_output([BUILD / f"bin/bench_{name}"], text=True).splitlines():
+def program(name: str, *arguments: str | Path) -> Iterator[Row]:
+    for line in subprocess.check_output([BUILD / f"bin/bench_{name}", *arguments], text=True).splitlines():
         work, case, unit, ours, peer, theirs = line.split("\t")
         yield Row(work, unit, float(ours), peer, float(theirs), case)
+
+
+def graphs() -> Iterator[Row]:
+    yield from program(
+        "graphs", "ResNet-50", Path(onnx.__file__).parent / "backend/test/data/light/light_resnet50.onnx"
+    )
+    yield from program("graphs", "MiniLM", hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+    voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+    yield from program("graphs", "a Piper voice", hf_hub_download("rhasspy/piper-voices", voice))
 
 
 def tensors() -> Iterator[Row]:
@@ -36,6 +48,8 @@ def growth() -> str:
 
 GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "terms": partial(program, "terms"),
+    "graphs": graphs,
+    "lets": partial(program, "lets"),
     "rules": partial(program, "rules"),
     "interning": partial(program, "interning"),
     "containers": partial(program, "containers"),

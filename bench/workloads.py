@@ -125,15 +125,34 @@ def wide(count: int, prefix: str = "v", inserted: bool = False) -> Callable[[Pat
     return write
 
 
-def layers(gigabytes: int) -> Callable[[Path], None]:
+def write_loops(path: Path) -> None:
+    """Loops in a row. Each body has ten operations, which read the result of the Loop before."""
+    graph, x = Builder(), "x"
+    ports = [("i", TensorProto.INT64), ("go", TensorProto.BOOL), ("state", TensorProto.FLOAT)]
+    for loop in range(2500):
+        body = Builder(f"b{loop}_")
+        inputs = [helper.make_tensor_value_info(body.prefix + name, kind, None) for name, kind in ports]
+        state = inputs[2].name
+        for _ in range(10):
+            state = body.op("Sub", state, x)
+        outputs = [helper.make_empty_tensor_value_info(name) for name in (body.op("Identity", inputs[1].name), state)]
+        x = graph.op("Loop", "n", "", x)
+        graph.nodes[-1].attribute.append(
+            helper.make_attribute("body", helper.make_graph(body.nodes, "body", inputs, outputs))
+        )
+    onnx.save(graph.model({"x": TensorProto.FLOAT, "n": TensorProto.INT64}), path)
+
+
+def layers(count: int, is_changed: bool = False) -> Callable[[Path], None]:
     """External weights of 50 MB each. Every tenth repeats the one before."""
 
     def write(path: Path) -> None:
         graph, x, data = Builder(), "x", path.with_suffix(".data")
         values = np.random.default_rng(0).standard_normal(12_500_000, np.float32)
         with data.open("wb") as file:
-            for layer in range(20 * gigabytes):
+            for layer in range(count):
                 values[0] = layer - (layer % 10 == 9)
+                values[-1] = is_changed and layer == count // 2
                 tensor = TensorProto(
                     name=f"w{layer}", data_type=TensorProto.FLOAT, dims=values.shape, data_location=TensorProto.EXTERNAL
                 )
@@ -211,12 +230,17 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "wide_20k.onnx": wide(20_000),
     "wide.onnx": wide(200_000),
     "wide_changed.onnx": wide(200_000, "renamed", inserted=True),
+    "loops.onnx": write_loops,
     "experts_1k.safetensors": experts(1_000),
     "experts.safetensors": experts(10_000),
     "tuned_experts_1k.safetensors": experts(1_000, is_tuned=True),
     "tuned_experts.safetensors": experts(10_000, is_tuned=True),
-    "layers_1.onnx": layers(1),
-    "layers_10.onnx": layers(10),
+    "layers_1.onnx": layers(20),
+    "layers_10.onnx": layers(200),
+    "half_1.onnx": layers(10),
+    "half_1_changed.onnx": layers(10, is_changed=True),
+    "half_10.onnx": layers(100),
+    "half_10_changed.onnx": layers(100, is_changed=True),
     "small.loops": arithmetic(100_000),
     "large.loops": arithmetic(1_000_000),
     "foldable.loops": arithmetic(1_000_000, with_constants=True),

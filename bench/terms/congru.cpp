@@ -58,7 +58,7 @@ std::size_t enter_congru(Contest& contest, Input input) {
   enter("load", [saved = save(t->a)] { return load<Expr>(saved); });
 
   std::size_t nodes = 0;
-  walk(t->a, [&](const Node& /*node*/) { ++nodes; });
+  walk(t->a, [&](const Expr& /*expr*/) { ++nodes; });
   return nodes;
 }
 
@@ -68,20 +68,22 @@ void enter_congru_calls(Contest& contest) {
   const auto enter = [&](const char* work, std::size_t expected, const auto& test) {
     contest.enter_calls(work, side, expected, test);
   };
-  enter("as, of a leaf type", 750, [=](std::size_t i) { return a[i].as<Sub>(); });
+  enter("as, of a leaf type", 750, [=](std::size_t i) { return a[i].as<Call>(); });
   enter("as, of a base", 1000, [=](std::size_t i) { return a[i].as<Expr>(); });
   enter("hash again", 1000, [=](std::size_t i) { return structural_hash(a[i]) != 0; });
   enter("structural_equal of 1 to 5 nodes", 1000, [=](std::size_t i) { return structural_equal(a[i], b[i]); });
   enter("structural_equal, unequal", 0, [=](std::size_t i) { return structural_equal(a[i], b[999 - i]); });
   enter("StructuralSet hit", 1000,
         [b, set = StructuralSet<Ref<Expr>>(a)](std::size_t i) { return set.contains(b[i]); });
-  const Ref<Expr> wildcards = Ours::sub(Ours::sub(make<Any>(), make<Any>()), Ours::num(1));
-  const Pattern shape = pattern<Sub>(pattern<Sub>(Hole<Expr>(), Hole<Expr>()), pattern<Num>(1));
+  const Ref<Expr> wildcards = Ours::call(Ours::call(make<Any>(), make<Any>()), Ours::num(1));
+  const auto call = [](const Pattern& first, const Pattern& second) {
+    return pattern<Call>("conv", elements(first, second));
+  };
+  const Pattern shape = call(call(Hole<Expr>(), Hole<Expr>()), pattern<Num>(1));
   const Ref<Expr> leaf = Ours::num(3);
-  enter("match of (a - b) - 1", 500, [=](std::size_t i) { return match(shape, a[i]); });
+  enter("match of two calls and a number", 500, [=](std::size_t i) { return match(shape, a[i]); });
   enter("match, where the root differs", 0, [=](std::size_t /*i*/) { return keep(&leaf), match(shape, leaf); });
   enter("match of a term with wildcards", 500, [=](std::size_t i) { return match(wildcards, a[i]); });
-  enter("the same, where the root differs", 0, [=](std::size_t /*i*/) { return keep(&leaf), match(wildcards, leaf); });
 }
 
 }  // namespace bench

@@ -11,14 +11,14 @@ enum class Shape : std::uint8_t { tree, graph, lets };
 
 struct Input {
   Shape shape;
-  std::int64_t size;  ///< About how many nodes.
+  std::int64_t size;  ///< About how many expressions.
 };
 
 template <class Builder, class Leaf>
 auto balanced(std::int64_t first, std::int64_t last, const Leaf& leaf) -> typename Builder::Term {
   if (last - first == 1) return leaf(first);
   auto left = balanced<Builder>(first, (first + last) / 2, leaf);
-  return Builder::sub(std::move(left), balanced<Builder>((first + last) / 2, last, leaf));
+  return Builder::call(std::move(left), balanced<Builder>((first + last) / 2, last, leaf));
 }
 
 /// `x` is free in the term, and `last` is its last number.
@@ -38,9 +38,10 @@ Term build(Input input, const Term& x, std::int64_t last = 7) {
     std::vector<Term> next;
     for (std::int64_t layer = 2; layer < size / width; ++layer, terms.swap(next)) {
       next.clear();
-      for (std::int64_t i = 0; i < width; ++i) next.push_back(Builder::sub(term(i), term((i + 1 + layer % 3) % width)));
+      for (std::int64_t i = 0; i < width; ++i)
+        next.push_back(Builder::call(term(i), term((i + 1 + layer % 3) % width)));
     }
-    return Builder::sub(balanced<Builder>(0, width, term), Builder::num(last));
+    return Builder::call(balanced<Builder>(0, width, term), Builder::num(last));
   }
   const std::int64_t depth = std::min<std::int64_t>(100, size / 5);
   const auto chain = [&](std::int64_t number) {  // Each let uses two earlier variables.
@@ -48,12 +49,12 @@ Term build(Input input, const Term& x, std::int64_t last = 7) {
     for (std::int64_t i = 0; i < depth; ++i) terms.push_back(Builder::var());
     Term body = terms.back();
     for (std::int64_t i = depth; i != 0; --i) {
-      Term value = Builder::sub(Builder::sub(term(i - 1), term(i / 2)), Builder::num(number + i));
+      Term value = Builder::call(Builder::call(term(i - 1), term(i / 2)), Builder::num(number + i));
       body = Builder::let(std::move(value), term(i), std::move(body));
     }
     return body;
   };
-  return Builder::sub(balanced<Builder>(0, size / 5 / depth, chain), Builder::num(last));
+  return Builder::call(balanced<Builder>(0, size / 5 / depth, chain), Builder::num(last));
 }
 
 /// A thousand terms of one node or five, for work that is timed by the call.
@@ -63,7 +64,7 @@ auto tiny_terms() {
   terms.reserve(1000);
   for (std::int64_t i = 0; i < 1000; ++i) {
     terms.push_back(i % 4 == 0 ? Builder::num(i)
-                               : Builder::sub(Builder::sub(Builder::num(i), Builder::num(1)), Builder::num(i % 2)));
+                               : Builder::call(Builder::call(Builder::num(i), Builder::num(1)), Builder::num(i % 2)));
   }
   return terms;
 }
@@ -133,7 +134,7 @@ class Contest {
   std::size_t units_ = 1;
 };
 
-/// Returns the number of distinct nodes.
+/// Returns the number of distinct expressions.
 std::size_t enter_congru(Contest& contest, Input input);
 void enter_tvm(Contest& contest, Input input);
 void enter_by_hand(Contest& contest, Input input);
