@@ -173,6 +173,9 @@ def signature_of(positional: list[str], carried: list[str]) -> inspect.Signature
 class HeldList(tuple[Any, ...]):
     """A list from an `Any` field that goes back into one as it was held, such as in 32 bits."""
 
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a field's value cannot change")  # All its readers share it.
+
     def __reduce__(self) -> tuple[Any, ...]:
         return tuple, (tuple(self),)
 

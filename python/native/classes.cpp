@@ -24,18 +24,6 @@ Class& new_class(nb::handle cls, const NodeType* family) {
   return *(native_of(cls) = native);
 }
 
-PyObject* get_member(PyObject* self, void* closure) noexcept {
-  return guarded([&] {
-    const auto* member = static_cast<const Member*>(closure);
-    const Node& node = *node_in(self);
-    if (&type_of(node) != member->owner) [[unlikely]] {
-      member = class_of(type_of(node)).member(member->name);
-      if (!member) throw nb::attribute_error("this node has no such field");
-    }
-    return read(member->field->type, member->notes, reinterpret_cast<const std::byte*>(&node) + member->field->offset);
-  });
-}
-
 void show_members(Class& native) {
   const nb::handle cls(native.cls);
   nb::list positional;
@@ -127,6 +115,7 @@ Class& class_of(const NodeType& type) {
 }
 
 void give_type(Class& native, const NodeType& type, Map<String, Member> own) {
+  native.members.reserve(NodeObject::field_count(type));  // Accessors and notes are known by their addresses.
   for (const bool is_derived : {false, true}) {
     std::vector<const Field*> fields;
     for (const Field& field : is_derived ? type.fields.derived : type.fields.parts) fields.push_back(&field);
@@ -135,6 +124,7 @@ void give_type(Class& native, const NodeType& type, Map<String, Member> own) {
       const Member* given = own.lookup(field->name);
       Member& member = native.members.emplace_back(given ? *given : Member{.notes = Notes::of(field->type)});
       if (!given) member.annotation = annotation_of(field->type, member.notes);
+      member.index = native.members.size() - 1;
       member.owner = &type;
       member.field = field;
       member.name = checked(PyUnicode_InternFromString(field->name.c_str()));

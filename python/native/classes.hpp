@@ -7,7 +7,7 @@
 #pragma once
 
 #include <congru/containers/map.hpp>
-#include <deque>
+#include <vector>
 
 #include "objects.hpp"
 #include "values.hpp"
@@ -21,6 +21,7 @@ struct Member {
   Notes notes;
   nb::object name;
   std::string annotation;
+  std::size_t index = 0;  ///< Among its class's members.
   bool is_required = false;
   bool is_derived = false;
   PyGetSetDef accessor = {};
@@ -31,11 +32,11 @@ struct Class {
   [[nodiscard]] const Member* member(nb::handle name) const;
 
   PyTypeObject* cls;
-  const NodeType* family;           ///< Null for `congru.Node`.
-  const NodeType* type = nullptr;   ///< Null unless it is declared.
-  std::deque<Member> members = {};  ///< The positional ones in order, then the carried ones, then the derived ones.
-  std::size_t settable = 0;         ///< How many may be given by position.
-  std::size_t required = 0;         ///< The last that is required comes before this place.
+  const NodeType* family;            ///< Null for `congru.Node`.
+  const NodeType* type = nullptr;    ///< Null unless it is declared.
+  std::vector<Member> members = {};  ///< The positional ones in order, then the carried ones, then the derived ones.
+  std::size_t settable = 0;          ///< How many may be given by position.
+  std::size_t required = 0;          ///< The last that is required comes before this place.
 };
 
 /// A TypeError unless it is a class of nodes.

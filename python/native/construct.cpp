@@ -19,10 +19,8 @@ void set_keywords(const Class& native, Node& node, std::size_t positional, PyObj
   std::fill_n(is_set.begin(), positional, true);
   for (Py_ssize_t i = 0; names && i < PyTuple_GET_SIZE(names); ++i) {
     const Member& member = settable_member(native, PyTuple_GET_ITEM(names, i), false);
-    std::size_t place = 0;
-    while (&native.members[place] != &member) ++place;
-    if (is_set[place]) fail_call(native, "got its field '" + member.field->name + "' twice");
-    is_set[place] = true;
+    if (is_set[member.index]) fail_call(native, "got its field '" + member.field->name + "' twice");
+    is_set[member.index] = true;
     set_member(native, member, node, values[i]);
   }
   for (std::size_t i = 0; i < native.required; ++i) {

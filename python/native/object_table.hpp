@@ -17,10 +17,7 @@ class ObjectTable {
 
   /// Call it before `insert`.
   void make_room() {
-    if (2 * size_ < slots_.size()) return;
-    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
-      if (slot.node) slots_[place_of(slot.node)] = slot;
-    }
+    if (2 * size_ >= slots_.size()) resize(2 * slots_.size());
   }
 
   void insert(NodeObject* object) noexcept {
@@ -37,6 +34,7 @@ class ObjectTable {
     }
     slots_[hole] = {};
     --size_;
+    if (slots_.size() > most_idle_slots && 32 * size_ < slots_.size()) shrink();
   }
 
   template <class F>
@@ -51,6 +49,22 @@ class ObjectTable {
     const Node* node = nullptr;
     NodeObject* object = nullptr;
   };
+
+  /// A table of up to 4 MiB stays, so that terms which come and go do not make it grow each time.
+  static constexpr std::size_t most_idle_slots = std::size_t{1} << 18U;
+
+  void resize(std::size_t count) {
+    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(count))) {
+      if (slot.node) slots_[place_of(slot.node)] = slot;
+    }
+  }
+
+  void shrink() noexcept {
+    try {
+      resize(slots_.size() / 8);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the large one still serves.
+    }
+  }
 
   /// Each 512 bytes of memory start at a place of their own. No node is under 32 bytes.
   [[nodiscard]] std::size_t home_of(const Node* node) const noexcept {

@@ -1,11 +1,13 @@
 #include "objects.hpp"
 
+#include <algorithm>
 #include <congru/reflect/view.hpp>
 #include <congru/structure/equal.hpp>
 #include <congru/structure/print.hpp>
 
 #include "classes.hpp"
 #include "object_table.hpp"
+#include "teardown.hpp"
 
 namespace congru::python {
 namespace {
@@ -22,13 +24,50 @@ ObjectTable& objects() {
   return table;
 }
 
-void free_object(PyObject* self) {
-  auto* object = reinterpret_cast<NodeObject*>(self);
+NodeObject& object_at(PyObject* self) { return *reinterpret_cast<NodeObject*>(self); }
+
+/// It has no node yet.
+NodeObject& new_object(const NodeType& type, PyTypeObject* cls) {
+  void* memory = PyObject_Malloc(sizeof(NodeObject) + NodeObject::field_count(type) * sizeof(PyObject*));
+  if (!memory) throw std::bad_alloc();
+  NodeObject& object = *new (memory) NodeObject{.type = &type};
+  std::ranges::fill(object.fields(), nullptr);
+  PyObject_Init(&object.head, cls);
+  return object;
+}
+
+void forget_fields(NodeObject& object) {
+  for (PyObject*& field : object.fields()) Py_CLEAR(field);
+}
+
+void free_memory(PyObject* self) {
   PyTypeObject* cls = Py_TYPE(self);
-  objects().erase(object);
-  std::destroy_at(reinterpret_cast<Ref<>*>(&object->node));
   PyObject_Free(self);
   Py_DECREF(cls);
+}
+
+void free_object(PyObject* self) {
+  NodeObject& object = object_at(self);
+  objects().erase(&object);
+  congru::detail::release(object.node);
+  if (std::ranges::all_of(object.fields(), std::logical_not())) return free_memory(self);
+  tear_down(self, [](PyObject* dead) {
+    forget_fields(object_at(dead));
+    free_memory(dead);
+  });
+}
+
+/// `shown` may be a base's member.
+nb::object read_member(NodeObject& object, const Member& shown) {
+  const Member* member = object.type == shown.owner ? &shown : class_of(*object.type).member(shown.name);
+  if (!member) throw nb::attribute_error("this node has no such field");
+  PyObject*& kept = object.fields()[member->index];
+  if (kept) return nb::borrow(kept);
+  const Field& field = *member->field;
+  nb::object value = read(field.type, member->notes, congru::detail::at(object.node, field));
+  // A payload may be large, or mapped from a file. And reading can run Python code, which may have read the field too.
+  if (field.type.kind != Kind::bytes && !kept) kept = value.inc_ref().ptr();
+  return value;
 }
 
 PyObject* compare(PyObject* self, PyObject* other, int op) {
@@ -104,13 +143,19 @@ const Node& required_node(nb::handle object, std::string_view what) {
   fail_type(std::string(what) + " must be a node, not " + Py_TYPE(object.ptr())->tp_name);
 }
 
+PyObject* get_member(PyObject* self, void* closure) noexcept {
+  NodeObject& object = object_at(self);
+  const Member& member = *static_cast<const Member*>(closure);
+  PyObject* kept = object.type == member.owner ? object.fields()[member.index] : nullptr;
+  return kept ? Py_NewRef(kept) : guarded([&] { return read_member(object, member); });
+}
+
 nb::object wrap_new(Ref<> node, PyTypeObject* cls) {
   objects().make_room();
-  NodeObject* object = PyObject_New(NodeObject, cls);
-  if (!object) throw nb::python_error();
-  object->node = node.detach();
-  objects().insert(object);
-  return nb::steal(&object->head);
+  NodeObject& object = new_object(type_of(*node), cls);
+  object.node = node.detach();
+  objects().insert(&object);
+  return nb::steal(&object.head);
 }
 
 nb::object wrap(const Node& node) {
@@ -122,12 +167,15 @@ nb::object wrap(const Node& node) {
 }
 
 void change_class(PyTypeObject* old, PyTypeObject* cls) {
+  std::vector<nb::object> changed;  // Forgetting a field may free objects, which changes the table.
   objects().each([&](NodeObject* object) {
     if (Py_TYPE(&object->head) != old) return;
+    changed.push_back(nb::borrow(&object->head));
     Py_INCREF(cls);
     Py_SET_TYPE(&object->head, cls);
     Py_DECREF(old);
   });
+  for (const nb::object& object : changed) forget_fields(object_at(object.ptr()));
 }
 
 void bind_objects(nb::module_& module) {

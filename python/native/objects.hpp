@@ -1,16 +1,20 @@
-// A node's Python object is only a handle. There is at most one for a node, so `is` is identity.
+// A node's Python object is a handle. There is at most one for a node, so `is` is identity.
 //
 // These types are written against the C API, because making an object and reading a field are most of what a pass in
-// Python costs. An object refers to no other, so the cycle collector never sees one.
+// Python costs. An object keeps the fields that have been read, so a container is converted once, even at the end of a
+// path such as `a.b.items`. Those values are immutable, and lead only to nodes further down. So they form no cycle, and
+// they hold no node that the object's own does not.
 #pragma once
 
 #include <congru/python.hpp>
+#include <span>
 
 #include "errors.hpp"
 
 namespace congru::python {
 
 struct Class;
+struct Member;
 
 /// The metaclass, and the base of `congru.Node`.
 extern PyTypeObject class_type;
@@ -22,14 +26,22 @@ struct ClassObject {
 };
 
 struct NodeObject {
+  /// They follow it in memory, in the order of its class's members. Each is null until it is read.
+  std::span<PyObject*> fields() { return {reinterpret_cast<PyObject**>(this + 1), field_count(*type)}; }
+  static std::size_t field_count(const NodeType& type) { return type.fields.parts.size() + type.fields.derived.size(); }
+
   PyObject head;
   const Node* node;  ///< It holds a count.
+  const NodeType* type;
 };
+
+/// The getter of a field, whose closure is its `Member`.
+PyObject* get_member(PyObject* self, void* closure) noexcept;
 
 /// For a node that is new, and so has no object.
 nb::object wrap_new(Ref<> node, PyTypeObject* cls);
 
-/// Gives the objects of one class another.
+/// Gives the objects of one class another. They forget their fields, whose enums and structs may have new classes too.
 void change_class(PyTypeObject* old, PyTypeObject* cls);
 
 /// A TypeError about `what`, unless it is a node.

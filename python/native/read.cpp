@@ -78,7 +78,8 @@ nb::object read_choice(const FieldType& type, const Notes& notes, const void* va
   *static_cast<Ref<>*>(field_type<Value>().emplace(&copy, type.count(value))) =
       *static_cast<const Ref<>*>(type.data(value));
   result = nb::module_::import_("congru._annotations").attr("HeldList")(result);
-  result.attr("_as_held") = nb::cast(copy);
+  if (PyObject_GenericSetAttr(result.ptr(), nb::str("_as_held").ptr(), nb::cast(copy).ptr()) != 0)
+    throw nb::python_error();
   return result;
 }
 
