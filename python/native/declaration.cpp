@@ -9,20 +9,27 @@ namespace {
 
 constexpr const char* commutes_field = "_commutes";
 
-/// Runs a class's methods on a node that is being made. They see a copy, which they may keep.
-void prepare(Node& node) {
-  const Class& native = class_of(type_of(node));
-  nb::object self = wrap(node);
-  if (nb::hasattr(nb::handle(native.cls), "canonicalize")) {
-    const nb::object changes = call(self.attr("canonicalize"));
-    if (!changes.is_none()) {
-      set_members(native, node, to_dict(changes), true);
-      self = wrap(node);
-    }
+/// What that method says of a node that is being made. Null if the class has none.
+nb::object ask_hook(const Class& native, const Node& node, PyObject* name) {
+  if (!_PyType_Lookup(native.cls, name)) return {};  // It is cached, and makes no exception for a miss.
+  require_stack();
+  const LentDraft self(node, native.cls);
+  PyObject* const argument = self.object().ptr();
+  return checked(surviving_shutdown<PyObject_VectorcallMethod>(name, &argument, std::size_t{1}, nullptr));
+}
+
+void prepare(const Class& native, Node& node) {
+  static PyObject* const canonicalize = interned("canonicalize");
+  static PyObject* const commutes = interned("commutes");
+  static PyObject* const check = interned("check");
+  if (const nb::object changes = ask_hook(native, node, canonicalize); changes && !changes.is_none()) {
+    // Converting a value may run code that changes a dict which others hold.
+    const bool is_own_dict = PyDict_CheckExact(changes.ptr()) && Py_REFCNT(changes.ptr()) == 1;
+    set_members(native, node, is_own_dict ? nb::borrow<nb::dict>(changes) : to_dict(changes), true);
   }
-  if (nb::hasattr(nb::handle(native.cls), "commutes"))
-    reflect::set(node, commutes_field, bool(nb::bool_(call(self.attr("commutes")))));
-  if (nb::hasattr(nb::handle(native.cls), "check")) call(self.attr("check"));
+  if (const nb::object answer = ask_hook(native, node, commutes))
+    reflect::set(node, commutes_field, bool(nb::bool_(answer)));
+  ask_hook(native, node, check);
 }
 
 bool has_nodes_as_keys(const FieldType& type, const Notes& notes) {
@@ -71,7 +78,7 @@ void declare(nb::handle cls, const std::string& name, const std::string& identit
   const bool may_commute = nb::hasattr(cls, "commutes");
   if (may_commute) builder.field<bool>(commutes_field).commutes_if(commutes_field);
   if (may_commute || nb::hasattr(cls, "check") || nb::hasattr(cls, "canonicalize"))
-    builder.prepare([](Node& node) { run_hook([&] { prepare(node); }); });
+    builder.prepare([&native](Node& node) { run_hook([&] { prepare(native, node); }); });
   builder.own_line(may_commute ? line + ", derived(" + commutes_field + ')' : line);
   give_type(native, builder.declare_again(), std::move(members));
 }

@@ -70,6 +70,9 @@ nb::object call(nb::handle function, const Arguments&... given) {
   return checked(surviving_shutdown<PyObject_Vectorcall>(function.ptr(), arguments.data(), arguments.size(), nullptr));
 }
 
+/// A name for a static variable. It is never freed.
+inline PyObject* interned(const char* name) { return checked(PyUnicode_InternFromString(name)).release().ptr(); }
+
 inline nb::dict to_dict(nb::handle mapping) { return nb::borrow<nb::dict>(nb::handle(&PyDict_Type)(mapping)); }
 
 /// Makes the exception that is being handled Python's.

@@ -36,6 +36,28 @@ NodeObject& new_object(const NodeType& type, PyTypeObject* cls) {
   return object;
 }
 
+/// A lent draft gives way to a copy, since only a finished node can be a term.
+const Node& finished_node(NodeObject& object) {
+  if (!object.lender) return *object.node;
+  if (!object.node) throw Error("this node could not be made");
+  objects().make_room();
+  object.node = reflect::held_or_copied(*object.node).detach();
+  object.lender = nullptr;
+  objects().insert(&object);
+  return *object.node;
+}
+
+/// Null in place of an error. Making the node will raise that.
+const Node* try_to_finish(NodeObject& object) noexcept {
+  try {
+    return &finished_node(object);
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+}
+
+Ref<> term_at(PyObject* self) { return ref_to(finished_node(object_at(self))); }
+
 void forget_fields(NodeObject& object) {
   for (PyObject*& field : object.fields()) Py_CLEAR(field);
 }
@@ -48,8 +70,10 @@ void free_memory(PyObject* self) {
 
 void free_object(PyObject* self) {
   NodeObject& object = object_at(self);
-  objects().erase(&object);
-  congru::detail::release(object.node);
+  if (!object.lender) {
+    objects().erase(&object);
+    congru::detail::release(object.node);
+  }
   if (std::ranges::all_of(object.fields(), std::logical_not())) return free_memory(self);
   tear_down(self, [](PyObject* dead) {
     forget_fields(object_at(dead));
@@ -64,7 +88,10 @@ nb::object read_member(NodeObject& object, const Member& shown) {
   PyObject*& kept = object.fields()[member->index];
   if (kept) return nb::borrow(kept);
   const Field& field = *member->field;
-  nb::object value = read(field.type, member->notes, congru::detail::at(object.node, field));
+  // While another thread reads, the lender could go on to change the draft.
+  const bool is_own_draft = object.lender && object.node && object.lender == PyThreadState_Get();
+  const Node& node = is_own_draft ? *object.node : finished_node(object);
+  nb::object value = read(field.type, member->notes, congru::detail::at(&node, field));
   // A payload may be large, or mapped from a file. And reading can run Python code, which may have read the field too.
   if (field.type.kind != Kind::bytes && !kept) kept = value.inc_ref().ptr();
   return value;
@@ -72,12 +99,12 @@ nb::object read_member(NodeObject& object, const Member& shown) {
 
 PyObject* compare(PyObject* self, PyObject* other, int op) {
   if ((op != Py_EQ && op != Py_NE) || !node_in(other)) Py_RETURN_NOTIMPLEMENTED;
-  return guarded(
-      [&] { return nb::bool_(structural_equal(Ref<>(node_in(self)), Ref<>(node_in(other))) == (op == Py_EQ)); });
+  return guarded([&] { return nb::bool_(structural_equal(term_at(self), term_at(other)) == (op == Py_EQ)); });
 }
 
 Py_hash_t hash(PyObject* self) {
-  return guarded<Py_hash_t>(-1, [&] { return static_cast<Py_hash_t>(structural_hash(*node_in(self)) >> 1U); });
+  return guarded<Py_hash_t>(
+      -1, [&] { return static_cast<Py_hash_t>(structural_hash(finished_node(object_at(self))) >> 1U); });
 }
 
 int refuse_change(PyObject* self, PyObject* name, PyObject* /*value*/) {
@@ -127,15 +154,27 @@ PyTypeObject handle_type = {
     .ob_base = {PyObject_HEAD_INIT(nullptr) 0},
     .tp_name = "congru._native.Handle",
     .tp_basicsize = sizeof(NodeObject),
-    .tp_repr = [](PyObject* self) { return guarded([&] { return to_text(short_text(Ref<>(node_in(self)))); }); },
+    .tp_repr = [](PyObject* self) { return guarded([&] { return to_text(short_text(term_at(self))); }); },
     .tp_hash = hash,
     .tp_setattro = refuse_change,
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
     .tp_richcompare = compare};
 
 const Node* node_in(nb::handle object) noexcept {
-  const bool is_node = Py_TYPE(object.ptr())->tp_dealloc == free_object;
-  return is_node ? reinterpret_cast<NodeObject*>(object.ptr())->node : nullptr;
+  if (Py_TYPE(object.ptr())->tp_dealloc != free_object) return nullptr;
+  NodeObject& handle = object_at(object.ptr());
+  return handle.lender ? try_to_finish(handle) : handle.node;
+}
+
+LentDraft::LentDraft(const Node& draft, PyTypeObject* cls) : object_(nb::steal(&new_object(type_of(draft), cls).head)) {
+  NodeObject& object = object_at(object_.ptr());
+  object.node = &draft;
+  object.lender = PyThreadState_Get();
+}
+
+LentDraft::~LentDraft() {
+  NodeObject& object = object_at(object_.ptr());
+  if (Py_REFCNT(&object.head) > 1 && !try_to_finish(object)) object.node = nullptr;
 }
 
 const Node& required_node(nb::handle object, std::string_view what) {

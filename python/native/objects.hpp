@@ -31,8 +31,24 @@ struct NodeObject {
   static std::size_t field_count(const NodeType& type) { return type.fields.parts.size() + type.fields.derived.size(); }
 
   PyObject head;
-  const Node* node;  ///< It holds a count.
+  const Node* node;  ///< It holds a count, unless it is lent. Null if a loan ended and no copy could be made.
   const NodeType* type;
+  const PyThreadState* lender;  ///< For a `LentDraft`, the thread that is making the node. Otherwise null.
+};
+
+/// The object that a hook gets for a node that is being made. It reads that node's fields in place. If it is used as a
+/// term, or outlives the loan, it becomes the object of a copy.
+class LentDraft {
+ public:
+  LentDraft(const Node& draft, PyTypeObject* cls);
+  LentDraft(const LentDraft&) = delete;
+  LentDraft& operator=(const LentDraft&) = delete;
+  ~LentDraft();
+
+  [[nodiscard]] nb::handle object() const { return object_; }
+
+ private:
+  nb::object object_;
 };
 
 /// The getter of a field, whose closure is its `Member`.
