@@ -13,6 +13,21 @@ PyObject* error_class = nullptr;
 
 void raise(PyObject* kind, const char* message) { PyErr_SetObject(kind, to_text(message).ptr()); }
 
+PyObject* class_of_error(nb::exception_type type) {
+  switch (type) {
+    case nb::exception_type::attribute_error:
+      return PyExc_AttributeError;
+    case nb::exception_type::index_error:
+      return PyExc_IndexError;
+    case nb::exception_type::key_error:
+      return PyExc_KeyError;
+    case nb::exception_type::value_error:
+      return PyExc_ValueError;
+    default:
+      return PyExc_TypeError;
+  }
+}
+
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   if (!thrown) stop_thread();  // It is no C++ exception, but Python ending a thread: see gil.hpp.
   try {
@@ -66,7 +81,7 @@ void raise_in_python() noexcept {
   } catch (nb::python_error& error) {
     error.restore();
   } catch (const nb::builtin_exception& error) {
-    raise(error.type() == nb::exception_type::attribute_error ? PyExc_AttributeError : PyExc_TypeError, error.what());
+    raise(class_of_error(error.type()), error.what());
   } catch (const std::bad_alloc&) {
     PyErr_NoMemory();
   } catch (const std::exception& error) {

@@ -14,7 +14,9 @@ void bind_all(nb::module_ module) {
   bind_objects(module);
   bind_classes(module);
   bind_declaration(module);
-  bind_containers(module);
+  bind_map(module);
+  bind_set(module);
+  bind_array(module);
   bind_algorithms(module);
   bind_passes(module);
   bind_analysis(module);

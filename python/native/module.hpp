@@ -7,7 +7,9 @@ namespace congru::python {
 void bind_algorithms(nb::module_& module);
 void bind_passes(nb::module_& module);
 void bind_analysis(nb::module_& module);
-void bind_containers(nb::module_& module);
+void bind_map(nb::module_& module);
+void bind_set(nb::module_& module);
+void bind_array(nb::module_& module);
 void bind_tensors(nb::module_& module);
 void bind_loops(nb::module_& module);
 void bind_models(nb::module_& module);

@@ -50,21 +50,35 @@ nb::object read_record(const FieldType& type, const Notes& notes, const void* va
   return notes.cls ? notes.cls(**named) : nb::tuple(items);
 }
 
-nb::object read_elements(const FieldType& type, const Notes& notes, const void* value) {
-  const FieldType& element = type.parts[0].type;
-  const auto count = static_cast<Py_ssize_t>(type.count(value));
-  nb::object items = checked(PyTuple_New(count));
+nb::object read_list(const FieldType& type, const Notes& notes, const void* value) {
+  nb::object items = checked(PyTuple_New(static_cast<Py_ssize_t>(type.count(value))));
   Py_ssize_t next = 0;
-  const auto add = [&](const void* one) {
-    PyTuple_SET_ITEM(items.ptr(), next++, read(element, notes.parts[0], one).release().ptr());
-  };
-  if (type.kind == Kind::unordered) {
-    type.each(value, add);
-    return notes.is_map ? new_map(items) : new_set(items);
-  }
-  const auto* first = static_cast<const std::byte*>(type.data(value));
-  for (Py_ssize_t i = 0; i < count; ++i) add(first + static_cast<std::size_t>(i) * element.size);
+  detail::each_element(type, value, [&](const void* element) {
+    PyTuple_SET_ITEM(items.ptr(), next++, read(type.parts[0].type, notes.parts[0], element).release().ptr());
+  });
   return items;
+}
+
+nb::object read_set(const FieldType& type, const Notes& notes, const void* value) {
+  Keys keys;
+  keys.reserve(type.count(value));
+  detail::each_element(
+      type, value, [&](const void* element) { keys.insert(Key(read(type.parts[0].type, notes.parts[0], element))); });
+  return SetObject::make({std::move(keys)});
+}
+
+nb::object read_map(const FieldType& type, const Notes& notes, const void* value) {
+  const auto read_part = [&](const void* entry, std::size_t index) {
+    const Field& part = detail::element_type(type).parts[index];
+    return read(part.type, notes.parts[0].parts[index], detail::at(entry, part));
+  };
+  Entries entries;
+  entries.reserve(type.count(value));
+  detail::each_element(type, value, [&](const void* entry) {
+    Key key(read_part(entry, 0));
+    entries.set(std::move(key), read_part(entry, 1));
+  });
+  return MapObject::make({std::move(entries)});
 }
 
 /// A list in a `Value` is written back with its elements' widest type. So one that is narrower or empty keeps its box.
@@ -117,8 +131,10 @@ nb::object read(const FieldType& type, const Notes& notes, const void* value) {
       return read_record(type, notes, value);
     case Kind::choice:
       return read_choice(type, notes, value);
+    case Kind::list:
+      return read_list(type, notes, value);
     default:
-      return read_elements(type, notes, value);
+      return notes.is_map ? read_map(type, notes, value) : read_set(type, notes, value);
   }
 }
 
