@@ -58,8 +58,36 @@ const Node* try_to_finish(NodeObject& object) noexcept {
 
 Ref<> term_at(PyObject* self) { return ref_to(finished_node(object_at(self))); }
 
-void forget_fields(NodeObject& object) {
-  for (PyObject*& field : object.fields()) Py_CLEAR(field);
+void free_object(PyObject* self);
+
+/// Calls `f` with the object of each node that a field's value is, or has as an item of a tuple.
+template <class F>
+void each_operand(PyObject* value, const F& f) {
+  std::span<PyObject* const> items(&value, 1);
+  if (PyTuple_CheckExact(value))
+    items = {reinterpret_cast<PyTupleObject*>(value)->ob_item, static_cast<std::size_t>(PyTuple_GET_SIZE(value))};
+  for (PyObject* item : items) {
+    if (Py_TYPE(item)->tp_dealloc == free_object) f(object_at(item));
+  }
+}
+
+/// For a value that has just been read, and will be kept. An object that existed before keeps its count.
+void borrow_operands(PyObject* value) {
+  each_operand(value, [](NodeObject& operand) {
+    if (Py_REFCNT(&operand.head) != 1) return;
+    operand.is_borrowed = true;
+    congru::detail::release(operand.node);
+  });
+}
+
+/// It comes before an object lets go of its node or its fields.
+void return_operands(NodeObject& object) {
+  for (PyObject* field : object.fields()) {
+    if (!field) continue;
+    each_operand(field, [](NodeObject& operand) {
+      if (std::exchange(operand.is_borrowed, false)) congru::detail::header(*operand.node).count.retain();
+    });
+  }
 }
 
 void free_memory(PyObject* self) {
@@ -70,13 +98,14 @@ void free_memory(PyObject* self) {
 
 void free_object(PyObject* self) {
   NodeObject& object = object_at(self);
+  return_operands(object);
   if (!object.lender) {
     objects().erase(&object);
     congru::detail::release(object.node);
   }
   if (std::ranges::all_of(object.fields(), std::logical_not())) return free_memory(self);
   tear_down(self, [](PyObject* dead) {
-    forget_fields(object_at(dead));
+    for (PyObject* field : object_at(dead).fields()) Py_XDECREF(field);
     free_memory(dead);
   });
 }
@@ -93,7 +122,9 @@ nb::object read_member(NodeObject& object, const Member& shown) {
   const Node& node = is_own_draft ? *object.node : finished_node(object);
   nb::object value = read(field.type, member->notes, congru::detail::at(&node, field));
   // A payload may be large, or mapped from a file. And reading can run Python code, which may have read the field too.
-  if (field.type.kind != Kind::bytes && !kept) kept = value.inc_ref().ptr();
+  if (field.type.kind == Kind::bytes || kept) return value;
+  borrow_operands(value.ptr());
+  kept = value.inc_ref().ptr();
   return value;
 }
 
@@ -174,7 +205,9 @@ LentDraft::LentDraft(const Node& draft, PyTypeObject* cls) : object_(nb::steal(&
 
 LentDraft::~LentDraft() {
   NodeObject& object = object_at(object_.ptr());
-  if (Py_REFCNT(&object.head) > 1 && !try_to_finish(object)) object.node = nullptr;
+  if (Py_REFCNT(&object.head) == 1 || try_to_finish(object)) return;
+  return_operands(object);
+  object.node = nullptr;
 }
 
 const Node& required_node(nb::handle object, std::string_view what) {
@@ -206,15 +239,15 @@ nb::object wrap(const Node& node) {
 }
 
 void change_class(PyTypeObject* old, PyTypeObject* cls) {
-  std::vector<nb::object> changed;  // Forgetting a field may free objects, which changes the table.
+  std::vector<nb::object> forgotten;  // They are freed last, since that changes the table.
   objects().each([&](NodeObject* object) {
     if (Py_TYPE(&object->head) != old) return;
-    changed.push_back(nb::borrow(&object->head));
+    return_operands(*object);
+    for (PyObject*& field : object->fields()) forgotten.push_back(nb::steal(std::exchange(field, nullptr)));
     Py_INCREF(cls);
     Py_SET_TYPE(&object->head, cls);
     Py_DECREF(old);
   });
-  for (const nb::object& object : changed) forget_fields(object_at(object.ptr()));
 }
 
 void bind_objects(nb::module_& module) {

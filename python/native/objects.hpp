@@ -31,9 +31,13 @@ struct NodeObject {
   static std::size_t field_count(const NodeType& type) { return type.fields.parts.size() + type.fields.derived.size(); }
 
   PyObject head;
-  const Node* node;  ///< It holds a count, unless it is lent. Null if a loan ended and no copy could be made.
+  const Node*
+      node;  ///< It holds a count, unless it is lent or borrowed. Null if a loan ended and no copy could be made.
   const NodeType* type;
   const PyThreadState* lender;  ///< For a `LentDraft`, the thread that is making the node. Otherwise null.
+  /// The parent whose object keeps this one holds the node for it. With a second count the node would look shared, and
+  /// every later traversal would have to remember it.
+  bool is_borrowed;
 };
 
 /// The object that a hook gets for a node that is being made. It reads that node's fields in place. If it is used as a
