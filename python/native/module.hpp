@@ -5,6 +5,7 @@
 namespace congru::python {
 
 void bind_algorithms(nb::module_& module);
+void bind_patterns(nb::module_& module);
 void bind_passes(nb::module_& module);
 void bind_analysis(nb::module_& module);
 void bind_map(nb::module_& module);

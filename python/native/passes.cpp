@@ -6,9 +6,9 @@
 #include <congru/passes.hpp>
 
 #include "environment.hpp"
+#include "match.hpp"
 #include "module.hpp"
 #include "pattern_parts.hpp"
-#include "patterns.hpp"
 
 namespace congru::python {
 namespace {

@@ -1,11 +1,9 @@
-#include "patterns.hpp"
-
 #include <nanobind/stl/string.h>
 
-#include <algorithm>
 #include <congru/structure/infix.hpp>
 
-#include "environment.hpp"
+#include "match.hpp"
+#include "module.hpp"
 #include "pattern_parts.hpp"
 
 namespace congru::python {
@@ -23,19 +21,6 @@ HoleType hole_type(nb::handle spec) {
   if (!layout.notes.only.empty()) fail_type("a hole takes one class of nodes, and not a union; use a base and a guard");
   if (layout.type.kind == Kind::ref) return {{.is = Is::hole, .node_type = layout.type.target}};
   return {{.is = Is::hole, .type = new FieldType(std::move(layout.type))}};
-}
-
-bool takes_something(const Pattern& part) { return part->is == Is::hole || part->is == Is::rest || part->is_one_value; }
-
-void add_holes(const Pattern& part, std::vector<const Pattern*>& holes) {
-  if (takes_something(part)) holes.push_back(&part);
-  if (part->is == Is::rest) return;
-  for (const Pattern& inner : part->parts) add_holes(inner, holes);
-}
-
-bool has_hole(const Pattern& part, const Pattern& hole) {
-  if (part.get() == hole.get()) return takes_something(part);
-  return std::ranges::any_of(part->parts, [&](const Pattern& inner) { return has_hole(inner, hole); });
 }
 
 /// The class of the nodes that a pattern matches, or None if it does not say.
@@ -88,66 +73,7 @@ void bind_arithmetic(nb::module_& module) {
   module.def("class_matched", class_matched);
 }
 
-nb::object taken_by(const Pattern& hole, const Match& match) {
-  if (hole->is != Is::rest && !match.has(hole)) return nb::none();
-  if (hole->is != Is::rest) return match.node(hole) ? wrap(*match.node(hole)) : read_any(match.values(hole).at(0));
-  nb::list items;
-  for (const AnyView value : match.values(hole)) items.append(read_any(value));
-  return nb::tuple(items);
-}
-
 }  // namespace
-
-nb::object KeptMatch::ask(nb::handle function, const Pattern& shape, const Match& match) {
-  const nb::object object = nb::cast(KeptMatch(shape, match));
-  const auto end_loan = [&] {
-    if (Py_REFCNT(object.ptr()) > 1) nb::cast<KeptMatch&>(object).keep();
-  };
-  nb::object result;
-  try {
-    result = call(function, object);
-  } catch (...) {
-    end_loan();  // A traceback may hold the match.
-    throw;
-  }
-  end_loan();
-  return result;
-}
-
-nb::object KeptMatch::kept(const Pattern& shape, const Match& match, nb::handle cursor) {
-  KeptMatch kept(shape, match);
-  kept.keep();
-  kept.cursor_ = nb::borrow(cursor);
-  return nb::cast(std::move(kept));
-}
-
-void KeptMatch::keep() {
-  const Match& match = *std::exchange(lent_, nullptr);
-  roots_ = read_any(match.roots());
-  std::vector<const Pattern*> holes;
-  add_holes(shape_, holes);
-  for (const Pattern* hole : holes) taken_.emplace_back(hole->get(), taken_by(*hole, match));
-}
-
-nb::object KeptMatch::at(const Pattern& hole) const {
-  if (lent_ && has_hole(shape_, hole)) return taken_by(hole, *lent_);
-  const auto found = std::ranges::find(taken_, hole.get(), &std::pair<const Pattern::Data*, nb::object>::first);
-  if (found == taken_.end()) throw nb::key_error("that hole is not in the pattern that matched");
-  return found->second;
-}
-
-nb::handle KeptMatch::cursor() const {
-  if (!cursor_) throw Error("a Match knows its uses and its environment only in the call that it is given to");
-  return cursor_;
-}
-
-nb::object KeptMatch::uses(const Pattern& hole) const {
-  return lent_ ? nb::int_(lent_->uses(hole)) : cursor().attr("uses")(at(hole));
-}
-
-nb::object KeptMatch::environment() const {
-  return lent_ ? lent_->environment(PassEnvironment::current()).object : nb::object(cursor().attr("environment"));
-}
 
 void bind_patterns(nb::module_& module) {
   nb::class_<HoleType>(module, "HoleType").def("__init__", [](HoleType* self, nb::handle spec) {
@@ -161,12 +87,7 @@ void bind_patterns(nb::module_& module) {
              new (self) Pattern(is_rest ? rest : type.data);
            })
       .def("__repr__", [](const Pattern& self) { return to_string(self); });
-  nb::class_<KeptMatch>(module, "Match")
-      .def("__getitem__", &KeptMatch::at)
-      .def_prop_ro("root", &KeptMatch::root)
-      .def_prop_ro("roots", &KeptMatch::roots)
-      .def("uses", &KeptMatch::uses)
-      .def_prop_ro("environment", &KeptMatch::environment);
+  KeptMatch::bind(module);
   module.attr("anything") = Pattern();
   module.def("pattern", [](nb::handle cls, const nb::args& positional, const nb::kwargs& named) {
     return class_pattern(cls, positional, named, Dicts::are_exact);

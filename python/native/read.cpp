@@ -105,8 +105,9 @@ void remember_notes(const FieldType& type, const Notes& notes) {
 }
 
 nb::object read_any(AnyView value) {
-  if (!known_notes().contains(value.type)) remember_notes(*value.type, *new Notes(Notes::of(*value.type)));
-  return read(*value.type, *known_notes().at(value.type), value.data);
+  if (const Notes* const* known = known_notes().lookup(value.type)) return read(*value.type, **known, value.data);
+  remember_notes(*value.type, *new Notes(Notes::of(*value.type)));
+  return read_any(value);
 }
 
 nb::object read(const FieldType& type, const Notes& notes, const void* value) {
