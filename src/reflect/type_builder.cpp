@@ -56,36 +56,75 @@ struct Blueprint {
   /// A slot may need an alignment of 16.
   static std::size_t block_size(std::size_t size) { return (size + 15) / 16 * 16; }
 
+  /// Sorts the slots by the fields that they hold.
+  void sort_slots(const FieldType& record) {
+    for (const Slot& slot : slots) {
+      const auto field = std::ranges::find(record.parts, slot.offset, &Field::offset);
+      const bool is_word = field != record.parts.end() && slot.size == sizeof(std::uint64_t);
+      const Word word{slot.offset, slot.default_value.get()};
+      if (is_word && detail::is_scalar(field->type.kind)) {
+        numbers.push_back(word);
+      } else if (is_word && field->type.kind == Kind::ref) {
+        handles.push_back(word);
+      } else if (is_word && field->type.kind == Kind::string) {
+        texts.push_back(word);
+      } else {
+        others.push_back(slot);
+      }
+    }
+  }
+
   /// Each slot is a copy of the original's, or of its default.
   [[nodiscard]] Node* construct(std::size_t size, const Node* original) const {
     auto* memory = static_cast<std::byte*>(detail::allocate_block(block_size(size)));
     std::size_t done = 0;
     try {
-      for (; done < slots.size(); ++done) {
-        const Slot& slot = slots[done];
+      for (; done < others.size(); ++done) {
+        const Slot& slot = others[done];
         const void* source = original ? detail::at(original, slot.offset) : slot.default_value.get();
         slot.layout ? copy_generic(*slot.layout, memory + slot.offset, source)
                     : slot.copy(memory + slot.offset, source);
       }
     } catch (...) {
-      destroy(memory, size, done);
+      destroy_others(memory, size, done);
       throw;
     }
+    const auto source = [&](const Word& word) {
+      return original ? detail::at(original, word.offset) : word.default_value;
+    };
+    for (const Word& word : numbers) std::memcpy(memory + word.offset, source(word), sizeof(std::uint64_t));
+    for (const Word& word : handles) new (memory + word.offset) Ref<>(detail::node_at(source(word)));
+    for (const Word& word : texts) new (memory + word.offset) String(detail::view_as<String>(source(word)));
     return std::launder(reinterpret_cast<Node*>(memory));
   }
 
-  void destroy(const void* node, std::size_t size, std::size_t count) const noexcept {
+  void destroy(const void* node, std::size_t size) const noexcept {
     auto* memory = static_cast<std::byte*>(const_cast<void*>(node));
+    for (const Word& word : texts) std::destroy_at(reinterpret_cast<String*>(memory + word.offset));
+    for (const Word& word : handles) std::destroy_at(reinterpret_cast<Ref<>*>(memory + word.offset));
+    destroy_others(memory, size, others.size());
+  }
+
+  /// Ends the first `count`, and frees the node.
+  void destroy_others(std::byte* memory, std::size_t size, std::size_t count) const noexcept {
     while (count-- != 0) {
-      const Slot& slot = slots[count];
+      const Slot& slot = others[count];
       slot.layout ? detail::destroy_generic(*slot.layout, memory + slot.offset) : slot.destroy(memory + slot.offset);
     }
     detail::free_block(memory, block_size(size));
   }
 
+  struct Word {
+    std::size_t offset;
+    const void* default_value;
+  };
+
   std::vector<Slot> slots;
   std::vector<std::function<void(Node&)>> hooks;
   std::size_t commutes_offset = 0;
+  // The same slots again. Most are one word, and need no call through a pointer.
+  std::vector<Word> numbers = {}, handles = {}, texts = {};
+  std::vector<Slot> others = {};
 };
 
 Node* create_built(const NodeType& type, const Node* original) {
@@ -93,8 +132,7 @@ Node* create_built(const NodeType& type, const Node* original) {
 }
 
 void destroy_built(const Node* node) noexcept {
-  const Blueprint& blueprint = Blueprint::of(type_of(*node));
-  blueprint.destroy(node, type_of(*node).fields.size, blueprint.slots.size());
+  Blueprint::of(type_of(*node)).destroy(node, type_of(*node).fields.size);
 }
 
 void prepare_built(Node& node) {
@@ -248,11 +286,11 @@ NodeType TypeBuilder::finished() const {
   } catch (const Error& error) {
     throw Error(fmt::format("node type {}: {}", quote(type.name), error.what()));
   }
-  const auto blueprint = std::make_shared<const Blueprint>(Blueprint{slots_, hooks_, commutes_offset});
-  type.fields.defaults = std::shared_ptr<const void>(blueprint->construct(type.fields.size, nullptr),
-                                                     [blueprint, size = type.fields.size](const void* node) {
-                                                       blueprint->destroy(node, size, blueprint->slots.size());
-                                                     });
+  const auto blueprint = std::make_shared<Blueprint>(Blueprint{slots_, hooks_, commutes_offset});
+  blueprint->sort_slots(type_.fields);
+  type.fields.defaults = std::shared_ptr<const void>(
+      blueprint->construct(type.fields.size, nullptr),
+      [blueprint, size = type.fields.size](const void* node) { blueprint->destroy(node, size); });
   type.data = blueprint;
   type.hooks.create = create_built;
   type.hooks.destroy = destroy_built;
