@@ -94,6 +94,7 @@ nb::object to_text(std::string_view text) {
 }
 
 std::string from_text(nb::handle text) {
+  if (PyUnicode_Check(text.ptr()) && PyUnicode_IS_ASCII(text.ptr())) return std::string(ascii_in(text));
   const nb::object bytes = checked(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape"));
   return {PyBytes_AS_STRING(bytes.ptr()), static_cast<std::size_t>(PyBytes_GET_SIZE(bytes.ptr()))};
 }

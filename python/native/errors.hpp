@@ -97,6 +97,11 @@ PyObject* guarded(const Work& work) noexcept {
 /// Bytes that are not UTF-8 become lone surrogates, as in a file's name, and go back the same way.
 nb::object to_text(std::string_view text);
 std::string from_text(nb::handle text);
+/// For a `str` that is known to be ASCII.
+inline std::string_view ascii_in(nb::handle text) {
+  return {static_cast<const char*>(PyUnicode_DATA(text.ptr())),
+          static_cast<std::size_t>(PyUnicode_GET_LENGTH(text.ptr()))};
+}
 
 /// Raises KeyboardInterrupt, or whatever else a pending signal's handler does. It takes the GIL.
 void check_signals();

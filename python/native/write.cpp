@@ -2,6 +2,7 @@
 #include <cmath>
 #include <congru/attr/types.hpp>
 #include <congru/containers/map.hpp>
+#include <congru/core/fields.hpp>
 
 #include "objects.hpp"
 #include "values.hpp"
@@ -49,8 +50,9 @@ Wrong write_integer(const FieldType& type, const Notes& notes, void* value, nb::
     if (!number) return "it has " + from_text(nb::repr(given));
     bits = PyLong_AsUnsignedLongLong(number);
   } else {
-    if (PyIndex_Check(given.ptr()) == 0) return wrong_type(given);
-    const nb::object number = checked(PyNumber_Index(given.ptr()));
+    const bool is_int = PyLong_Check(given.ptr());
+    if (!is_int && PyIndex_Check(given.ptr()) == 0) return wrong_type(given);
+    const nb::object number = is_int ? nb::borrow(given) : checked(PyNumber_Index(given.ptr()));
     const bool is_signed = type.kind == Kind::signed_integer;
     bits = is_signed ? static_cast<std::uint64_t>(PyLong_AsLongLong(number.ptr()))
                      : PyLong_AsUnsignedLongLong(number.ptr());
@@ -61,13 +63,18 @@ Wrong write_integer(const FieldType& type, const Notes& notes, void* value, nb::
       return "the number does not fit " + signature(type);
     }
   }
-  std::memcpy(value, &bits, type.size);
+  if (type.size == sizeof bits) {
+    std::memcpy(value, &bits, sizeof bits);  // It compiles to one store.
+  } else {
+    std::memcpy(value, &bits, type.size);
+  }
   return {};
 }
 
 Wrong write_float(const FieldType& type, void* value, nb::handle given) {
   const PyNumberMethods* methods = Py_TYPE(given.ptr())->tp_as_number;
-  const bool is_complex = std::string_view(Py_TYPE(given.ptr())->tp_name).starts_with("numpy.complex");
+  const bool is_complex =
+      !PyFloat_Check(given.ptr()) && std::string_view(Py_TYPE(given.ptr())->tp_name).starts_with("numpy.complex");
   if (!methods || !methods->nb_float || is_complex || node_in(given)) return wrong_type(given);
   const double number = PyFloat_AsDouble(given.ptr());
   if (number == -1 && PyErr_Occurred()) {
@@ -86,9 +93,7 @@ Wrong write_text(const FieldType& type, void* value, nb::handle given) {
   if (!PyUnicode_Check(given.ptr())) return wrong_type(given);
   const bool is_ascii = PyUnicode_IS_ASCII(given.ptr());
   const std::string encoded = is_ascii ? std::string() : from_text(given);
-  const std::string_view text = is_ascii ? std::string_view(static_cast<const char*>(PyUnicode_DATA(given.ptr())),
-                                                            static_cast<std::size_t>(PyUnicode_GET_LENGTH(given.ptr())))
-                                         : encoded;
+  const std::string_view text = is_ascii ? ascii_in(given) : encoded;
   type.kind == Kind::string ? void(*static_cast<String*>(value) = text)
                             : void(*static_cast<std::string*>(value) = text);
   return {};
@@ -119,19 +124,38 @@ Wrong write_record(const FieldType& type, const Notes& notes, void* value, nb::h
   return {};
 }
 
-Wrong write_elements(const FieldType& type, const Notes& notes, void* value, nb::handle given) {
-  const bool is_set = type.kind == Kind::unordered && !notes.is_map;
-  const bool fits =
-      notes.is_map ? is_mapping(given) : is_sequence(given) || (is_set && nb::hasattr(given, "isdisjoint"));
-  if (!fits) return wrong_type(given);
-  // A copy, since converting an element may run code that changes the original.
-  const nb::object source = notes.is_map ? given.attr("items")()
-                            : is_set     ? nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type)).attr("fromkeys")(given)
-                                         : nb::borrow(given);
+/// Here and for a map, it reads a copy, since converting an element may run code that changes the original.
+Wrong write_elements(const FieldType& type, const Notes& notes, void* value, const nb::tuple& items) {
   type.clear(value);
   Wrong wrong;
-  for (const nb::handle item : nb::tuple(source)) {
+  for (const nb::handle item : items) {
     type.append(value, [&](void* element) { wrong = write(type.parts[0].type, notes.parts[0], element, item); });
+    if (wrong) break;
+  }
+  return wrong;
+}
+
+Wrong write_set(const FieldType& type, const Notes& notes, void* value, nb::handle given) {
+  if (PyAnySet_CheckExact(given.ptr())) return write_elements(type, notes, value, nb::tuple(given));
+  if (!is_sequence(given) && !nb::hasattr(given, "isdisjoint")) return wrong_type(given);
+  return write_elements(type, notes, value, nb::tuple(nb::handle(&PyDict_Type).attr("fromkeys")(given)));
+}
+
+Wrong write_map(const FieldType& type, const Notes& notes, void* value, nb::handle given) {
+  if (!is_mapping(given)) return wrong_type(given);
+  const nb::object entries =
+      PyDict_CheckExact(given.ptr()) ? checked(PyDict_Copy(given.ptr())) : to_dict(given.attr("items")());
+  const auto write_part = [&](void* entry, std::size_t index, nb::handle item) {
+    const Field& part = detail::element_type(type).parts[index];
+    return write(part.type, notes.parts[0].parts[index], detail::at(entry, part), item);
+  };
+  type.clear(value);
+  Wrong wrong;
+  for (const auto pair : nb::borrow<nb::dict>(entries)) {
+    type.append(value, [&](void* entry) {
+      wrong = write_part(entry, 0, pair.first);
+      if (!wrong) wrong = write_part(entry, 1, pair.second);
+    });
     if (wrong) break;
   }
   return wrong;
@@ -140,6 +164,8 @@ Wrong write_elements(const FieldType& type, const Notes& notes, void* value, nb:
 /// Whether it is the very kind of that alternative, which then goes before those that it would only convert to.
 bool is_exactly(const FieldType& type, const Notes& notes, nb::handle given) {
   if (notes.cls) return nb::isinstance(given, notes.cls);
+  if (type.kind == Kind::record && type.parts.empty()) return given.is_none();
+  if (type.kind == Kind::boolean) return PyBool_Check(given.ptr());
   if (type.kind == Kind::floating) return PyFloat_Check(given.ptr());
   if (type.kind == Kind::string) return PyUnicode_CheckExact(given.ptr());
   const bool is_integer = type.kind == Kind::signed_integer || type.kind == Kind::unsigned_integer;
@@ -151,19 +177,21 @@ Value boxed(nb::handle given) {
   if (is_mapping(given)) return from_python<Map<String, Value>>(given, "a mapping in a value");
   const auto items = from_python<Array<Value>>(given, "a list in a value");
   const auto as_list_of = [&]<class T>(T /*element*/) {
-    const bool fits = !items.empty() && std::ranges::all_of(items, &Value::is<T>);
-    return fits ? Value(transform(items, [](const Value& item) { return item.as<T>(); })) : Value();
+    if (!std::ranges::all_of(items, &Value::is<T>)) return Value(items);
+    return Value(transform(items, [](const Value& item) { return item.as<T>(); }));
   };
-  for (const Value& list : {as_list_of(std::int64_t{}), as_list_of(double{}), as_list_of(String())}) {
-    if (!list.is_none()) return list;
-  }
-  return items;
+  const Value::Kind kind = items.empty() ? Value::Kind::none : items[0].kind();
+  if (kind == Value::Kind::integer) return as_list_of(std::int64_t{});
+  if (kind == Value::Kind::floating) return as_list_of(double{});
+  return kind == Value::Kind::string ? as_list_of(String()) : Value(items);
 }
 
 Wrong write_choice(const FieldType& type, const Notes& notes, void* value, nb::handle given) {
   if (notes.is_value && (is_mapping(given) || is_sequence(given))) {
     const Nested level(" while converting nested containers");
-    const Value box = nb::hasattr(given, "_as_held") ? nb::cast<Value>(given.attr("_as_held")) : boxed(given);
+    const bool is_held_list =
+        !PyTuple_CheckExact(given.ptr()) && PyTuple_Check(given.ptr()) && nb::hasattr(given, "_as_held");
+    const Value box = is_held_list ? nb::cast<Value>(given.attr("_as_held")) : boxed(given);
     *static_cast<Ref<>*>(type.emplace(value, type.parts.size() - 1)) =
         *static_cast<const Ref<>*>(field_type<Value>().data(&box));
     return {};
@@ -207,8 +235,10 @@ Wrong write(const FieldType& type, const Notes& notes, void* value, nb::handle g
       return write_record(type, notes, value, given);
     case Kind::choice:
       return write_choice(type, notes, value, given);
+    case Kind::list:
+      return is_sequence(given) ? write_elements(type, notes, value, nb::tuple(given)) : wrong_type(given);
     default:
-      return write_elements(type, notes, value, given);
+      return notes.is_map ? write_map(type, notes, value, given) : write_set(type, notes, value, given);
   }
 }
 
