@@ -1,6 +1,6 @@
 #include <congru/attr/types.hpp>
 #include <congru/containers/map.hpp>
-#include <congru/reflect/view.hpp>
+#include <congru/core/fields.hpp>
 
 #include "containers.hpp"
 #include "objects.hpp"
@@ -15,15 +15,26 @@ Map<const FieldType*, const Notes*>& known_notes() {
   return all;
 }
 
-std::uint64_t bits_at(const FieldType& type, const void* value) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, value, type.size);
-  return bits;
+/// A term repeats a few short names many times. So the latest are remembered, which also keeps their hashes.
+nb::object read_name(std::string_view text, std::uint64_t hash) {
+  constexpr std::size_t longest = 64;
+  static constinit std::array<PyObject*, 512> latest = {};
+  PyObject*& known = latest[hash % latest.size()];
+  if (known && ascii_in(known) == text) return nb::borrow(known);
+  nb::object made = to_text(text);
+  if (text.size() <= longest && PyUnicode_IS_ASCII(made.ptr()))
+    nb::handle(std::exchange(known, made.inc_ref().ptr())).dec_ref();
+  return made;
+}
+
+template <class Text>
+nb::object read_name(const Text& text) {
+  return read_name(text, hash_value(text));
 }
 
 nb::object read_integer(const FieldType& type, const Notes& notes, const void* value) {
-  const std::uint64_t bits = bits_at(type, value);
-  if (notes.is_dtype) return to_text(to_string(static_cast<DType>(bits)));
+  const std::uint64_t bits = detail::scalar_bits(type, value);
+  if (notes.is_dtype) return read_name(to_string(static_cast<DType>(bits)));
   if (PyObject* member = notes.members ? PyDict_GetItem(notes.members.ptr(), nb::int_(bits).ptr()) : nullptr)
     return nb::borrow(member);
   if (type.kind == Kind::unsigned_integer) return nb::int_(bits);
@@ -35,7 +46,8 @@ nb::object read_node(const Node* node) {
   if (!node) return nb::none();
   if (type_of(*node).identity != Identity::box) return wrap(*node);
   const Nested level(" while reading nested containers");
-  return read_any(reflect::View(*node).parts()[0].any());
+  const Field& items = type_of(*node).fields.parts[0];
+  return read_any({items.type, detail::at(node, items)});
 }
 
 nb::object read_record(const FieldType& type, const Notes& notes, const void* value) {
@@ -45,7 +57,7 @@ nb::object read_record(const FieldType& type, const Notes& notes, const void* va
   for (std::size_t i = 0; i < type.parts.size(); ++i) {
     const Field& field = type.parts[i];
     const nb::object item = read(field.type, notes.parts[i], static_cast<const std::byte*>(value) + field.offset);
-    notes.cls ? void(named[to_text(field.name)] = item) : items.append(item);
+    notes.cls ? void(named[read_name(field.name)] = item) : items.append(item);
   }
   return notes.cls ? notes.cls(**named) : nb::tuple(items);
 }
@@ -123,7 +135,7 @@ nb::object read(const FieldType& type, const Notes& notes, const void* value) {
       return nb::float_(type.size == sizeof(float) ? *static_cast<const float*>(value)
                                                    : *static_cast<const double*>(value));
     case Kind::string:
-      return to_text(*static_cast<const String*>(value));
+      return read_name(*static_cast<const String*>(value));
     case Kind::std_string:
       return to_text(*static_cast<const std::string*>(value));
     case Kind::bytes:
