@@ -56,11 +56,19 @@ class Model:
     program: Any = None
     metadata: dict[str, str] = dataclasses.field(default_factory=dict)
     _as_read: _native.Model = dataclasses.field(default_factory=_native.Model, repr=False, compare=False)
+    # A program, and its weights once they have been asked for.
+    _weights: tuple[Any, Any] = dataclasses.field(default=(None, None), init=False, repr=False, compare=False)
 
     @property
     def weights(self) -> Mapping[str, Any]:
         """Its tensors, by name. To change one, rewrite its `Constant`."""
-        return _native.Map(self._native().weights)
+        weights: Mapping[str, Any] | None
+        program, weights = self._weights
+        if weights is None or program is not self.program:
+            program = self.program
+            weights = _native.Map(self._as_read.edited(program, self.metadata).weights)
+            self._weights = program, weights
+        return weights
 
     def apply(self, rules: Rules, trace: list[Step] | None = None, *, environment: Environment | None = None) -> Model:
         """A new model. A new operation takes the name and the type of the value that it replaces."""
