@@ -11,11 +11,10 @@ constexpr const char* commutes_field = "_commutes";
 
 /// What that method says of a node that is being made. Null if the class has none.
 nb::object ask_hook(const Class& native, const Node& node, PyObject* name) {
-  if (!_PyType_Lookup(native.cls, name)) return {};  // It is cached, and makes no exception for a miss.
-  require_stack();
+  const nb::object hook = nb::borrow(_PyType_Lookup(native.cls, name));  // A miss makes no exception.
+  if (!hook) return {};
   const LentDraft self(node, native.cls);
-  PyObject* const argument = self.object().ptr();
-  return checked(surviving_shutdown<PyObject_VectorcallMethod>(name, &argument, std::size_t{1}, nullptr));
+  return PyFunction_Check(hook.ptr()) ? call(hook, self.object()) : call(nb::getattr(self.object(), name));
 }
 
 void prepare(const Class& native, Node& node) {

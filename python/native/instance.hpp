@@ -58,13 +58,18 @@ class Instance {
   }
 
   static void deallocate(PyObject* self) {
-    if constexpr (Traversed<T>) PyObject_GC_UnTrack(self);
-    tear_down(self, [](PyObject* dead) {
-      PyTypeObject* type = Py_TYPE(dead);
-      std::destroy_at(&of(dead));
-      type->tp_free(dead);
-      Py_DECREF(type);
-    });
+    if constexpr (Traversed<T>) {
+      PyObject_GC_UnTrack(self);
+      tear_down(self, destroy);
+    } else {
+      destroy(self);
+    }
+  }
+
+  static void destroy(PyObject* self) {
+    std::destroy_at(&of(self));
+    cls->tp_free(self);
+    Py_DECREF(cls);
   }
 
   static inline PyTypeObject* cls = nullptr;

@@ -19,10 +19,8 @@ std::string short_text(const Ref<>& term) {
   return cut.size() < longest && !cut.ends_with("...") ? to_string(term) : cut;
 }
 
-ObjectTable& objects() {
-  static ObjectTable& table = *new ObjectTable;
-  return table;
-}
+/// It is made with the module, and never destroyed.
+constinit ObjectTable* object_table = nullptr;
 
 NodeObject& object_at(PyObject* self) { return *reinterpret_cast<NodeObject*>(self); }
 
@@ -40,10 +38,10 @@ NodeObject& new_object(const NodeType& type, PyTypeObject* cls) {
 const Node& finished_node(NodeObject& object) {
   if (!object.lender) return *object.node;
   if (!object.node) throw Error("this node could not be made");
-  objects().make_room();
+  object_table->make_room();
   object.node = reflect::held_or_copied(*object.node).detach();
   object.lender = nullptr;
-  objects().insert(&object);
+  object_table->insert(&object);
   return *object.node;
 }
 
@@ -80,14 +78,12 @@ void borrow_operands(PyObject* value) {
   });
 }
 
-/// It comes before an object lets go of its node or its fields.
-void return_operands(NodeObject& object) {
-  for (PyObject* field : object.fields()) {
-    if (!field) continue;
-    each_operand(field, [](NodeObject& operand) {
-      if (std::exchange(operand.is_borrowed, false)) congru::detail::header(*operand.node).count.retain();
-    });
-  }
+/// It comes before the object that keeps the value lets go of that, or of its node.
+void return_operands(PyObject* value) {
+  if (!value) return;
+  each_operand(value, [](NodeObject& operand) {
+    if (std::exchange(operand.is_borrowed, false)) congru::detail::header(*operand.node).count.retain();
+  });
 }
 
 void free_memory(PyObject* self) {
@@ -98,12 +94,18 @@ void free_memory(PyObject* self) {
 
 void free_object(PyObject* self) {
   NodeObject& object = object_at(self);
-  return_operands(object);
+  bool may_nest = false;
+  for (PyObject*& field : object.fields()) {
+    if (!field) continue;
+    return_operands(field);
+    if (Py_REFCNT(field) > 1 || PyLong_CheckExact(field)) Py_CLEAR(field);  // That frees no other object.
+    may_nest |= field != nullptr;
+  }
   if (!object.lender) {
-    objects().erase(&object);
+    object_table->erase(&object);
     congru::detail::release(object.node);
   }
-  if (std::ranges::all_of(object.fields(), std::logical_not())) return free_memory(self);
+  if (!may_nest) return free_memory(self);
   tear_down(self, [](PyObject* dead) {
     for (PyObject* field : object_at(dead).fields()) Py_XDECREF(field);
     free_memory(dead);
@@ -206,7 +208,7 @@ LentDraft::LentDraft(const Node& draft, PyTypeObject* cls) : object_(nb::steal(&
 LentDraft::~LentDraft() {
   NodeObject& object = object_at(object_.ptr());
   if (Py_REFCNT(&object.head) == 1 || try_to_finish(object)) return;
-  return_operands(object);
+  std::ranges::for_each(object.fields(), return_operands);
   object.node = nullptr;
 }
 
@@ -223,15 +225,15 @@ PyObject* get_member(PyObject* self, void* closure) noexcept {
 }
 
 nb::object wrap_new(Ref<> node, PyTypeObject* cls) {
-  objects().make_room();
+  object_table->make_room();
   NodeObject& object = new_object(type_of(*node), cls);
   object.node = node.detach();
-  objects().insert(&object);
+  object_table->insert(&object);
   return nb::steal(&object.head);
 }
 
 nb::object wrap(const Node& node) {
-  if (NodeObject* known = objects().find(&node)) return nb::borrow(&known->head);
+  if (NodeObject* known = object_table->find(&node)) return nb::borrow(&known->head);
   const std::size_t before = class_count();
   PyTypeObject* cls = class_of(type_of(node)).cls;
   // Making a class runs Python code, so another thread may have wrapped the node meanwhile.
@@ -240,9 +242,9 @@ nb::object wrap(const Node& node) {
 
 void change_class(PyTypeObject* old, PyTypeObject* cls) {
   std::vector<nb::object> forgotten;  // They are freed last, since that changes the table.
-  objects().each([&](NodeObject* object) {
+  object_table->each([&](NodeObject* object) {
     if (Py_TYPE(&object->head) != old) return;
-    return_operands(*object);
+    std::ranges::for_each(object->fields(), return_operands);
     for (PyObject*& field : object->fields()) forgotten.push_back(nb::steal(std::exchange(field, nullptr)));
     Py_INCREF(cls);
     Py_SET_TYPE(&object->head, cls);
@@ -251,6 +253,7 @@ void change_class(PyTypeObject* old, PyTypeObject* cls) {
 }
 
 void bind_objects(nb::module_& module) {
+  object_table = new ObjectTable;
   class_type.tp_base = &PyType_Type;
   if (PyType_Ready(&class_type) != 0 || PyType_Ready(&handle_type) != 0) throw nb::python_error();
   module.attr("NodeClass") = nb::handle(&class_type);
