@@ -1,8 +1,11 @@
 """Map, Set and Array, against the built-in containers."""
 
+import contextlib
 import gc
+import operator
 import pickle
 import random
+import types
 import weakref
 from collections import abc
 
@@ -63,12 +66,13 @@ def test_errors(work, error):
         work()
 
 
+@pytest.mark.parametrize("through", [lambda it: it, iter, lambda it: (it, type(it)(it), getattr(it, "items", int)())])
 @pytest.mark.parametrize("hold", [lambda it: Map({1: it}), lambda it: Set([it]), lambda it: Array([it])])
-def test_a_cycle_is_collected(hold):
+def test_a_cycle_is_collected(hold, through):
     class Holder: ...
 
     holder = Holder()
-    holder.container = hold(holder)
+    holder.container = through(hold(holder))
     watch = weakref.ref(holder)
     del holder
     gc.collect()
@@ -84,3 +88,86 @@ def test_a_deep_nest_is_freed():
         nest = Map({0: nest}) if i % 2 else Array([nest])
     del nest
     assert watch() is None
+
+
+def random_elements(chance):
+    """Some are equal but of different types, and some differ but have one hash."""
+    pool = [*range(-2, chance.choice([4, 90])), 1.0, True, "a", None, (1, 2)]
+    return chance.choices(pool, k=chance.choice([0, 1, 3, 8, 16, 17, 32, 80]))
+
+
+class PlainSet(abc.Set):
+    """An ordered set with the operators of `collections.abc`."""
+
+    def __init__(self, items):
+        self.items = dict.fromkeys(items)
+
+    def __contains__(self, item):
+        return item in self.items
+
+    def __iter__(self):
+        return iter(self.items)
+
+    def __len__(self):
+        return len(self.items)
+
+
+def test_a_set_agrees_with_the_built_in_ones():
+    chance = random.Random(1)
+    for _ in range(120):
+        a = random_elements(chance)
+        b = chance.choice([a[::-1], a[::2], random_elements(chance)])
+        ours, model = Set(a), PlainSet(a)
+        assert repr(list(ours)) == repr(list(model)) and hash(ours) == hash(ours) == hash(frozenset(a))
+        for other in (Set(b), frozenset(b), PlainSet(b), b):
+            theirs = PlainSet(b) if isinstance(other, Set) else other
+            for combine in (operator.or_, operator.and_, operator.sub, operator.xor):
+                result = combine(ours, other)
+                assert type(result) is Set and repr(list(result)) == repr(list(combine(model, theirs)))
+                assert repr(list(combine(other, ours))) == repr(list(combine(theirs, model)))
+            assert ours.isdisjoint(other) == set(a).isdisjoint(b)
+        for compare in (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge):
+            for other in (Set(b), set(b), dict.fromkeys(b).keys()):
+                assert compare(ours, other) == compare(set(a), set(b))
+                assert compare(other, ours) == compare(set(b), set(a))
+        assert ours != a
+
+
+def test_a_map_agrees_with_a_dict():
+    chance = random.Random(2)
+    for _ in range(150):
+        a, b = ({key: chance.randrange(2) for key in random_elements(chance)} for _ in range(2))
+        b = chance.choice([b, dict(reversed(a.items())), {**a, -1: 0}])
+        ours = Map(a)
+        for view in ("keys", "values", "items"):
+            shown, wanted = getattr(ours, view)(), getattr(a, view)()
+            assert list(shown) == list(shown) == list(wanted) and len(shown) == len(a)
+            assert isinstance(shown, getattr(abc, f"{view.title()}View")) and all(it in shown for it in wanted)
+        assert ours.keys() & b.keys() == a.keys() & b.keys() and (ours.items() == b.items()) == (a == b)
+        assert hash(ours) == hash(frozenset(a.items())) and list(reversed(ours)) == list(reversed(a))
+        for other in (Map(b), b, types.MappingProxyType(b)):
+            assert (ours == other) == (other == ours) == (a == b) != (ours != other)
+            assert repr(list((ours | other).items())) == repr(list((a | b).items()))
+
+
+def test_an_array_agrees_with_a_tuple():
+    chance = random.Random(3)
+    for _ in range(150):
+        a = tuple(random_elements(chance))
+        b, ours = chance.choice([a, tuple(random_elements(chance))]), Array(a)
+        part = slice(chance.randrange(-9, 9), chance.choice([None, 5]), chance.choice([1, 2, -1]))
+        assert tuple(ours) == a and tuple(reversed(ours)) == a[::-1] and hash(ours) == hash(a)
+        assert (ours == Array(b)) == (ours == b) == (b == ours) == (a == b) and ours != list(a)
+        assert ours + Array(b) == ours + iter(b) == a + b and ours[part] == a[part] and type(ours[part]) is Array
+        assert (1 in ours, ours.count(1)) == (1 in a, a.count(1))
+        assert all(ours[i] is a[i] and ours.index(a[i], i) == a.index(a[i], i) for i in range(-len(a), len(a), 7))
+
+
+def test_hashing_or_comparing_a_deep_nest_does_not_overflow_the_stack():
+    a, b = Array(), Array()
+    for i in range(20_000):
+        a, b = (Map({0: it}) if i % 2 else Array([it]) for it in (a, b))
+    with contextlib.suppress(RecursionError):
+        assert hash(a) == hash(b)
+    with contextlib.suppress(RecursionError):
+        assert a == b
