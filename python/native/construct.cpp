@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <utility>
+
 #include "pattern_parts.hpp"
 
 namespace congru::python {
@@ -15,17 +18,19 @@ const Member& settable_member(const Class& native, nb::handle name, bool with_de
 }
 
 void set_keywords(const Class& native, Node& node, std::size_t positional, PyObject* const* values, PyObject* names) {
-  std::vector<bool> is_set(native.members.size());
-  std::fill_n(is_set.begin(), positional, true);
+  std::size_t required_given = 0;  // Python lets no keyword repeat.
   for (Py_ssize_t i = 0; names && i < PyTuple_GET_SIZE(names); ++i) {
     const Member& member = settable_member(native, PyTuple_GET_ITEM(names, i), false);
-    if (is_set[member.index]) fail_call(native, "got its field '" + member.field->name + "' twice");
-    is_set[member.index] = true;
+    if (member.index < positional) fail_call(native, "got its field '" + member.field->name + "' twice");
     set_member(native, member, node, values[i]);
+    if (member.is_required) ++required_given;
   }
-  for (std::size_t i = 0; i < native.required; ++i) {
-    if (!is_set[i] && native.members[i].is_required)
-      fail_call(native, "needs its field '" + native.members[i].field->name + "'");
+  const auto rest = std::span(native.members).subspan(positional);
+  const auto is_needed = [](const Member& member) { return member.is_required && !member.is_derived; };
+  if (std::cmp_equal(std::ranges::count_if(rest, is_needed), required_given)) return;
+  for (const Member& member : rest) {
+    if (is_needed(member) && (!names || PySequence_Contains(names, member.name.ptr()) != 1))
+      fail_call(native, "needs its field '" + member.field->name + "'");
   }
 }
 
