@@ -43,9 +43,10 @@ struct MapView {
   throw nb::python_error();
 }
 
+nb::handle mapping_protocol;
+
 bool is_any_mapping(nb::handle given) {
-  static const nb::handle mapping = protocol("Mapping");
-  return MapObject::in(given) || PyDict_Check(given.ptr()) || nb::isinstance(given, mapping);
+  return MapObject::in(given) || PyDict_Check(given.ptr()) || nb::isinstance(given, mapping_protocol);
 }
 
 /// `given` is a mapping, or pairs.
@@ -146,6 +147,7 @@ nb::object frozen_entries(nb::handle self) { return checked(PyFrozenSet_New(Entr
 }  // namespace
 
 void bind_map(nb::module_& module) {
+  mapping_protocol = protocol("Mapping");
   KeyIterator::define("congru._native.MapKeyIterator");
   ValueIterator::define("congru._native.MapValueIterator");
   EntryIterator::define("congru._native.MapItemIterator");

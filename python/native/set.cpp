@@ -9,9 +9,10 @@ using SetIterator = ItemIterator<Keys, key_object<Key>>;
 
 const Keys& keys_of(nb::handle self) { return SetObject::of(self).items; }
 
+nb::handle set_protocol;
+
 bool is_any_set(nb::handle given) {
-  static const nb::handle set = protocol("Set");
-  return SetObject::in(given) || PyAnySet_Check(given.ptr()) || nb::isinstance(given, set);
+  return SetObject::in(given) || PyAnySet_Check(given.ptr()) || nb::isinstance(given, set_protocol);
 }
 
 /// Whether `test` holds for each element of any iterable. Those of a `Set` are not hashed again.
@@ -113,6 +114,11 @@ nb::object set_difference(nb::handle left, nb::handle right) {
   return SetObject::make({std::move(keys)});
 }
 
+bool sizes_allow(int comparison, std::size_t part, std::size_t whole) {
+  if (comparison == Py_EQ || comparison == Py_NE) return part == whole;
+  return comparison == Py_LT || comparison == Py_GT ? part < whole : part <= whole;
+}
+
 PyObject* compare_set(PyObject* self, PyObject* other, int op) noexcept {
   return guarded([&]() -> nb::object {
     if (!is_any_set(other)) return not_implemented();
@@ -120,11 +126,7 @@ PyObject* compare_set(PyObject* self, PyObject* other, int op) noexcept {
     const bool is_reversed = op == Py_GT || op == Py_GE;
     const nb::handle part = is_reversed ? other : self;
     const nb::handle whole = is_reversed ? self : other;
-    const std::strong_ordering sizes = nb::len(part) <=> nb::len(whole);
-    const bool is_strict = op == Py_LT || op == Py_GT;
-    const bool sizes_fit = op == Py_EQ || op == Py_NE ? std::is_eq(sizes)
-                           : is_strict                ? std::is_lt(sizes)
-                                                      : std::is_lteq(sizes);
+    const bool sizes_fit = sizes_allow(op, nb::len(part), nb::len(whole));
     const bool holds = sizes_fit && all_keys(part, [&](const Key& key) { return holds_key(whole, key); });
     return nb::bool_(holds != (op == Py_NE));
   });
@@ -135,6 +137,7 @@ nb::object frozen_keys(nb::handle self) { return checked(PyFrozenSet_New(self.pt
 }  // namespace
 
 void bind_set(nb::module_& module) {
+  set_protocol = protocol("Set");
   SetIterator::define("congru._native.SetIterator");
   static PyMethodDef methods[] = {method<set_add>("add"),
                                   method<set_discard>("discard"),
