@@ -58,6 +58,12 @@ def as_node(cls: Any, operand: Any) -> Any:
     return cls.from_number(plain(operand)) if is_number(operand) and hasattr(cls, "from_number") else operand
 
 
+def method_of(cls: Any, name: str) -> Any:
+    """None unless the IR defines it. A class that does not compare still has `object`'s methods for that."""
+    owners = [it for it in getattr(cls, "__mro__", ()) if f"__{name}__" in vars(it) and hasattr(it, "_as_written")]
+    return getattr(owners[0], f"__{name}__") if owners else None
+
+
 def operate(name: str, *operands: Any) -> Any:
     if all(map(is_number, operands)):
         if name in MIRRORED:
@@ -69,10 +75,11 @@ def operate(name: str, *operands: Any) -> Any:
     nodes = [as_node(cls, operand) for operand in operands]
     if is_number(nodes[0]) and hasattr(cls, f"__r{name}__"):
         return getattr(cls, f"__r{name}__")(*reversed(nodes))
-    # A class that does not compare still has `object`'s methods for it.
-    owners = [it for it in getattr(cls, "__mro__", ()) if f"__{name}__" in vars(it) and hasattr(it, "_as_written")]
-    if owners:
-        return getattr(owners[0], f"__{name}__")(*nodes)
+    if own := method_of(cls, name):
+        return own(*nodes)
+    # Python turns `x + 1 < y` around, because a Hole is of a subclass.
+    if name in MIRRORED and (mirrored := method_of(cls, MIRRORED[name])):
+        return mirrored(*reversed(nodes))
     raise TypeError(f"{getattr(cls, '__name__', 'a pattern of no class')} has no __{name}__, so its patterns have none")
 
 

@@ -27,6 +27,16 @@ def test_operators_are_the_irs_own():
     assert match(c1 * a, Num(3) * a)[c1] == 3
 
 
+def test_a_class_needs_only_one_direction_of_a_comparison():
+    @congru.node("infix.Ordered")
+    class Ordered(Expr):
+        def __lt__(self, other):
+            return Sub(self, other)
+
+    shape, hole, right = congru.pattern(Ordered), Hole(Ordered), Ordered()
+    assert match(shape < hole, Sub(Ordered(), right))[hole] is right
+
+
 def test_a_class_that_is_given_a_pattern_makes_one():
     assert repr(Add(x, Num(c1))) == "algebra.Add(?0, algebra.Num(?1))"
     shape = Call("conv", [x], {"stride": c1, "pad": 0})
