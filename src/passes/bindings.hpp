@@ -55,6 +55,11 @@ class Bindings {
   /// Notes a variable that is free in the root. No binder may keep it.
   void reserve(const Node& variable) { free_.insert(&variable); }
   [[nodiscard]] bool is_bound(const Node& variable) const { return meanings_.binding(variable) != 0; }
+  /// A binder's old variable is bound too, but not in the pass's result if the binder now has another.
+  [[nodiscard]] bool is_bound_in_result(const Node& variable) const {
+    const Index index = find(variable, false);
+    return index != 0 && (*this)[index].now == &variable;
+  }
   /// `wanted`, or a copy if that is in scope. The binder's old variable is `variable`.
   const Node& name_for(const Node& variable, const Node& wanted);
   void define(const Node& variable, const Node& now, const Node* binder, const Node* value);

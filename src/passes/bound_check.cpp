@@ -22,7 +22,7 @@ class Comparison {
     if (changes_scope(now) || is_open(old))
       return has_same_binders(now, old) || (!is_open(now) && !is_open(old) && holds(old, now));
     if (summary_of(now).newest_variable == 0 || holds(old, now)) return true;
-    if (is_variable(now)) return bindings_.is_bound(now);
+    if (is_variable(now)) return bindings_.is_bound_in_result(now);
     bool is_made = --budget_ > 0;
     each_child(now, [&](Child child) { is_made = is_made && is_made_from(*child.node, old); });
     return is_made;
