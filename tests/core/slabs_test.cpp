@@ -53,9 +53,12 @@ TEST(Threads, FreeEachOthersNodesAndSomeAsTheyEnd) {
 }
 
 #ifndef CONGRU_ADDRESS_SANITIZED
-TEST(Slabs, HoldTheNodes) {
-  const E first = num(1);
-  EXPECT_EQ(allocations_in([] { num(2); }), 0U);
+TEST(Slabs, HoldNodesAndSmallContainers) {
+  const auto build = [] { return make<Call>(Map<String, Value>{{"operands", Array<E>{num(1), num(2)}}}); };
+  const E first = build();
+  const std::size_t before = calls_of_new;
+  const E second = build();
+  EXPECT_EQ(calls_of_new, before);
 }
 
 TEST(Slabs, AreGivenBackByAThreadThatStartsOnNodesInAKeysDestructor) {

@@ -34,6 +34,7 @@ void* counted_block(std::size_t size) {
 }
 
 void* counted_new(std::size_t size) {
+  ++calls_of_new;
   count(size);
   return real_new(size);
 }

@@ -9,6 +9,7 @@ namespace test {
 /// While it is positive, it counts down at each operation that can fail, and the one that reaches zero throws.
 inline thread_local int fuse = 0;
 inline thread_local std::size_t allocations = 0;
+inline thread_local std::size_t calls_of_new = 0;  ///< An allocation from the slabs is none.
 inline thread_local std::size_t allocated_bytes = 0;
 
 inline void burn_fuse() {
