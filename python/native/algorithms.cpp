@@ -20,7 +20,7 @@ bool walk_with(const Ref<>& term, nb::handle given, bool after) {
     Walk next = Walk::proceed;
     return result && !result.is_none() && nb::try_cast(result, next, false) ? next : Walk::proceed;
   };
-  return after ? walk_after(term, visit) : walk(term, visit);
+  return (after ? congru::detail::walk_after : congru::detail::walk_before)(term, callbacks.types(), visit);
 }
 
 Ref<> merge_with(Ref<> term, nb::handle function) {
@@ -123,7 +123,10 @@ void bind_algorithms(nb::module_& module) {
   module.def("walk", walk_with);
   module.def("rewrite", [](const Ref<>& term, nb::handle given) {
     const Callbacks callbacks(given);
-    return rewrite(term, [&](const Node& node) { return replacement(callbacks(node)); });
+    Ref<> result = term;
+    congru::detail::rewrite(field_type<Ref<>>(), &result, callbacks.types(),
+                            [&](const Node& node) { return replacement(callbacks(node)); });
+    return result;
   });
   module.def(
       "substitute", [](const Ref<>& term, const Pairs& pairs) { return substitute(term, Array<Substitution>(pairs)); },

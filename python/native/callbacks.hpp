@@ -33,6 +33,12 @@ class Callbacks {
     return {};
   }
 
+  [[nodiscard]] congru::detail::TypeMask types() const {
+    congru::detail::TypeMask taken = 0;
+    for (const auto& [family, function] : all_) taken |= congru::detail::types_under(family);
+    return taken;
+  }
+
   /// Each function, with the family that it takes. Null stands for all.
   [[nodiscard]] const std::vector<std::pair<const NodeType*, nb::object>>& all() const { return all_; }
 

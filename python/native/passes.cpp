@@ -25,17 +25,22 @@ struct LentCursor {
 
 nb::object wrap_or_none(const Node* node) { return node ? wrap(*node) : nb::none(); }
 
-Ref<> mutate_with(const Ref<>& term, nb::handle leave, nb::handle enter, nb::handle use, nb::handle environment) {
+Ref<> mutate_with(Ref<> term, nb::handle leave, nb::handle enter, nb::handle use, nb::handle environment) {
   const PassEnvironment inside(environment);
   const nb::object object = nb::cast(LentCursor{nullptr, &inside});
-  const auto caller = [&](nb::handle given) {
-    return [&object, &lent = nb::cast<LentCursor&>(object), callbacks = Callbacks(given)](const Node& node,
-                                                                                          Cursor& cursor) {
+  const auto caller = [&](const Callbacks& callbacks) {
+    return [&, &lent = nb::cast<LentCursor&>(object)](const Node& node, Cursor& cursor) {
       const Loan loan(lent.cursor, cursor);
       return replacement(callbacks(node, nb::handle(object)));
     };
   };
-  return mutate(term, on_enter(caller(enter)), caller(leave), on_use(caller(use)));
+  const Callbacks given[] = {Callbacks(enter), Callbacks(leave), Callbacks(use)};
+  const std::array callers{caller(given[0]), caller(given[1]), caller(given[2])};
+  const congru::detail::MutateCallback erased[] = {callers[0], callers[1], callers[2]};
+  const auto at = [&](std::size_t moment) { return given[moment].all().empty() ? nullptr : &erased[moment]; };
+  const auto types = [&] { return given[0].types() | given[1].types() | given[2].types(); };
+  congru::detail::mutate(field_type<Ref<>>(), &term, {at(0), at(1), at(2), true, types});
+  return term;
 }
 
 void bind_cursor(nb::module_& module) {
