@@ -124,6 +124,7 @@ Layout parse_layout(nb::handle spec) {
                     : word == "union" ? Kind::choice
                                       : Kind::unordered;
   Layout layout{{kind, 0}, {.is_map = word == "map"}};
+  layout.type.is_map = layout.notes.is_map;
   for (std::size_t i = 1; i < nb::len(spec); ++i) {
     Layout part = parse_layout(spec[i]);
     layout.type.add(std::move(part.type));

@@ -126,8 +126,14 @@ Wrong write_record(const FieldType& type, const Notes& notes, void* value, nb::h
 
 /// Here and for a map, it reads a copy, since converting an element may run code that changes the original.
 Wrong write_elements(const FieldType& type, const Notes& notes, void* value, const nb::tuple& items) {
-  type.clear(value);
   Wrong wrong;
+  if (type.reset) {
+    auto* handles = static_cast<Ref<>*>(type.reset(value, items.size()));
+    for (std::size_t i = 0; i < items.size() && !wrong; ++i)
+      wrong = write_node(type.parts[0].type, notes.parts[0], handles + i, items[i]);
+    return wrong;
+  }
+  type.clear(value);
   for (const nb::handle item : items) {
     type.append(value, [&](void* element) { wrong = write(type.parts[0].type, notes.parts[0], element, item); });
     if (wrong) break;

@@ -125,9 +125,8 @@ void check_storage(const FieldType& type) {
       break;
   }
   require(is_container(type.kind), "its kind is unknown");
-  require(type.parts.size() == 1 && type.contents && type.clear && type.append && type.edit &&
-              (type.kind == Kind::list || type.each),
-          "a container needs one part, contents, clear, append, edit, and each unless it is a list");
+  require(type.parts.size() == 1 && type.contents && type.clear && type.append && type.edit,
+          "a container needs one part, contents, clear, append and edit");
   require(!type.is_map || (element_type(type).kind == Kind::record && element_type(type).parts.size() == 2),
           "a map's entry is a record of two parts");
 }

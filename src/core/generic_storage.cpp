@@ -42,9 +42,6 @@ void give_container_functions(FieldType& type) {
     return Contents{Elements::at(value).words.data(), Elements::at(value).count};
   };
   type.reset = nullptr;
-  type.each = [](const void* value, FieldType::Reader read) {
-    for (std::size_t i = 0; i < Elements::at(value).count; ++i) read(Elements::at(value)[i]);
-  };
   type.edit = [](void* value, FieldType::Writer write) {
     for (std::size_t i = 0; i < Elements::at(value).count; ++i) write(Elements::at(value)[i]);
   };

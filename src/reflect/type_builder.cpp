@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <congru/containers/map.hpp>
 #include <congru/core/text.hpp>
+#include <congru/core/value.hpp>
 #include <congru/reflect/type_builder.hpp>
 
 #include "core/generic_storage.hpp"
@@ -35,6 +37,16 @@ Slot generic_slot(FieldType layout) {
   return {type->size, alignof(std::uint64_t), std::shared_ptr<const void>(value, end), nullptr, nullptr, 0, type};
 }
 
+/// Whether a value of one type may be stored as the other, and nothing is lost.
+bool is_alike(const FieldType& a, const FieldType& b) {
+  const auto is_alike_part = [](const Field& x, const Field& y) {
+    return x.name == y.name && x.role == y.role && is_alike(x.type, y.type);
+  };
+  return a.kind == b.kind && (!detail::is_scalar(a.kind) || a.size == b.size) && a.is_map == b.is_map &&
+         a.is_enum == b.is_enum && a.target == b.target && a.accepts == b.accepts &&
+         std::ranges::equal(a.parts, b.parts, is_alike_part);
+}
+
 /// Gives a layout its storage, which is that of a C++ type where one fits.
 Slot slot_for(FieldType& layout) {
   if (layout.kind == Kind::list && layout.parts.at(0).type.kind == Kind::ref) {
@@ -42,6 +54,15 @@ Slot slot_for(FieldType& layout) {
     layout = field_type<Array<Ref<>>>();
     layout.parts[0].type.target = target;
     return Slot::of(Array<Ref<>>());
+  }
+  // Unlike generic storage, these copy in O(1), so a rebuilt node shares its shape and attributes with the old one.
+  if (using Shape = Array<std::int64_t>; is_alike(layout, field_type<Shape>())) {
+    layout = field_type<Shape>();
+    return Slot::of(Shape());
+  }
+  if (using Attributes = Map<String, Value>; is_alike(layout, field_type<Attributes>())) {
+    layout = field_type<Attributes>();
+    return Slot::of(Attributes());
   }
   detail::give_storage(layout);
   if (layout.kind == Kind::ref) return Slot::of(Ref<>());

@@ -126,7 +126,7 @@ struct FieldType {
   detail::Contents (*contents)(const void*) = nullptr;
   /// `choice`: switches to a default value of that part, and returns it.
   void* (*emplace)(void*, std::size_t part) = nullptr;
-  /// `unordered`: reads each entry.
+  /// `unordered`: reads each entry. May be null if its `contents` always have their `data`.
   void (*each)(const void*, Reader) = nullptr;
   /// `list` and `unordered`: removes every element.
   void (*clear)(void*) = nullptr;
