@@ -13,7 +13,7 @@ class FloatCodes {
   using Bits = decltype(bits_of(Wide{}));
 
   /// For any format with a sign that is narrower than `Wide`.
-  explicit FloatCodes(const FloatFormat& format)
+  constexpr explicit FloatCodes(const FloatFormat& format)
       : dropped_(mantissa_bits - static_cast<Bits>(format.mantissa_bits)),
         sign_(Bits{1} << (bit_width(format.type) - 1)),
         sign_shift_(8 * sizeof(Wide) - static_cast<Bits>(bit_width(format.type))),
@@ -60,7 +60,7 @@ class FloatCodes {
   static constexpr Bits infinity = bits_of(std::numeric_limits<Wide>::infinity());
   static constexpr Bits quiet_nan = infinity | Bits{1} << (mantissa_bits - 1);
 
-  [[gnu::always_inline]] static Bits mask(bool holds) { return holds ? ~Bits{0} : 0; }
+  [[gnu::always_inline]] static constexpr Bits mask(bool holds) { return holds ? ~Bits{0} : 0; }
   /// Neither has its top bit set, and vector units compare signed numbers best.
   [[gnu::always_inline]] static Bits below(Bits a, Bits b) {
     return mask(static_cast<std::make_signed_t<Bits>>(a) < static_cast<std::make_signed_t<Bits>>(b));

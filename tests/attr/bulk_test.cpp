@@ -95,6 +95,120 @@ TEST(Property, ReadingATensorIsReadingEachElement) {
   EXPECT_ERROR(splat->read(std::span(three), 3), "5");
 }
 
+std::vector<DType> real_types() {
+  std::vector<DType> all(std::begin(types), std::end(types));
+  all.insert(all.end(), {DType::f6e3m2, DType::u2, DType::u4});
+  for (const int width : {1, 2, 3, 5, 6, 7, 12, 24, 25, 33, 48, 53, 63})
+    all.push_back(width % 4 == 1 && width > 8 ? unsigned_int(width) : signed_int(width));
+  return all;
+}
+
+/// Elements in both forms, each written alone.
+struct Sample {
+  explicit Sample(DType type) : type(type) {}
+
+  bool try_to_add(const Element& value) {
+    std::array<std::byte, 8> lane{};
+    try {
+      write_element(type, lane.data(), 0, value);
+    } catch (const Error&) {
+      return false;
+    }
+    packed.resize(((count + 1) * storage_width(type) + 7) / 8);
+    write_bits(packed.data(), count * storage_width(type), bit_width(type), std::bit_cast<std::uint64_t>(lane));
+    array.insert(array.end(), lane.begin(), lane.begin() + static_cast<int>(storage_width(type) + 7) / 8);
+    ++count;
+    return true;
+  }
+
+  DType type;
+  std::size_t count = 0;
+  std::vector<std::byte> packed, array;
+};
+
+/// Whole numbers near powers of two, so that the loops meet each end of each range, and a few that are not whole.
+Element edge_value(Random& random) {
+  const auto whole = any_number<std::int64_t>(random) >> (random.one_in(2) ? random.below(64) : 0);
+  if (random.one_in(8)) return static_cast<double>(whole) / 4;
+  return random.one_in(8) ? Element(static_cast<std::uint64_t>(whole)) : Element(whole);
+}
+
+constexpr DType array_types[] = {DType::boolean, DType::i8,  DType::u8,  DType::i16, DType::u16, DType::i32,
+                                 DType::u32,     DType::i64, DType::u64, DType::f32, DType::f64};
+
+TEST(Property, AnArrayOfAnyTypeIsPackedAsEachElementIs) {
+  Random random(3);
+  std::vector<DType> sources(std::begin(array_types), std::end(array_types));
+  sources.insert(sources.end(), {DType::i4, DType::u2, DType::f4e2m1, DType::f16, DType::bf16, DType::f8e5m2});
+  for (const DType from : sources) {
+    Sample given(from);
+    while (given.count < 12) given.try_to_add(edge_value(random));
+    for (const DType to : real_types()) {
+      // One at a time, since a value that the loops refuse would take its neighbours from them too.
+      for (std::size_t i = 0; i < given.count; ++i) {
+        std::array<std::byte, 8> expected{};
+        std::array<std::byte, 8> packed{};
+        const std::byte* element = &given.array[i * given.array.size() / given.count];
+        const bool fits =
+            error_of([&] { write_element(to, expected.data(), 0, read_element(from, element, 0)); }) == "(no error)";
+        const std::string error = error_of([&] { detail::pack_array(from, element, 1, to, packed.data()); });
+        ASSERT_TRUE(fits ? packed == expected && error == "(no error)" : error.starts_with("index 0:"))
+            << element_text(from, element, 0) << " from " << to_string(from) << " to " << to_string(to) << error;
+      }
+    }
+  }
+}
+
+/// The loops may refuse an element, but not give another value than `at`, or one where that has none.
+template <class T>
+bool is_unpacked_as_alone(const DenseAttr& tensor, std::size_t index) {
+  T value{};
+  if (!detail::try_read(tensor, std::span(&value, 1), index)) return true;
+  return Equal{}(value, tensor.at<T>(index));
+}
+
+TEST(Property, AnElementIsUnpackedToAnyTypeAsItIsAlone) {
+  Context context;
+  Random random(4);
+  for (const DType type : real_types()) {
+    Sample sample(type);
+    while (sample.count < 100)
+      sample.try_to_add(bit_width(type) < 8 ? Element(random.below(17) - 8.0) : edge_value(random));
+    const auto tensor = DenseAttr::get_raw(context, {type, {100}}, sample.packed);
+    for (const auto is_right :
+         {is_unpacked_as_alone<bool>, is_unpacked_as_alone<std::int8_t>, is_unpacked_as_alone<std::uint16_t>,
+          is_unpacked_as_alone<std::int32_t>, is_unpacked_as_alone<std::int64_t>, is_unpacked_as_alone<std::uint64_t>,
+          is_unpacked_as_alone<float>, is_unpacked_as_alone<double>}) {
+      for (std::size_t i = 0; i < sample.count; ++i) ASSERT_TRUE(is_right(*tensor, i)) << to_string(type) << " " << i;
+    }
+  }
+}
+
+TEST(Property, TheLoopsTakeEveryWidthFromAnyStart) {
+  Context context;
+  Random random(5);
+  for (const DType type : real_types()) {
+    if (type == DType::f8e8m0) continue;
+    Sample sample(type);
+    Sample alphabet(type);
+    for (std::int64_t value = -8; value < 64; ++value) alphabet.try_to_add(value);
+    std::vector<float> values(1100 + random.below(8U));
+    for (float& value : values) {
+      const Element element = read_element(type, alphabet.packed.data(), random.below(alphabet.count));
+      sample.try_to_add(element);
+      value = std::visit([](auto number) { return static_cast<float>(std::real(number)); }, element);
+    }
+    const auto tensor = DenseAttr::get_raw(context, {type, {std::ssize(values)}}, sample.packed);
+    ASSERT_EQ(DenseAttr::get(context, tensor->type, values), tensor) << to_string(type);
+    ASSERT_TRUE(std::ranges::equal(tensor->values<float>(), values)) << to_string(type);
+    for (std::size_t first = 0; first < 10; ++first) {
+      std::vector<float> part(random.one_in(2) ? values.size() - first : random.below(20U));
+      ASSERT_TRUE(detail::try_read(*tensor, std::span(part), first)) << to_string(type);
+      ASSERT_TRUE(std::equal(part.begin(), part.end(), &values[first])) << to_string(type) << " from " << first;
+    }
+  }
+}
+
 TEST(Property, AWideIntegerIsRoundedOnce) {
   Context context;
   Random random(2);

@@ -63,6 +63,30 @@ TEST(Floats, EveryCodeSurvivesARoundTripAndTiesGoToEven) {
   }
 }
 
+TEST_F(Dense, AViewFailsOnlyAtAnElementThatDoesNotFit) {
+  std::vector<int> numbers(1500, 7);
+  numbers[600] = 300;
+  numbers[1499] = 9;
+  const auto view = DenseAttr::get(context, {DType::i16, {1500}}, numbers)->values<std::uint8_t>();
+  static_assert(std::ranges::random_access_range<decltype(view)> && std::ranges::view<std::decay_t<decltype(view)>>);
+  auto at = view.begin();
+  for (std::size_t i = 0; at != view.end(); ++at, ++i) {
+    if (i != 600) {
+      ASSERT_EQ(*at, numbers[i]);
+    } else {
+      EXPECT_ERROR(*at, "300");
+    }
+  }
+  EXPECT_EQ(*--at, 9);
+  at -= 512;
+  EXPECT_EQ(*at++, 7);
+  EXPECT_EQ(at[511], 9);
+  EXPECT_EQ(view.end() - at, 512);
+  const auto splat = DenseAttr::get_splat(context, {DType::i4, {1500}}, -3);
+  EXPECT_EQ(std::ranges::count(splat->values<double>(), -3.0), 1500);
+  EXPECT_EQ(std::ranges::count(splat->values<std::complex<float>>(), -3.0F), 1500);
+}
+
 TEST_F(Dense, DetectsSplatsAndNamesBothSizes) {
   const auto ones = DenseAttr::get(context, TensorType{DType::f32, {2, 3}}, std::vector<float>(6, 1.0F));
   EXPECT_TRUE(ones->is_splat() && ones->at<float>(4) == 1.0F);

@@ -2,6 +2,7 @@
 
 #include <congru/attr/attr.hpp>
 #include <congru/attr/bulk.hpp>
+#include <congru/attr/element_view.hpp>
 
 namespace congru {
 
@@ -56,11 +57,10 @@ struct DenseAttr : Attr {
     if (const std::size_t count = size(); index >= count) detail::fail_index(index, count);
     return unchecked_at<T>(index);
   }
-  /// A random-access view of the elements, which keeps the tensor alive.
+  /// A random-access view of the elements, which keeps the tensor alive. It is fastest when walked by `++`.
   template <detail::Number T>
-  [[nodiscard]] auto values() const {
-    return std::views::iota(std::size_t{0}, size()) |
-           std::views::transform([self = ref_to(*this)](std::size_t i) { return self->unchecked_at<T>(i); });
+  [[nodiscard]] detail::ElementView<DenseAttr, T> values() const {
+    return detail::ElementView<DenseAttr, T>(*this);
   }
 
   /// Fills `out` with the elements from `first` on, as `at` gives them, but many times as fast.
@@ -68,12 +68,7 @@ struct DenseAttr : Attr {
   void read(std::span<T, extent> out, std::size_t first = 0) const {
     const std::size_t count = size();
     if (first > count || out.size() > count - first) detail::fail_index(std::max(first, count), count);
-    if (out.empty()) return;
-    if (splat) return std::fill(out.begin(), out.end(), unchecked_at<T>(0));
-    const std::byte* start = data.data() + first * (storage_width(type.dtype) / 8);
-    if (detail::is_layout_of<T>(type.dtype))
-      return void(std::memcpy(static_cast<void*>(out.data()), start, out.size_bytes()));
-    if (detail::unpack<T>(type.dtype, start, out)) return;
+    if (detail::try_read(*this, std::span<T>(out), first)) return;
     for (std::size_t i = 0; i < out.size(); ++i) out[i] = unchecked_at<T>(first + i);
   }
 
@@ -91,6 +86,9 @@ struct DenseAttr : Attr {
   }
 
  private:
+  template <class, class>
+  friend class detail::ElementIterator;
+
   static void check_count(const TensorType& type, std::size_t count);
   static std::size_t packed_size(DType dtype, std::size_t count);
 
@@ -108,7 +106,7 @@ struct DenseAttr : Attr {
       if (detail::is_layout_of<T>(dtype)) return Bytes::borrow(std::as_bytes(std::span(values)));
     }
     return Bytes::build(packed_size(dtype, std::ranges::size(values)),
-                        [&](std::span<std::byte> packed) { detail::pack(dtype, values, packed); });
+                        [&](std::span<std::byte> packed) { detail::pack(dtype, values, packed.data()); });
   }
 
   template <class T>
