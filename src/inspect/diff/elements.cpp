@@ -25,13 +25,16 @@ class Elements {
   [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> bits(std::size_t i) const {
     const std::size_t first = tensor_.splat ? 0 : i * width_;
     if (width_ == 32) return {word<std::uint32_t>(first / 8), 0};
-    if (width_ <= 64) return {read_bits(tensor_.data.data(), first, width_), 0};
+    if (width_ == 64) return {word<std::uint64_t>(first / 8), 0};
+    if (width_ < 64) return {read_bits(tensor_.data.data(), first, width_), 0};
     return {word<std::uint64_t>(first / 8), word<std::uint64_t>(first / 8 + 8)};
   }
 
   [[nodiscard]] Number number(std::size_t i) const {
     if (tensor_.splat) i = 0;
     if (tensor_.type.dtype == DType::f32) return word<float>(i * sizeof(float));
+    if (tensor_.type.dtype == DType::i64) return static_cast<double>(word<std::int64_t>(i * sizeof(std::int64_t)));
+    if (tensor_.type.dtype == DType::u64) return static_cast<double>(word<std::uint64_t>(i * sizeof(std::uint64_t)));
     const auto widen = []<class T>(T value) {
       if constexpr (std::is_same_v<T, Number>) {
         return value;
@@ -96,6 +99,51 @@ std::size_t transposed_index(std::int64_t rows, std::int64_t columns, std::size_
   return i % static_cast<std::size_t>(columns) * static_cast<std::size_t>(rows) + i / static_cast<std::size_t>(columns);
 }
 
+/// The elements of two tensors that are compared with each other.
+class ElementPairs {
+ public:
+  static constexpr std::size_t run_length = 1024;
+
+  ElementPairs(const DenseAttr& a, const DenseAttr& b, Order order)
+      : a_(a), b_(b), order_(order), shape_(squeezed(a.type.shape)) {}
+
+  /// Returns false, having added nothing, unless they are integers in one order that doubles hold exactly.
+  bool add_as_doubles(Tally& tally, std::size_t first, std::size_t last) const {
+    if (is_float(a_.type.dtype) || is_float(b_.type.dtype) || order_ != Order::same) return false;
+    double runs[2][run_length];
+    const std::span p(runs[0], last - first);
+    const std::span q(runs[1], last - first);
+    if (!congru::detail::try_read(a_, p, first) || !congru::detail::try_read(b_, q, first)) return false;
+    tally.add_integers(p, q);
+    return true;
+  }
+
+  void add_singly(Tally& tally, std::size_t first, std::size_t last, bool by_value) const {
+    const Elements left(a_);
+    const Elements right(b_);
+    const bool same_type = a_.type.dtype == b_.type.dtype;
+    for (std::size_t i = first; i < last; ++i) {
+      const std::size_t j = order_ == Order::same ? i : transposed_index(shape_[0], shape_[1], i);
+      const Number p = left.number(i);
+      if (same_type && left.bits(i) == right.bits(j)) {
+        tally.add_same(p.imag() == 0 ? p.real() : std::abs(p));
+      } else if (same_type && !is_float(a_.type.dtype) && std::abs(p.real()) > 0x1p53 &&
+                 std::abs(p.real() - right.number(j).real()) < 0x1p53) {
+        const std::uint64_t difference = left.bits(i).first - right.bits(j).first;
+        tally.add_apart(p.real(), static_cast<double>(std::min(difference, -difference)));
+      } else {
+        tally.add(p, right.number(j), by_value);
+      }
+    }
+  }
+
+ private:
+  const DenseAttr& a_;
+  const DenseAttr& b_;
+  Order order_;
+  Array<std::int64_t> shape_;
+};
+
 std::string value_text(const DenseAttr& tensor) {
   std::vector<std::string> parts;
   parts.reserve(tensor.size());
@@ -140,29 +188,20 @@ ElementChanges compare_elements(const DenseAttr& a, const DenseAttr& b, Order or
     const ElementChanges changes = compare_reals(*x, *y, tolerance, cast_between(a, b));
     if (!same_type || tolerance.is_set() || changes.differing != 0) return changes;
   }
-  const Elements left(a);
-  const Elements right(b);
   if (!is_float(a.type.dtype) || !is_float(b.type.dtype)) tolerance = {};
-  const Array<std::int64_t> shape = squeezed(a.type.shape);
   const std::size_t total = a.size();
   const std::size_t count = a.splat && b.splat ? 1 : total;
   Tally tally(total, tolerance, cast_between(a, b));
+  const ElementPairs pairs(a, b, order);
   const Bytes::Visit across(b.data);  // Each row of `a` needs all of a transpose.
   for (std::size_t first = 0; first < count; first += block_elements) {
     const std::size_t last = std::min(count, first + block_elements);
-    const Bytes::Visit visits[] = {left.visit(first, last), right.visit(first, order == Order::same ? last : first)};
-    for (std::size_t i = first; i < last; ++i) {
-      const std::size_t j = order == Order::same ? i : transposed_index(shape[0], shape[1], i);
-      const Number p = left.number(i);
-      if (same_type && left.bits(i) == right.bits(j)) {
-        tally.add_same(p.imag() == 0 ? p.real() : std::abs(p));
-      } else if (same_type && !is_float(a.type.dtype) && std::abs(p.real()) > 0x1p53 &&
-                 std::abs(p - right.number(j)) < 0x1p53) {
-        const std::uint64_t difference = left.bits(i).first - right.bits(j).first;
-        tally.add_apart(p.real(), static_cast<double>(std::min(difference, -difference)));
-      } else {
-        tally.add(p, right.number(j), !same_type || tolerance.is_set());
-      }
+    const Bytes::Visit visits[] = {Elements(a).visit(first, last),
+                                   Elements(b).visit(first, order == Order::same ? last : first)};
+    for (std::size_t start = first; start < last; start += ElementPairs::run_length) {
+      const std::size_t end = std::min(last, start + ElementPairs::run_length);
+      if (!pairs.add_as_doubles(tally, start, end))
+        pairs.add_singly(tally, start, end, !same_type || tolerance.is_set());
     }
   }
   ElementChanges changes = tally.changes();
@@ -175,6 +214,7 @@ bool is_real(const DenseAttr& tensor) {
 }
 
 void read_reals(const DenseAttr& tensor, std::size_t first, std::span<float> out) {
+  if (congru::detail::try_read(tensor, out, first)) return;
   if (is_float(tensor.type.dtype)) return tensor.read(out, first);
   std::vector<std::int64_t> integers(out.size());
   tensor.read(std::span(integers), first);

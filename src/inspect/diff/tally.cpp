@@ -1,5 +1,6 @@
 #include "inspect/diff/tally.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -10,8 +11,12 @@ constexpr std::size_t lanes = 4;
 using Floats [[gnu::vector_size(4 * lanes)]] = float;
 using Masks [[gnu::vector_size(4 * lanes)]] = std::int32_t;
 
-Floats load(const float* at) {
-  Floats values;
+using Doubles [[gnu::vector_size(16)]] = double;
+using WideMasks [[gnu::vector_size(16)]] = std::int64_t;
+
+template <class Vector = Floats>
+Vector load(const void* at) {
+  Vector values;
   std::memcpy(&values, at, sizeof values);
   return values;
 }
@@ -22,6 +27,22 @@ double sum(Floats values) { return double{values[0]} + values[1] + values[2] + v
 
 /// Given a sum of comparisons, which are -1 where they hold.
 std::size_t count(Masks masks) { return static_cast<std::size_t>(-(masks[0] + masks[1] + masks[2] + masks[3])); }
+
+/// Over pairs of integers, two at a time.
+struct IntegerSums {
+  void add(Doubles x, Doubles y) {
+    const Doubles difference = x - y;
+    const auto distance = std::bit_cast<Doubles>(std::bit_cast<WideMasks>(difference) & INT64_MAX);
+    largest = distance > largest ? distance : largest;
+    differing -= x != y;
+    squares += difference * difference;
+    first_norm += x * x;
+    second_norm += y * y;
+  }
+
+  Doubles largest{}, squares{}, first_norm{}, second_norm{};
+  WideMasks differing{};
+};
 
 }  // namespace
 
@@ -97,6 +118,27 @@ bool Tally::add_in_lanes(std::span<const float> p, std::span<const float> q) {
   norms_[0] += sum(first_norm);
   norms_[1] += sum(second_norm);
   return true;
+}
+
+void Tally::add_integers(std::span<const double> p, std::span<const double> q) {
+  // With two sets of sums, an addition need not wait for the one before it.
+  IntegerSums low;
+  IntegerSums high;
+  std::size_t i = 0;
+  for (; i + 4 <= p.size(); i += 4) {
+    low.add(load<Doubles>(&p[i]), load<Doubles>(&q[i]));
+    high.add(load<Doubles>(&p[i + 2]), load<Doubles>(&q[i + 2]));
+  }
+  for (; i < p.size(); ++i) low.add(Doubles{p[i], 0}, Doubles{q[i], 0});
+  for (const IntegerSums& sums : {low, high}) {
+    const auto differing = static_cast<std::size_t>(sums.differing[0] + sums.differing[1]);
+    changes_.differing += differing;
+    changes_.is_rounding &= differing == 0;
+    changes_.largest = std::max({changes_.largest, sums.largest[0], sums.largest[1]});
+    squares_ += sums.squares[0] + sums.squares[1];
+    norms_[0] += sums.first_norm[0] + sums.first_norm[1];
+    norms_[1] += sums.second_norm[0] + sums.second_norm[1];
+  }
 }
 
 ElementChanges Tally::changes() const {

@@ -20,6 +20,8 @@ class Tally {
   void add_apart(double size, double distance);
   /// Goes by their bits, unless there is a tolerance.
   void add(std::span<const float> p, std::span<const float> q);
+  /// For integers that doubles hold exactly.
+  void add_integers(std::span<const double> p, std::span<const double> q);
 
   [[nodiscard]] ElementChanges changes() const;
 
