@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -45,9 +46,26 @@ DLPACK_UNSIGNED = 1
 BY_DLPACK_CODE = {code: dtype for dtype, (_, code) in ML_DTYPES.items() if code}
 
 
-def numpy_dtype(dtype: str) -> Any:
+@cache
+def numpy_module() -> Any:
+    """An `import` in each call would be much of the cost of a small tensor."""
     import numpy
 
+    return numpy
+
+
+@cache
+def element_type(dtype: Any) -> tuple[str, Any]:
+    """Its name here, given NumPy's type, and the type in this machine's byte order if that is another."""
+    if dtype.name not in BY_NUMPY_NAME:
+        raise TypeError(f"a tensor cannot hold {dtype}")
+    name = BY_NUMPY_NAME[dtype.name]
+    return name, None if dtype.isnative or name in ML_DTYPES else dtype.newbyteorder("=")
+
+
+@cache
+def numpy_dtype(dtype: str) -> Any:
+    numpy = numpy_module()
     if dtype in NUMPY_NAMES:
         return numpy.dtype(NUMPY_NAMES[dtype])
     if dtype not in ML_DTYPES:
@@ -59,8 +77,7 @@ def numpy_dtype(dtype: str) -> Any:
 
 def from_dlpack(values: Any) -> tuple[Any, str | None]:
     """A NumPy view. Elements of a type that NumPy lacks come as their bits, with the name of that type."""
-    import numpy
-
+    numpy = numpy_module()
     # PyTorch exports nothing that has a gradient, and may leave a conjugation or a negation for later.
     for settle in ("detach", "resolve_conj", "resolve_neg"):
         values = getattr(values, settle)() if hasattr(values, settle) else values
@@ -71,27 +88,49 @@ def from_dlpack(values: Any) -> tuple[Any, str | None]:
         raise TypeError(f"its elements cannot be read: {error}") from None
 
 
-def elements(values: Any) -> tuple[Any, str]:
-    """A contiguous NumPy array that the native module can read, and its element type."""
-    import numpy
+def starts_with_float(values: Any) -> bool:
+    while isinstance(values, (list, tuple)):
+        values = values[0]
+    return isinstance(values, float)
 
-    if hasattr(values, "__dlpack__") and not isinstance(values, (numpy.ndarray, DenseAttr)):
-        values, dtype = from_dlpack(values)
-        if dtype:
-            return numpy.asarray(values, order="C"), dtype
+
+def as_array(values: Any) -> Any:
+    """For anything but an object that has only DLPack."""
+    numpy = numpy_module()
     array = numpy.asarray(values, order="C")
-    if isinstance(values, (list, tuple, range)) and array.dtype == "float64" and array.size:
+    if (
+        isinstance(values, (list, tuple, range))
+        and array.size
+        and array.dtype.char == "d"
+        and not starts_with_float(values)
+    ):
         # NumPy makes floats of integers that it takes for both signed and unsigned.
         exact = numpy.array(values, object)
         if all(isinstance(it, (int, numpy.integer)) for it in exact.flat):
             integers = [int(it) for it in exact.flat]
             array = numpy.array(integers, "int64" if min(integers) < 0 else "uint64").reshape(array.shape)
-    if array.dtype.name not in BY_NUMPY_NAME:
-        raise TypeError(f"a tensor cannot hold {array.dtype}")
-    dtype = BY_NUMPY_NAME[array.dtype.name]
+    return array
+
+
+def elements(values: Any) -> tuple[Any, str]:
+    """A contiguous NumPy array that the native module can read, and its element type."""
+    numpy = numpy_module()
+    if not isinstance(values, numpy.ndarray):
+        if hasattr(values, "__dlpack__") and not isinstance(values, DenseAttr):
+            values, dtype = from_dlpack(values)
+            if dtype:
+                return numpy.asarray(values, order="C"), dtype
+        values = as_array(values)
+    array = numpy.asarray(values, order="C")
+    dtype, swapped = element_type(array.dtype)
     if dtype in ML_DTYPES:
         return array.view(f"u{array.itemsize}"), dtype
-    return array.astype(array.dtype.newbyteorder("="), copy=False), dtype
+    return array if swapped is None else array.astype(swapped), dtype
+
+
+def keeps_nan_bits(own: str, dtype: str | None) -> bool:
+    """Whether a NaN that NumPy widens has a sign or a payload that `dtype` keeps, and that C++ would not give it."""
+    return own.endswith("fnuz") or (own in ("f16", "bf16") and dtype in ("f64", "complex128"))
 
 
 @cpp_class("congru.DenseAttr")
@@ -109,25 +148,22 @@ class DenseAttr(Attr):
 
         With a `dtype`, floats round to the nearest, and a number that does not fit is an error.
         """
-        if not isinstance(dtype, (str, type(None))):
+        if dtype is not None and not isinstance(dtype, str):
             raise TypeError(f'dtype is a name such as "f32", and not {dtype!r}')
+        if (tensor := _native.dense_if_plain(context, values, dtype)) is not None:
+            return tensor
         array, own = elements(values)
-        if dtype in (None, own):
-            return _native.dense(context, array, own)
-        if own in ML_DTYPES:
-            array = _native.dense(_native.Context(), array, own).numpy()
-        widest = {"b": "int64", "i": "int64", "u": "uint64", "c": "complex128", "f": "float64"}
-        return _native.converted(
-            context, array.astype("float64" if own == "bf16" else widest[own[0]], order="C"), dtype
-        )
+        if dtype not in (None, own) and keeps_nan_bits(own, dtype):
+            array, own = array.view(numpy_dtype(own)).astype("float64"), "f64"
+        return _native.dense(context, array, own, dtype)
 
     @property
     def dtype(self) -> str:
-        return str(self.type.dtype)
+        return _native.dtype_of(self)
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(self.type.shape)
+        return _native.shape_of(self)
 
     @property
     def _has_view(self) -> bool:
@@ -136,21 +172,19 @@ class DenseAttr(Attr):
 
     def numpy(self) -> Any:
         """A contiguous, read-only array. It is a view, unless the elements are all alike or are under a byte."""
-        import numpy
-
+        numpy = numpy_module()
+        shape = self.shape
         stored = numpy.frombuffer(_native.stored_elements(self), numpy_dtype(self.dtype))
-        if stored.size == math.prod(self.shape):
-            return stored.reshape(self.shape)
-        spread = numpy.broadcast_to(stored, self.shape).copy()
+        if stored.size == math.prod(shape):
+            return stored.reshape(shape)
+        spread = numpy.broadcast_to(stored, shape).copy()
         spread.flags.writeable = False
         return spread
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        import numpy
-
         if copy is False and not self._has_view:
             raise ValueError(NEEDS_COPY)
-        return numpy.array(self.numpy(), dtype, copy=copy)
+        return numpy_module().array(self.numpy(), dtype, copy=copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return 1, 0

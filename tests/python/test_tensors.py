@@ -1,6 +1,7 @@
 """Attributes, and tensors to and from NumPy."""
 
 import gc
+import re
 
 import congru
 import ml_dtypes
@@ -24,6 +25,44 @@ def test_an_array_comes_back_bit_for_bit(dtype, shape):
         assert (back.dtype, back.shape, back.tobytes()) == (array.dtype, array.shape, array.tobytes())
         assert back.flags.c_contiguous and not back.flags.writeable
         assert DenseAttr.get(context, array.copy()) is tensor and congru.load(congru.save(tensor)) == tensor
+
+
+@pytest.mark.parametrize("dtype", ["?", *(getattr(ml_dtypes, name) for name in PACKED)], ids=str)
+def test_only_the_bits_of_a_packed_element_count(dtype):
+    noise = np.random.default_rng(0).integers(0, 256, 2055, np.uint8)
+    noise[::3] = 0
+    width = 1 if dtype == "?" else int(re.findall(r"\d", dtype.__name__)[0])
+    codes = (noise != 0).view("u1") if dtype == "?" else noise % 2**width
+    tensor = DenseAttr.get(Context(), noise.view(dtype))
+    bits = np.unpackbits(codes[:, None], axis=1, count=width, bitorder="little")
+    assert tensor.data == np.packbits(bits, bitorder="little").tobytes()
+    assert tensor.numpy().tobytes() == codes.tobytes()
+    widened = DenseAttr.get(Context(), noise.view(dtype), "f32")
+    assert widened.numpy().tobytes() == codes.view(dtype).astype("f4").tobytes()
+
+
+def test_a_conversion_gives_what_numpy_does():
+    context = Context()
+    floats = np.random.default_rng(0).standard_normal(1031, np.float32)
+    targets = {"f16": "f2", "bf16": ml_dtypes.bfloat16, "f8e4m3fn": ml_dtypes.float8_e4m3fn, "f32": "f4", "f64": "f8"}
+    for source in ("?", "i1", "i8", "f2", "f4", ml_dtypes.bfloat16, ml_dtypes.int4, ml_dtypes.float8_e5m2):
+        array = floats.astype(source)
+        for name, target in targets.items():
+            expected = array.astype("f4").astype(target)
+            assert DenseAttr.get(context, array, name).numpy().tobytes() == expected.tobytes(), (source, name)
+
+
+def test_a_nan_is_widened_as_numpy_does():
+    for array in (np.uint16([0xFE55, 0]).view("f2"), np.uint8([0x80, 0]).view(ml_dtypes.float8_e4m3fnuz)):
+        assert DenseAttr.get(Context(), array, "f64").numpy().tobytes() == array.astype("f8").tobytes()
+
+
+def test_a_tensor_that_all_cores_share():
+    codes = np.random.default_rng(0).integers(-8, 8, 2**22 + 3, np.int8)
+    assert (DenseAttr.get(Context(), codes, "i4").numpy().view("i1") == codes & 15).all()
+    codes[-2] = 8
+    with pytest.raises(congru.Error, match=f"index {2**20 + 1}: 8 does not fit"):
+        DenseAttr.get(Context(), codes[-(2**20) - 3 :], "i4")
 
 
 class Foreign:
