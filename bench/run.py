@@ -12,6 +12,7 @@ from pathlib import Path
 import binding
 import commands
 import onnx
+import python_tensors
 import report
 from commands import BUILD, Row
 from huggingface_hub import hf_hub_download
@@ -34,11 +35,13 @@ def graphs() -> Iterator[Row]:
 
 
 def tensors() -> Iterator[Row]:
-    turns = [
-        [row._replace(theirs=numpy_conversion(*row.work.split(" to "))) for row in program("tensors")] for _ in range(5)
-    ]
+    def with_peer(row: Row) -> Row:
+        return row if row.peer else row._replace(peer="NumPy", theirs=numpy_conversion(*row.work.split(" to ")))
+
+    turns = [[with_peer(row) for row in program("tensors")] for _ in range(5)]
     for same in zip(*turns, strict=True):
-        yield Row(same[0].work, "ns", min(row.ours for row in same), "NumPy", min(row.theirs for row in same))
+        yield same[0]._replace(ours=min(row.ours for row in same), theirs=min(row.theirs for row in same))
+    yield from python_tensors.rows()
 
 
 def growth() -> str:
