@@ -220,6 +220,18 @@ def arithmetic(nodes: int, with_constants: bool = False) -> Callable[[Path], Non
     return write
 
 
+def tuned_weights(dtype: str, noise: float = 0) -> Callable[[Path], None]:
+    """The same 128 million weights in any element type. Noise changes most of them."""
+
+    def write(path: Path) -> None:
+        rng, tuning = np.random.default_rng(0), np.random.default_rng(1)
+        shape = (1024, 1024)
+        weights = (20 * rng.standard_normal(shape) + noise * tuning.standard_normal(shape) for _ in range(128))
+        save_file({f"w{i}": values.clip(-127, 127).astype(dtype) for i, values in enumerate(weights)}, path)
+
+    return write
+
+
 WRITERS: dict[str, Callable[[Path], None]] = {
     "big.onnx": write_big,
     "big_external.onnx": write_big_external,
@@ -244,6 +256,10 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "small.loops": arithmetic(100_000),
     "large.loops": arithmetic(1_000_000),
     "foldable.loops": arithmetic(1_000_000, with_constants=True),
+    "f32.safetensors": tuned_weights("float32"),
+    "tuned_f32.safetensors": tuned_weights("float32", noise=2),
+    "i8.safetensors": tuned_weights("int8"),
+    "tuned_i8.safetensors": tuned_weights("int8", noise=2),
 }
 
 
