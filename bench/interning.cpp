@@ -1,3 +1,12 @@
+#ifndef __clang__
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"  // A blob moves the unset storage of its empty deleter.
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <mlir/IR/AsmState.h>
+#ifndef __clang__
+#pragma GCC diagnostic pop
+#endif
 #include <mlir/IR/BuiltinAttributes.h>
 #include <mlir/IR/BuiltinTypes.h>
 #include <mlir/IR/Location.h>
@@ -216,8 +225,17 @@ void race_large() {
                [&] { (void)congru::DenseAttr::get(context, {congru::DType::i32, {std::ssize(values)}}, bytes); }) /
            1e6;
   };
-  race_wall_and_cpu({"64 MiB, new, borrowed", "", "ms"}, borrowed,
-                    {{"MLIR", [&] { return large_tensor<Mlir>(values, Lookup::miss); }}});
+  // MLIR's way to borrow neither reads the elements nor uniques them, where congru hashes them all.
+  const auto resource = [&] {
+    Mlir side;
+    const auto type = mlir::RankedTensorType::get({std::ssize(values)}, side.type.getElementType());
+    const auto borrow = [&] {
+      (void)mlir::DenseResourceElementsAttr::get(
+          type, "weight", mlir::UnmanagedAsmResourceBlob::allocateInferAlign(llvm::ArrayRef(values)));
+    };
+    return nanoseconds(borrow) / 1e6;
+  };
+  race_wall_and_cpu({"64 MiB, new, borrowed", "", "ms"}, borrowed, {{"MLIR", resource}});
 }
 
 template <class Side, class Create>
