@@ -45,19 +45,19 @@ class ElementIterator {
 
   T operator*() const {
     if (index_ < converted_end_) [[likely]] {
-      return block_[index_ % block_size];
+      return block_.values[index_ % block_size];
     }
-    if (const std::optional<T> value = try_alone()) return *value;
-    fail_alone();
+    if (const std::optional<T> value = try_alone(*tensor_, index_)) return *value;
+    fail_alone(*tensor_, index_);
   }
   T operator[](difference_type offset) const { return *(*this + offset); }
 
   ElementIterator& operator++() noexcept {
-    const std::size_t next = index_ + 1;
-    if (next >= next_block_) [[unlikely]] {
-      convert_block_from(next);
+    if (++index_ >= next_block_) [[unlikely]] {
+      block_ = block_from(*tensor_, index_);
+      next_block_ = block_.end;
+      converted_end_ = block_.is_converted ? next_block_ : 0;
     }
-    index_ = next;
     return *this;
   }
   ElementIterator operator++(int) noexcept { return (*this += 1) - 1; }
@@ -80,31 +80,41 @@ class ElementIterator {
  private:
   static constexpr std::size_t block_size = 512;
 
-  // GCC keeps a loop's floats out of registers if a call in it can both return and throw. So none of these does.
-  [[nodiscard, gnu::cold, gnu::noinline]] std::optional<T> try_alone() const noexcept {
+  struct Block {
+    Block() noexcept {}  // NOLINT(modernize-use-equals-default): with the union, it leaves even complex values unset.
+
+    union {
+      T values[block_size];
+    };
+    std::size_t end = 0;
+    bool is_converted = false;
+  };
+
+  // These let the caller's loop stay in registers. None is given the iterator's address, and none can both return and
+  // throw, which would make GCC keep floats on the stack.
+  [[gnu::cold, gnu::noinline]] static std::optional<T> try_alone(const Tensor& tensor, std::size_t index) noexcept {
     try {
-      return tensor_->template unchecked_at<T>(index_);
+      return tensor.template unchecked_at<T>(index);
     } catch (...) {
       return std::nullopt;
     }
   }
-  [[noreturn, gnu::cold, gnu::noinline]] void fail_alone() const {
-    (void)tensor_->template unchecked_at<T>(index_);
+  [[noreturn, gnu::cold, gnu::noinline]] static void fail_alone(const Tensor& tensor, std::size_t index) {
+    (void)tensor.template unchecked_at<T>(index);
     fail("an element could not be converted");
   }
-  [[gnu::cold, gnu::noinline]] void convert_block_from(std::size_t first) noexcept {
-    next_block_ = std::min(tensor_->size(), first - first % block_size + block_size);
-    const bool is_converted = try_read(*tensor_, std::span(block_ + first % block_size, next_block_ - first), first);
-    converted_end_ = is_converted ? next_block_ : 0;
+  [[gnu::cold, gnu::noinline]] static Block block_from(const Tensor& tensor, std::size_t first) noexcept {
+    Block block;
+    block.end = std::min(tensor.size(), first - first % block_size + block_size);
+    block.is_converted = try_read(tensor, std::span(block.values + first % block_size, block.end - first), first);
+    return block;
   }
 
   const Tensor* tensor_;
   std::size_t index_;
   std::size_t converted_end_ = 0;  // The block has the elements from `index_` up to this one.
   std::size_t next_block_ = 0;
-  union {  // It keeps even complex elements from being initialised.
-    T block_[block_size];
-  };
+  Block block_;
 };
 
 template <class Tensor, class T>
