@@ -1,6 +1,7 @@
 #include "formats/weights.hpp"
 
 #include <congru/attr/dense.hpp>
+#include <numeric>
 
 namespace congru::formats {
 namespace {
@@ -12,10 +13,8 @@ Ref<Attr> pack_booleans(Context& context, const TensorType& type, const Bytes& r
     for (std::size_t start = 0; start < raw.size(); start += block) {
       const Bytes::Visit visit(raw, start, std::min(block, raw.size() - start));
       const Bytes::Span part = visit.span();
-      for (std::size_t i = 0; i < part.size(); ++i) {
-        seen |= part[i];
-        bits[(start + i) / 8] |= part[i] << (i % 8);
-      }
+      seen |= std::reduce(part.begin(), part.end(), std::byte{0}, std::bit_or());
+      congru::detail::pack_array(DType::boolean, part.data(), part.size(), DType::boolean, bits.data(), start);
     }
   });
   return seen <= std::byte{1} ? DenseAttr::get(context, type, std::move(packed)) : nullptr;
