@@ -55,12 +55,14 @@ Slot slot_for(FieldType& layout) {
     layout.parts[0].type.target = target;
     return Slot::of(Array<Ref<>>());
   }
+  using Shape = Array<std::int64_t>;
+  using Attributes = Map<String, Value>;
   // Unlike generic storage, these copy in O(1), so a rebuilt node shares its shape and attributes with the old one.
-  if (using Shape = Array<std::int64_t>; is_alike(layout, field_type<Shape>())) {
+  if (is_alike(layout, field_type<Shape>())) {
     layout = field_type<Shape>();
     return Slot::of(Shape());
   }
-  if (using Attributes = Map<String, Value>; is_alike(layout, field_type<Attributes>())) {
+  if (is_alike(layout, field_type<Attributes>())) {
     layout = field_type<Attributes>();
     return Slot::of(Attributes());
   }
