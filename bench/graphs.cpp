@@ -47,7 +47,9 @@ std::vector<const Origin*> spread(const std::vector<const Op*>& operations, std:
 void run(const std::string& name, const char* path) {
   Context context;
   const Ref<Program> program = formats::read_onnx(context, path).program;
-  const Ref<Program> twin = formats::read_onnx(context, path).program;
+  // It has operations of its own, and the same weights.
+  const Ref<Program> twin = rewrite(program, [](const Op& op) { return modified(op, [](Op& /*copy*/) {}); });
+  require(twin != program && structural_equal(program, twin));
   std::vector<const Op*> operations;
   walk_after(program, [&](const Op& op) { operations.push_back(&op); });
 
