@@ -78,7 +78,8 @@ std::vector<Row> align(Keys left, Keys right, Same equal, Same alike) {
   if (left.size() != right.size()) return rows;
   // The fewest edits may shift equal elements past a change, as in [128, 128] against [256, 128].
   std::vector<Row> in_place(left.size());
-  for (std::size_t i = 0; i < left.size(); ++i) in_place[i] = {i, i, same(i, i)};
+  for (const auto& [x, y] : *anchors) in_place[x].is_anchor = x == y;
+  for (std::size_t i = 0; i < left.size(); ++i) in_place[i] = {i, i, in_place[i].is_anchor || same(i, i)};
   const auto changes = [](const std::vector<Row>& all) { return std::ranges::count(all, false, &Row::is_anchor); };
   return changes(in_place) <= changes(rows) ? std::move(in_place) : std::move(rows);
 }
