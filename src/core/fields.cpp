@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <congru/core/fields.hpp>
 #include <congru/core/stack.hpp>
+#include <functional>
 
 #include "core/boxes.hpp"
 #include "core/unsealed.hpp"
@@ -174,7 +175,13 @@ void replace_children(const FieldType& type, void* value, std::span<NewChild> ch
 Unsealed changed_draft(const Node& node, std::span<Ref<>> children, Null null) {
   NewChildren changed;
   Ref<>* next = children.data();
-  each_held<PlainData::visited>(node, [&](Child child, Position position) {
+  const auto skips = [&](const FieldHolder& /*holder*/, std::size_t boxes) {
+    const bool stays =
+        null == Null::is_unchanged && std::none_of(next, next + boxes, std::mem_fn(&Ref<>::operator bool));
+    if (stays) next += boxes;
+    return stays;
+  };
+  each_held(node, skips, [&](Child child, Position position) {
     Ref<>& now = *next++;
     if (differs(now, *child.node, null)) changed.push({position, std::move(now)});
   });

@@ -108,7 +108,8 @@ class Summarizer {
     height_ = std::max(height_, traits & word_of(height_bits));
     types_ |= summary.types;
     tree_size_ += (traits & word_of(is_variable_bit)) != 0 ? 1 : summary.tree_size;
-    return {given_ ? *given_++ : summary.known_hash(), summary.blind_hash};
+    const std::size_t index = handles_++;
+    return {given_ ? given_[index] : summary.known_hash(), summary.blind_hash};
   }
 
   /// The kind is the type's, which the commonest values then need not look at.
@@ -214,18 +215,25 @@ class Summarizer {
   [[gnu::always_inline]] Hashes of_table(const FieldType& type, const void* value) {
     const Contents contents = type.contents(value);
     if (contents.count == 0) return {0, 0};
-    const std::uint64_t known = given_ ? 0 : contents.known_data_hash();  // The list has hashes for its boxes too.
-    return known != 0 ? Hashes{known, known} : of_new_table(type, value, contents);
+    const PlainData known = contents.plain_data();
+    if (!known) return of_new_table(type, value, contents);
+    handles_ += known.boxes();
+    return {known.hash(), known.hash()};
   }
 
   Hashes of_new_table(const FieldType& type, const void* value, const Contents& contents) {
     const TypeMask types_before = std::exchange(types_, 0);
     const std::uint64_t payload_before = any_ & word_of(payload_bit);
     any_ ^= payload_before;
+    const std::size_t handles_before = handles_;
     Hashes hashes = of_unordered(type, value, contents);
-    if (types_ == 0) hashes.full = hashes.blind;  // It has no variable to see, so one word serves.
-    if (contents.data_hash && !given_ && types_ == 0 && !has(payload_bit) && !may_borrow)
-      __atomic_store_n(contents.data_hash, hashes.full, __ATOMIC_RELAXED);
+    if (types_ == 0) {
+      hashes.full = hashes.blind = PlainData{hashes.blind}.hash();  // It has no variable to see, so one word serves.
+      const std::size_t boxes = handles_ - handles_before;
+      if (contents.plain_word && !given_ && !type.ignores_nodes && !has(payload_bit) && !may_borrow &&
+          boxes <= PlainData::most_boxes)
+        __atomic_store_n(contents.plain_word, hashes.blind | boxes, __ATOMIC_RELAXED);
+    }
     types_ |= types_before;
     any_ |= payload_before;
     return hashes;
@@ -280,6 +288,7 @@ class Summarizer {
   }
 
   const std::uint64_t* given_ = nullptr;
+  std::size_t handles_ = 0;  // How many that count have been read.
   TypeMask types_ = 0;
   std::uint64_t tree_size_ = 0;
   // Each as its bits in the word of traits.

@@ -19,7 +19,7 @@ Census::Census(AnyView term) {
   while (!pending.empty()) {
     const Node& node = *pending.back();
     pending.pop();
-    each_held<PlainData::skipped>(node, [&](Child child, Position /*position*/) { count(child); });
+    each_held(node, skip_plain_data, [&](Child child, Position /*position*/) { count(child); });
   }
 }
 

@@ -86,6 +86,8 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   };
 
   // For the driver.
+  static constexpr bool skips_plain_data = true;
+  void pass_over() { push(nullptr, nullptr); }
   void visit(const Node& node, bool may_recur);
   void define(const Node& variable, const Node* assigned);
   void define_again(const Node& variable, const Node* assigned);
@@ -167,7 +169,7 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   TypeMask wanted_;
   Cursor cursor_{*this};
   Path path_;
-  Stack<const Node*> originals_;    // Of the results, if callbacks take a Cursor. Null for a definition.
+  Stack<const Node*> originals_;    // Of the results, if callbacks take a Cursor. Null for a definition, or plain data.
   std::size_t latest_value_ = 0;    // Where among them the latest definition found its value.
   Stack<const Node*, 4> assigned_;  // To the variables whose definitions are being visited.
   Stack<const Node*, 4> guests_;    // Of the frames that have one.

@@ -17,7 +17,7 @@ const Node& Engine::for_this_place(const Node& term) {
 bool Engine::scan_uses(const Node& node, int& budget) {
   if (!type_of(node).fields.holds_nodes) return true;
   bool is_plain = !callbacks_.use;
-  each_held<PlainData::skipped>(node, [&](Child child, Position /*position*/) {
+  each_held(node, skip_plain_data, [&](Child child, Position /*position*/) {
     const Node& part = *child.node;
     if (!is_plain || summary_of(part).newest_variable == 0) return;
     if (!is_variable(part)) {

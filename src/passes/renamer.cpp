@@ -11,6 +11,7 @@ namespace congru::detail {
 struct Renamer::Policy {
   using Result = Ref<>;
   static constexpr bool visits_ignored = true;
+  static constexpr bool skips_plain_data = true;
 
   std::optional<Result> shortcut(const Node& node, Scopes& scopes) {
     if (is_variable(node)) return Ref<>(std::bit_cast<const Node*>(scopes.binding(node)));

@@ -182,12 +182,13 @@ struct Position {
   std::uint32_t index;   ///< In a list of handles, the element's. Elsewhere it counts the holder's children.
 };
 
-/// Whether a traversal needs the boxes of a map that holds plain data, such as an operation's attributes.
-enum class PlainData : bool { skipped, visited };
+inline constexpr auto skip_plain_data = [](const FieldHolder& /*holder*/, std::size_t /*boxes*/) { return true; };
+inline constexpr auto visit_plain_data = [](const FieldHolder& /*holder*/, std::size_t /*boxes*/) { return false; };
 
-/// Calls `f(Child, Position)` for a node's children, in the same order.
-template <PlainData plain_data, class F>
-[[gnu::always_inline]] inline void each_held(const Node& node, const F& f) {
+/// Calls `f(Child, Position)` for a node's children, in the same order. At a field that is known to be `PlainData`, it
+/// asks `skips(holder, boxes)` whether to leave out those children.
+template <class Skips, class F>
+[[gnu::always_inline]] inline void each_held(const Node& node, const Skips& skips, const F& f) {
   const FieldType& fields = type_of(node).fields;
   std::uint32_t next = 0;
   for (const FieldHolder& holder : fields.holders) {
@@ -206,7 +207,8 @@ template <PlainData plain_data, class F>
         }
         continue;
       }
-      if (contents.count == 0 || (plain_data == PlainData::skipped && contents.known_data_hash() != 0)) continue;
+      const PlainData plain = contents.plain_data();
+      if (contents.count == 0 || (plain && (plain.boxes() == 0 || skips(holder, plain.boxes())))) continue;
     }
     std::uint32_t index = 0;
     each_child(fields.parts[holder.part].type, value, [&](Child child) { f(child, Position{number, index++}); });
@@ -215,8 +217,8 @@ template <PlainData plain_data, class F>
 
 template <class F>
 [[gnu::always_inline]] inline void each_child(const Node& node, const F& f) {
-  each_held<PlainData::visited>(node,
-                                [&](Child child, Position /*position*/) __attribute__((always_inline)) { f(child); });
+  each_held(node, visit_plain_data,
+            [&](Child child, Position /*position*/) __attribute__((always_inline)) { f(child); });
 }
 
 /// A new child, which may be null, in the place of another.

@@ -16,7 +16,8 @@ enum class Remembers : std::uint8_t { nothing, shared_nodes };
 /// Computes a result for a node from the results for its children, once for each distinct node.
 ///
 /// `shortcut(node)` is asked at each place. It may return a result, and then the children are not visited. Otherwise
-/// `combine(node, results)` receives theirs in the order of `each_child`, and may move from them.
+/// `combine(node, results)` receives theirs in the order of `each_child`, and may move from them. A shortcut that
+/// has the member `skips_plain_data` promises to answer `Result()` for a box of such data, and need not be asked.
 template <class Result, Remembers remembers, class Shortcut, class Combine>
 class Fold {
  public:
@@ -68,7 +69,17 @@ class Fold {
     const std::size_t first_result = results_.size();
     {
       const typename Agenda<Task>::Call call(agenda_);
-      each_child(node, [this](Child child) __attribute__((always_inline)) { visit(child); });
+      // The results would come out of order while the agenda is behind.
+      const auto skips = [this](const FieldHolder& /*holder*/, std::size_t boxes) {
+        if constexpr (requires { Shortcut::skips_plain_data; }) {
+          if (agenda_.is_behind()) return false;
+          for (std::size_t i = 0; i < boxes; ++i) results_.push(Result());
+          return true;
+        }
+        return false;
+      };
+      each_held(node, skips,
+                [this](Child child, Position /*position*/) __attribute__((always_inline)) { visit(child); });
     }
     agenda_.is_behind() ? agenda_.defer({&node, remember, first_result}) : finish({&node, remember, first_result});
   }

@@ -42,6 +42,8 @@ class Survey : ScopeDriver<Survey, std::size_t, std::size_t, Ignored::visited> {
     std::size_t earlier;          // Of the same variable, counted from 1.
   };
 
+  static constexpr bool skips_plain_data = false;
+  void pass_over() {}
   void visit(const Node& node, bool may_recur);
   void resume(std::size_t index);
   void define(const Node& variable, const Node* assigned);

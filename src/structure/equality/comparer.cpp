@@ -39,7 +39,7 @@ bool all_runs(Run a, Run b, const Test& test) {
 
 /// Generic storage cannot tell a map from a set of pairs, whose first parts may repeat.
 bool has_unique_keys(const FieldType& entry, const Contents& entries) {
-  if (entries.data_hash) return true;  // It is a `Map`.
+  if (entries.plain_word) return true;  // It is a `Map`.
   if (entries.count > longest_unrefined_tie) return false;
   const Field& key = entry.parts[0];
   for (std::size_t i = 0; i < entries.count; ++i) {
@@ -272,7 +272,7 @@ bool Comparer::compare_table(const FieldType& type, const void* a, const void* b
   const Contents x = type.contents(a);
   const Contents y = type.contents(b);
   if (x.count != y.count) return false;
-  if (x.count == 0 || (x.data_hash == y.data_hash && x.known_data_hash() != 0)) return true;
+  if (x.count == 0 || (x.plain_word == y.plain_word && x.plain_data())) return true;
   const FieldType& entry = element_type(type);
   const FieldType& key = type.is_map ? entry.parts[0].type : entry;
   const std::size_t key_offset = type.is_map ? entry.parts[0].offset : 0;

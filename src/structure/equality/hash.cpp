@@ -20,6 +20,7 @@ bool is_vast_nest(const Node& node) { return is_deep_nest(node) && summary_of(no
 struct VastHasher {
   using Result = std::uint64_t;
   static constexpr bool visits_ignored = false;
+  static constexpr bool skips_plain_data = true;
   static constexpr auto declare = &ScopedHasher::declare;
 
   std::optional<Result> shortcut(const Node& node, const Scopes& /*scopes*/) {
@@ -41,6 +42,7 @@ struct VastHasher {
 struct Composer {
   using Result = std::uint64_t;
   static constexpr bool visits_ignored = false;
+  static constexpr bool skips_plain_data = true;
   static constexpr auto declare = &ScopedHasher::declare;
 
   static std::optional<Result> shortcut(const Node& node, const Scopes& /*scopes*/) {

@@ -16,6 +16,7 @@ class ScopedHasher {
  public:
   using Result = std::uint64_t;
   static constexpr bool visits_ignored = false;
+  static constexpr bool skips_plain_data = true;
 
   explicit ScopedHasher(Scopes& scopes) : fold_(*this, scopes, 32) {}
 

@@ -17,6 +17,7 @@ class GraphMaker {
  public:
   using Result = Vertex;
   static constexpr bool visits_ignored = false;
+  static constexpr bool skips_plain_data = false;
 
   GraphMaker(AnyView root, const Array<Ref<>>& variables) {
     fold_in_scopes(*this, variables);  // First, since no binder of the term reaches into their own fields.

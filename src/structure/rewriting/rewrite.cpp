@@ -11,9 +11,15 @@ namespace {
 
 constinit thread_local Copies* innermost_copies = nullptr;
 
-constexpr auto keep_identity = [](const Node& node) {
-  return has_identity(type_of(node)) ? std::optional(Ref<>()) : std::nullopt;
+/// What `merge_equal` leaves as it is. Plain data is no subterm, and to merge it would rebuild every map that has some.
+struct Unmerged {
+  static constexpr bool skips_plain_data = true;
+
+  std::optional<Ref<>> operator()(const Node& node) const {
+    return has_identity(type_of(node)) || !may_hold(node, all_types) ? std::optional(Ref<>()) : std::nullopt;
+  }
 };
+constexpr Unmerged unmerged;
 
 /// It keeps only the children that change, so what stays costs a visit and nothing more.
 class Rewriter {
@@ -57,7 +63,7 @@ class Rewriter {
     const auto first_change = static_cast<std::uint32_t>(changes_.size());
     {
       const Agenda<Task>::Call call(agenda_);
-      each_held<PlainData::skipped>(node, [this](Child child, Position inner) __attribute__((always_inline)) {
+      each_held(node, skip_plain_data, [this](Child child, Position inner) __attribute__((always_inline)) {
         start(*child.node, inner, child.may_recur());
       });
     }
@@ -113,7 +119,7 @@ class MergedNodes {
         }
       });
     };
-    replace_children(type, value, folder<Ref<>>(keep_identity, combine).run({type, value}));
+    replace_children(type, value, folder<Ref<>>(unmerged, combine).run({type, value}));
   }
 
  private:
@@ -149,7 +155,7 @@ void merge_equal(const FieldType& type, void* value, const Join* join) {
     if (join && carries_something(current)) merged.add(first, current);
     return ref_to(first);
   };
-  replace_children(type, value, folder<Ref<>>(keep_identity, combine).run({type, value}));
+  replace_children(type, value, folder<Ref<>>(unmerged, combine).run({type, value}));
   if (join) merged.join_all(type, value, *join);
 }
 

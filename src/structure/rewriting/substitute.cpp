@@ -13,6 +13,7 @@ class Substituter {
  public:
   using Result = Ref<>;
   static constexpr bool visits_ignored = true;
+  static constexpr bool skips_plain_data = true;
 
   explicit Substituter(const Array<Substitution>& substitutions) {
     for (const auto& [variable, term] : substitutions) {
@@ -68,6 +69,7 @@ class Substituter {
 struct Freshener {
   using Result = Ref<>;
   static constexpr bool visits_ignored = true;
+  static constexpr bool skips_plain_data = true;
   static constexpr auto combine = &rebuilt_with;
 
   static std::optional<Result> shortcut(const Node& node, const Scopes& scopes) {

@@ -36,7 +36,7 @@ class Walker {
     if (is_stopped_ || (may_recur && !seen_.insert(node)) || (!after_children && !call_back(node))) return;
     if (type_of(node).fields.holds_nodes) {
       const typename Agenda<Task>::Call call(agenda_);
-      each_held<PlainData::skipped>(node, [&](Child child, Position /*position*/) __attribute__((always_inline)) {
+      each_held(node, skip_plain_data, [&](Child child, Position /*position*/) __attribute__((always_inline)) {
         start(*child.node, child.may_recur());
       });
     }
@@ -61,6 +61,7 @@ class Walker {
 struct FreeVariableFinder {
   using Result = std::monostate;
   static constexpr bool visits_ignored = false;
+  static constexpr bool skips_plain_data = true;
 
   std::optional<Result> shortcut(const Node& node, const Scopes& scopes) {
     const bool is_known = is_variable(node) && (scopes.binding(node) != 0 || seen.contains(&node));

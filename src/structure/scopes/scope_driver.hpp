@@ -19,8 +19,8 @@ enum class Ignored : std::uint8_t { skipped, visited };
 /// A recursive scope starts with a `define` and a `drop_result()` for each of its variables, and then a
 /// `foresee(variable, assigned)` for each. Their definitions then come as `define_again(variable, assigned)`.
 ///
-/// Only an algorithm that does not read its results by position may have `plain_data` skipped.
-template <class Algorithm, class Work, class Mark, Ignored ignored, PlainData plain_data = PlainData::visited>
+/// If it `skips_plain_data`, a box of plain data may come as `pass_over()`, and not as a visit.
+template <class Algorithm, class Work, class Mark, Ignored ignored>
 class ScopeDriver {
   friend Algorithm;
   ScopeDriver() = default;
@@ -46,7 +46,13 @@ class ScopeDriver {
         take_steps(node);
       } else {
         // These are the same steps, and are quicker to find. The node is not open, so an open child is an ignored one.
-        each_held<plain_data>(node, [&](Child child, Position position) __attribute__((always_inline)) {
+        const auto skips = [&](const FieldHolder& holder, std::size_t boxes) __attribute__((always_inline)) {
+          if (ignored == Ignored::skipped && holder.is_ignored) return true;
+          for (std::size_t i = 0; Algorithm::skips_plain_data && i < boxes; ++i)
+            start({Action::pass_over, false, nullptr});
+          return Algorithm::skips_plain_data;
+        };
+        each_held(node, skips, [&](Child child, Position position) __attribute__((always_inline)) {
           if (ignored == Ignored::skipped && fields.holders[position.holder].is_ignored) return;
           is_open(*child.node) ? take_ignored(child) : start({Action::visit, child.may_recur(), child.node});
         });
@@ -75,7 +81,17 @@ class ScopeDriver {
   [[nodiscard]] std::size_t open_scopes() const { return scopes_.size(); }
 
  private:
-  enum class Action : std::uint8_t { visit, define, declare, drop, foresee, open_scope, close_scope, resume };
+  enum class Action : std::uint8_t {
+    visit,
+    pass_over,
+    define,
+    declare,
+    drop,
+    foresee,
+    open_scope,
+    close_scope,
+    resume
+  };
   struct Task {
     Action action;
     bool flag;  ///< That a child may recur, or that a scope is recursive.
@@ -128,6 +144,8 @@ class ScopeDriver {
     switch (task.action) {
       case Action::visit:
         return algorithm().visit(*task.node, task.flag);
+      case Action::pass_over:
+        return algorithm().pass_over();
       case Action::define:
         if (scopes_.empty()) return algorithm().visit(*task.node, true);
         if (scopes_.back().is_recursive) return algorithm().define_again(*task.node, task.assigned);

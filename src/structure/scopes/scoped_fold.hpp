@@ -42,12 +42,12 @@ struct FoldScope {
 ///
 /// - `Result`;
 /// - `visits_ignored`, which also says that results are terms, and so must stay shared;
+/// - `skips_plain_data`, if `Result()` will do for a box of such data;
 /// - `shortcut(node, scopes)` and `combine(node, results)`, as for `fold`;
 /// - `declare(declaration, results, scopes)`, in place of both for a variable at its definition.
 template <class Policy>
-class ScopedFold
-    : ScopeDriver<ScopedFold<Policy>, OpenNode, FoldScope, Policy::visits_ignored ? Ignored::visited : Ignored::skipped,
-                  std::is_empty_v<typename Policy::Result> ? PlainData::skipped : PlainData::visited> {
+class ScopedFold : ScopeDriver<ScopedFold<Policy>, OpenNode, FoldScope,
+                               Policy::visits_ignored ? Ignored::visited : Ignored::skipped> {
   friend typename ScopedFold::ScopeDriver;
 
  public:
@@ -70,6 +70,9 @@ class ScopedFold
 
  private:
   using Then = OpenNode::Then;
+  static constexpr bool skips_plain_data = Policy::skips_plain_data;
+
+  void pass_over() { results_.push(Result()); }
 
   [[gnu::always_inline]] void visit(const Node& node, bool may_recur) {
     if (this->defines_here(node)) return open(node, Then::combine);

@@ -87,6 +87,7 @@ class Encoder {
     std::uint32_t appearance = 0;  // Zero if no distinct node is in it.
   };
   static constexpr bool visits_ignored = false;
+  static constexpr bool skips_plain_data = false;
 
   Encoder(const Survey& survey, Map<const Node*, std::uint64_t> numbers)
       : survey_(survey), numbers_(std::move(numbers)) {

@@ -185,7 +185,7 @@ struct alignas(Entry) alignas(8) Store {
 
   Contents contents() noexcept {
     const bool is_one_run = size == end && size != 0 && end <= Page::limit;
-    return {is_one_run ? &entry(0) : nullptr, size, !is_small() || count.is_shared(), &data_hash};
+    return {is_one_run ? &entry(0) : nullptr, size, !is_small() || count.is_shared(), &plain_word};
   }
 
   /// The first run at or after `position`. It is empty if there is none.
@@ -218,10 +218,10 @@ struct alignas(Entry) alignas(8) Store {
   std::uint32_t group_mask;
   std::uint32_t capacity;
   std::uint32_t size;
-  std::uint32_t first;      ///< The position of the oldest entry.
-  std::uint32_t end;        ///< One past that of the newest.
-  std::uint32_t room;       ///< Insertions left before a rebuild, which clears holes and stale overflow bits.
-  std::uint64_t data_hash;  ///< See `Contents`.
+  std::uint32_t first;       ///< The position of the oldest entry.
+  std::uint32_t end;         ///< One past that of the newest.
+  std::uint32_t room;        ///< Insertions left before a rebuild, which clears holes and stale overflow bits.
+  std::uint64_t plain_word;  ///< See `Contents`.
 
  private:
   static Shared<Store> allocate(std::uint32_t capacity) {

@@ -203,7 +203,7 @@ class Table {
   Storage& writable() {
     if (!store_->count.unique()) [[unlikely]]
       store_ = store_->clone();
-    store_->data_hash = 0;
+    store_->plain_word = 0;
     return *store_.get();
   }
 
