@@ -68,7 +68,7 @@ class NestedEdit {
 /// A box is known by its layout, so the C++ type that it happens to have must not refuse a node.
 Unsealed changed_box(const Node& box, std::span<NewChild> children) {
   const Field& items = type_of(box).fields.parts[0];
-  if (items.type.reset) {  // The generic box has no such list, so the children are counted instead.
+  if (items.type.reset) {  // The generic box has no such list, so count the children instead.
     const void* first = items.type.data(at(&box, items));
     std::uint32_t element = 0;
     std::uint32_t nulls = 0;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <congru/containers/array.hpp>
-#include <congru/containers/map.hpp>
 #include <congru/core/node.hpp>
 
 namespace congru {
@@ -29,15 +28,8 @@ class Uses {
   }
 
  private:
-  struct Use {
-    const Node* user;      // Null at the root.
-    std::size_t previous;  // Of the same node, counted from 1.
-    std::size_t count;     // With those.
-  };
-
-  std::vector<Ref<>> roots_;
-  std::vector<Use> uses_;
-  Map<const Node*, std::size_t> latest_;
+  struct Table;
+  std::shared_ptr<const Table> table_;
 };
 
 }  // namespace congru
