@@ -222,20 +222,19 @@ class Summarizer {
   }
 
   Hashes of_new_table(const FieldType& type, const void* value, const Contents& contents) {
+    const std::uint64_t watched = word_of(payload_bit) | word_of(has_variable_bit);
+    const std::uint64_t any_before = std::exchange(any_, any_ & ~watched);
     const TypeMask types_before = std::exchange(types_, 0);
-    const std::uint64_t payload_before = any_ & word_of(payload_bit);
-    any_ ^= payload_before;
     const std::size_t handles_before = handles_;
     Hashes hashes = of_unordered(type, value, contents);
-    if (types_ == 0) {
-      hashes.full = hashes.blind = PlainData{hashes.blind}.hash();  // It has no variable to see, so one word serves.
-      const std::size_t boxes = handles_ - handles_before;
-      if (contents.plain_word && !given_ && !type.ignores_nodes && !has(payload_bit) && !may_borrow &&
-          boxes <= PlainData::most_boxes)
-        __atomic_store_n(contents.plain_word, hashes.blind | boxes, __ATOMIC_RELAXED);
-    }
+    // With no variable to see, one word serves. Ignored nodes must have no say in that.
+    if (!has(has_variable_bit)) hashes.full = hashes.blind = PlainData{hashes.blind}.hash();
+    const std::size_t boxes = handles_ - handles_before;
+    const bool is_plain = types_ == 0 && !type.ignores_nodes && !has(payload_bit) && !may_borrow;
+    if (is_plain && contents.plain_word && !given_ && boxes <= PlainData::most_boxes)
+      __atomic_store_n(contents.plain_word, hashes.blind | boxes, __ATOMIC_RELAXED);
     types_ |= types_before;
-    any_ |= payload_before;
+    any_ |= any_before & watched;
     return hashes;
   }
 

@@ -19,6 +19,7 @@ struct Rare : Term { int value;                                     CONGRU_NODE(
 struct Op : Term { Array<T> operands; Attributes attributes; T note; CONGRU_NODE("skipping.Op", operands, attributes, carried(note)); };
 struct Link : Term { T inner;                                       CONGRU_NODE("skipping.Link", inner); };
 struct Minus : Term { T inner;                                      CONGRU_NODE("skipping.Minus", inner); };
+struct Remark { Value value; T note;                                CONGRU_FIELDS(value, ignored(note)); };
 // clang-format on
 
 Value random_value(Random& random, const std::vector<T>& pool) {
@@ -89,6 +90,13 @@ TEST(Skipping, AMapThatHasBeenInANodeMayStillChange) {
     const bool has_rare = to_string(op).find("Rare") != std::string::npos;
     ASSERT_EQ(walk(op, [](const Rare& /*rare*/) { return Walk::stop; }), !has_rare);
   }
+}
+
+TEST(Skipping, AnIgnoredNodeInAMapChangesNoHash) {
+  using Remarks = Map<String, Remark>;
+  const Remarks bare{{"a", {Array<int>{1}, nullptr}}};
+  const Remarks noted{{"a", {Array<int>{1}, make<Rare>(1)}}};
+  EXPECT_EQ(structural_hash(bare), structural_hash(noted));
 }
 
 TEST(Skipping, ACarriedNodeIsFoundWhereItArrives) {
