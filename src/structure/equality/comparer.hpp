@@ -6,6 +6,9 @@
 
 namespace congru::detail {
 
+/// Trying every pairing is quadratic, so longer ties are first split by `exact_key`.
+inline constexpr std::size_t longest_unrefined_tie = 8;
+
 /// The addresses of the handles in a field that defines variables.
 std::vector<const void*> handles_of(const FieldType& definition, const void* value);
 
