@@ -104,17 +104,16 @@ def test_backend_cases():
 
     with warnings.catch_warnings(action="ignore"):
         cases = collect_testcases()
+    pairs = [(save(case.model, f"{case.name}.onnx"), f"{case.name}.out") for case in cases]
+    execute("rewrite_onnx", *(path for pair in pairs for path in pair))
     ran = 0
-    for case in cases:
-        source = save(case.model, f"{case.name}.onnx")
-        execute("rewrite_onnx", source, "out.onnx")
-        after = onnx.load("out.onnx")
+    for case, (source, out) in zip(cases, pairs, strict=True):
+        after = onnx.load(out)
         assert places(after) == places(case.model) and interface(after) == interface(case.model), case.name
-        assert passes_checker("out.onnx") or not passes_checker(source), case.name
-        Path("out.onnx").rename(f"{case.name}.out")
+        assert passes_checker(out) or not passes_checker(source), case.name
         expected = backend_outputs(source, case)
         if expected and expected == backend_outputs(source, case):
-            assert backend_outputs(f"{case.name}.out", case) == expected, case.name
+            assert backend_outputs(out, case) == expected, case.name
             ran += 1
     before, after = (
         run("hash", *(f"{case.name}.{end}" for case in cases)).stdout.split()[::2] for end in ("onnx", "out")
