@@ -70,7 +70,7 @@ class Fold {
     {
       const typename Agenda<Task>::Call call(agenda_);
       // The results would come out of order while the agenda is behind.
-      const auto skips = [this](const FieldHolder& /*holder*/, std::size_t boxes) {
+      const auto skips = [&](const FieldHolder& /*holder*/, [[maybe_unused]] std::size_t boxes) {
         if constexpr (requires { Shortcut::skips_plain_data; }) {
           if (agenda_.is_behind()) return false;
           for (std::size_t i = 0; i < boxes; ++i) results_.push(Result());
