@@ -1,6 +1,6 @@
 """Run the benchmarks, and print each figure beside its peer's: run.py [--publish] [GROUP...]
 
---publish also rewrites those groups' tables in docs/performance.md, its chart, and the headline rows there and in the README.
+--publish also rewrites those groups' tables in docs/performance.md, its chart, and the headline rows.
 """
 
 import subprocess
