@@ -79,6 +79,10 @@ def dedup(source: Path) -> Command:
     return [CONGRU, "dedup", source, "-o", OUT / source.name]
 
 
+def diff(a: str, b: str) -> Command:
+    return [CONGRU, "diff", data(a), data(b)]
+
+
 def copy(source: Path) -> Command:
     return ["sh", "-c", 'cp "$@" && sync', "sh", *source.parent.glob(f"{source.stem}.[od][na][nt][xa]"), OUT]
 
@@ -137,7 +141,7 @@ def bench_hash() -> Iterator[Row]:
     pair = data("big.onnx"), data("big_changed.onnx")
     ours, theirs = race([CONGRU, "diff", *pair], ["sh", "-c", 'cmp -l "$@"; test $? = 1', "sh", *pair])
     yield from rows("diff 1 GB, one weight", ours, "cmp -l", theirs)
-    ours, theirs = race([CONGRU, "diff", data("wide.onnx"), data("wide_changed.onnx")], dedup(data("wide.onnx")))
+    ours, theirs = race(diff("wide.onnx", "wide_changed.onnx"), dedup(data("wide.onnx")))
     yield from rows("diff 200,000 nodes, one inserted", ours, "one dedup", theirs)
     many, few = data("experts.safetensors"), data("experts_1k.safetensors")
     ours, tenth = race(
@@ -145,10 +149,9 @@ def bench_hash() -> Iterator[Row]:
     )
     yield from rows("diff 10,000 weights and their export", ours, "a tenth", tenth)
 
-    integers, floats = (
-        [CONGRU, "diff", data(name), data(f"tuned_{name}")] for name in ("i8.safetensors", "f32.safetensors")
+    ours, theirs = race(
+        diff("i8.safetensors", "tuned_i8.safetensors"), diff("f32.safetensors", "tuned_f32.safetensors"), rounds=3
     )
-    ours, theirs = race(integers, floats, rounds=3)
     yield from rows("diff 128 million weights of i8, all tuned", ours, "of f32", theirs)
 
     def against_tuned(name: str, suffix: str) -> Command:
@@ -168,8 +171,9 @@ def bench_large() -> Iterator[Row]:
         yield from rows(f"{large[1]} 10 GB", ours, "a tenth", tenth)
     (floor,) = race(copy(data("layers_10.onnx")), rounds=2)
     yield from rows("dedup 10 GB", ours, "cp and sync", floor)
-    pairs = ([CONGRU, "diff", data(f"{name}.onnx"), data(f"{name}_changed.onnx")] for name in ("half_10", "half_1"))
-    ours, tenth = race(*pairs, rounds=3)
+    ours, tenth = race(
+        diff("half_10.onnx", "half_10_changed.onnx"), diff("half_1.onnx", "half_1_changed.onnx"), rounds=3
+    )
     yield from rows("diff two models of 5 GB, one weight", ours, "a tenth", tenth)
 
 
