@@ -151,6 +151,7 @@ class Engine final : public Surroundings, ScopeDriver<Engine, Nothing, Bindings:
   // Variables: engine_variables.cpp.
   bool scan_uses(const Node& node, int& budget);
   void visit_use(const Node& variable);
+  void keep_free_variable(const Node& variable);
   void finish_free_variable(const Node& variable, Ref<> result);
   void note_use_replaced(const Node& variable, const Node& term);
   void bind(const Node& variable, Ref<> result);

@@ -27,7 +27,7 @@ bool Engine::scan_uses(const Node& node, int& budget) {
     } else if (!bindings_.is_bound(part)) {
       const Ref<>* known = variables_.lookup(&part);
       is_plain = known ? *known == nullptr : --budget > 0 && scan_uses(part, budget);
-      if (is_plain) bindings_.reserve(part);
+      if (is_plain) keep_free_variable(part);
     }
   });
   return is_plain;
@@ -38,10 +38,16 @@ void Engine::visit_use(const Node& variable) {
   if (is_muted_ || bindings_.is_bound(variable)) return finish_use(variable, nullptr);
   if (const Ref<>* known = variables_.lookup(&variable)) return finish_use(variable, *known);
   if (passes_over(variable)) {
-    if (callbacks_.take_cursor) bindings_.reserve(variable);
+    if (callbacks_.take_cursor) keep_free_variable(variable);
     return finish_use(variable, nullptr);
   }
   enter(variable, Role::free_variable, true);
+}
+
+/// It stays one object at its later uses too, even under a binder that hides a variable of its type.
+void Engine::keep_free_variable(const Node& variable) {
+  bindings_.reserve(variable);
+  variables_.insert(&variable);
 }
 
 void Engine::finish_free_variable(const Node& variable, Ref<> result) {

@@ -190,6 +190,16 @@ TEST(Mutate, ReplacesOrSkipsOnEnteringAndMapsToTheEndOfAScope) {
   EXPECT_ERROR(mutate(num(1), [](const Num&, Cursor& cursor) { cursor.skip(); }), "on_enter");
 }
 
+TEST(Mutate, AFreeVariableStaysOneUnderABinderThatHidesPartOfItsType) {
+  const auto n = var("n");
+  const E x = make<Var>("x", n);
+  const auto six = [](const Num& /*num*/, Cursor& /*cursor*/) { return num(6); };
+  for (const E& first : {x, seq({x})}) {
+    const E term = sub(first, make<Let>(n, num(5), x));
+    EXPECT_EQ(free_variables(mutate(term, six)), free_variables(term));
+  }
+}
+
 TEST(Mutate, KeepsUsesWithTheirBindersOrSaysSo) {
   const auto x = make<Var>("x", num(32));
   const E term = fn({x}, seq({x, bag({x})}));
