@@ -56,7 +56,8 @@ struct Rewriter {
       if (!changed && operands.empty()) continue;
       operands.reserve(call.operands.size());
       while (operands.size() < i) operands.push_back(call.operands[operands.size()]);
-      operands.push_back(changed ? std::move(changed) : call.operands[i]);
+      if (!changed) changed = call.operands[i];
+      operands.push_back(std::move(changed));
     }
     return operands.empty() ? nullptr : make<Call>(call.op, std::move(operands), call.attributes, call.span);
   }
@@ -64,7 +65,9 @@ struct Rewriter {
     Ref<Expr> value = (*this)(let.value.get());
     Ref<Expr> body = (*this)(let.body.get());
     if (!value && !body) return nullptr;
-    return make<Let>(value ? std::move(value) : let.value, let.var, body ? std::move(body) : let.body);
+    if (!value) value = let.value;
+    if (!body) body = let.body;
+    return make<Let>(std::move(value), let.var, std::move(body));
   }
   Leaf leaf;
   ByNode<Ref<Expr>> memo = {};

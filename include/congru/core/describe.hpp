@@ -162,6 +162,10 @@ void append_element(T& container, typename ElementOf<T>::type element, FieldType
 }
 
 template <class T>
+concept ListOfHandles =
+    ListLike<T> && is_ref<typename T::value_type> && std::is_constructible_v<T, std::size_t, std::nullptr_t>;
+
+template <class T>
 Contents contents_of(const void* value) {
   const T& container = view_as<T>(value);
   if constexpr (requires { container.congru_contents(); }) {
@@ -190,7 +194,7 @@ FieldType describe_container() {
     for (const auto& element : view_as<T>(value)) append_element(edited, element, write);
     *static_cast<T*>(value) = std::move(edited);
   };
-  if constexpr (ListLike<T> && is_ref<typename T::value_type> && requires { T(std::size_t{1}, nullptr); }) {
+  if constexpr (ListOfHandles<T>) {
     type.reset = [](void* value, std::size_t count) -> void* {
       T& list = *static_cast<T*>(value) = T(count, nullptr);
       return const_cast<typename T::value_type*>(list.data());
