@@ -19,7 +19,8 @@ void* counted(void* memory) {
   return memory;
 }
 
-void release(void* memory) noexcept {
+// Inlined, GCC would take its `free` for a mismatch with `operator new`.
+[[gnu::noinline]] void release(void* memory) noexcept {
   bytes_in_use -= malloc_usable_size(memory);
   std::free(memory);
 }
