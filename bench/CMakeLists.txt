@@ -12,6 +12,7 @@ function(congru_benchmark name)
 endfunction()
 
 congru_benchmark(containers tvm_ffi LLVMSupport LLVMDemangle tinfo z)
+target_link_options(bench_containers PRIVATE LINKER:--wrap=_ZN6congru6detail14allocate_blockEm,--wrap=_ZN6congru6detail10free_blockEPvm)
 congru_benchmark(terms tvm_ffi)
 congru_benchmark(interning MLIRIR MLIRSupport LLVMSupport LLVMDemangle tinfo z)
 congru_benchmark(rules)

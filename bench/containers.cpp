@@ -13,6 +13,26 @@
 #include "race.hpp"
 
 namespace bench {
+
+// malloc does not see congru's slabs, so the linker sends the calls for them here.
+constexpr std::size_t largest_in_slab = 512;
+inline std::size_t bytes_in_slabs = 0;
+
+void* real_allocate(std::size_t size) __asm__("__real__ZN6congru6detail14allocate_blockEm");
+void* counted_allocate(std::size_t size) __asm__("__wrap__ZN6congru6detail14allocate_blockEm");
+void real_free(void* memory, std::size_t size) __asm__("__real__ZN6congru6detail10free_blockEPvm");
+void counted_free(void* memory, std::size_t size) __asm__("__wrap__ZN6congru6detail10free_blockEPvm");
+
+void* counted_allocate(std::size_t size) {
+  bytes_in_slabs += size <= largest_in_slab ? size : 0;
+  return real_allocate(size);
+}
+
+void counted_free(void* memory, std::size_t size) {
+  bytes_in_slabs -= size <= largest_in_slab ? size : 0;
+  real_free(memory, size);
+}
+
 namespace {
 
 namespace ffi = tvm::ffi;
@@ -130,7 +150,7 @@ class Subject {
   }
 
   double bytes() {
-    const auto in_use = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+    const auto in_use = [] { return mallinfo2().uordblks + mallinfo2().hblkhd + bytes_in_slabs; };
     std::vector<M> maps(repeats_);
     const std::size_t before = in_use();
     std::ranges::generate(maps, [&] { return built(); });
